@@ -1,0 +1,1 @@
+//! An offline model that needs no account.

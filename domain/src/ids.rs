@@ -1,0 +1,204 @@
+//! Identifiers. Each is its own type, so that one cannot stand in for another.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Why a text is not an id.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{what} must be {rule}")]
+pub struct InvalidId {
+    what: &'static str,
+    rule: &'static str,
+}
+
+macro_rules! text_id {
+    ($(#[$doc:meta])* $name:ident, $what:literal, $rule:expr) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        pub struct $name(String);
+
+        impl $name {
+            /// The id as text.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+
+            /// An id that spells `number` in hexadecimal. Pass a random number for a fresh id.
+            pub fn from_number(number: u128) -> Self {
+                Self(format!("{number:016x}"))
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = InvalidId;
+
+            fn try_from(text: String) -> Result<Self, InvalidId> {
+                if ($rule.allows)(&text) {
+                    Ok(Self(text))
+                } else {
+                    Err(InvalidId { what: $what, rule: $rule.wording })
+                }
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = InvalidId;
+
+            fn from_str(text: &str) -> Result<Self, InvalidId> {
+                text.to_owned().try_into()
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+text_id!(
+    /// Names a session. It is safe to use as a file name.
+    SessionId, "a session id", FILE_NAME
+);
+text_id!(
+    /// Names one running host, so that a store can tell a new owner from a returning one.
+    HostId, "a host id", FILE_NAME
+);
+text_id!(
+    /// Names a message for its whole life, and makes sending it idempotent.
+    InputId, "an input id", CLIENT_CHOSEN
+);
+text_id!(
+    /// Makes creating a session idempotent.
+    RequestId, "a request id", CLIENT_CHOSEN
+);
+text_id!(
+    /// Names a turn. It spells the id of the message that opened the turn, where there is one.
+    TurnId, "a turn id", CLIENT_CHOSEN
+);
+text_id!(
+    /// Names an approval or a question.
+    ApprovalId, "an approval id", CLIENT_CHOSEN
+);
+
+/// The number of a session's ownership. It rises whenever another host takes the session.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Fence(u64);
+
+impl Fence {
+    /// The fence with this number. The first owner has 1; 0 means never owned.
+    pub const fn new(number: u64) -> Self {
+        Self(number)
+    }
+
+    /// The fence's number.
+    pub const fn get(self) -> u64 {
+        self.0
+    }
+
+    /// The fence of the next owner.
+    #[must_use]
+    pub const fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+}
+
+impl fmt::Display for Fence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Names a transcript row. Rows are drawn in the order of their ids.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct RowId(pub(crate) u64);
+
+impl fmt::Display for RowId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "row_{}", self.0)
+    }
+}
+
+impl From<RowId> for String {
+    fn from(id: RowId) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for RowId {
+    type Error = InvalidId;
+
+    fn try_from(text: String) -> Result<Self, InvalidId> {
+        let number = text.strip_prefix("row_").and_then(|digits| digits.parse().ok());
+        number.map(Self).ok_or(InvalidId { what: "a row id", rule: "`row_` and a number" })
+    }
+}
+
+impl From<InputId> for RequestId {
+    fn from(id: InputId) -> Self {
+        Self(id.0)
+    }
+}
+
+impl From<InputId> for TurnId {
+    fn from(id: InputId) -> Self {
+        Self(id.0)
+    }
+}
+
+impl TurnId {
+    pub(crate) fn numbered(number: u64) -> Self {
+        Self(format!("turn_{number}"))
+    }
+}
+
+impl ApprovalId {
+    pub(crate) fn numbered(number: u64) -> Self {
+        Self(format!("approval_{number}"))
+    }
+}
+
+struct Rule {
+    wording: &'static str,
+    allows: fn(&str) -> bool,
+}
+
+const FILE_NAME: Rule = Rule {
+    wording: "1 to 64 lower-case letters, digits, `-` or `_`",
+    allows: |text| {
+        (1..=64).contains(&text.len())
+            && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
+    },
+};
+
+const CLIENT_CHOSEN: Rule = Rule {
+    wording: "1 to 128 bytes, not blank, with no control characters",
+    allows: |text| text.len() <= 128 && !text.trim().is_empty() && !text.contains(char::is_control),
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_session_id_is_never_a_path() {
+        for text in ["", "..", "a/b", "a.b", "a\0", &"a".repeat(65)] {
+            assert!(text.parse::<SessionId>().is_err(), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn an_input_id_is_any_short_printable_text() {
+        assert!("nightly build #7/ü".parse::<InputId>().is_ok());
+        for text in ["", " ", "a\nb", "\u{1b}[0m", &"a".repeat(129)] {
+            assert!(text.parse::<InputId>().is_err(), "{text:?}");
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The pure core of turnkeep. It knows no clock, file, socket or wire format.
+//!
+//! This crate is internal. Depend on `turnkeep` or `turnkeep-ports`, which re-export its stable parts.
+#![doc(hidden)]
+
+pub mod conversation;
+pub mod failure;
+pub mod ids;
+pub mod redaction;

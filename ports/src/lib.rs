@@ -1,0 +1,12 @@
+//! The traits that a turnkeep adapter implements, and the types that cross them.
+//!
+//! With the `mocks` feature, each trait has a `mockall` mock beside it.
+#![warn(missing_docs)]
+
+pub mod journal;
+pub mod model;
+
+pub use async_trait::async_trait;
+pub use turnkeep_domain::conversation::{Content, Message, Part, Role, Usage};
+pub use turnkeep_domain::failure::{Failure, FailureReason, ProviderError};
+pub use turnkeep_domain::ids::{Fence, HostId, InputId, InvalidId, SessionId};

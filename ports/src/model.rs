@@ -1,0 +1,125 @@
+//! A model: one stateless call. The host's agent loop adds context, retries and compaction.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::sync::mpsc;
+
+use crate::{Message, ProviderError, Usage};
+
+/// A vendor's text generation. Only [`generate`](Self::generate) is required.
+#[cfg_attr(feature = "mocks", mockall::automock)]
+#[async_trait]
+pub trait Model: Send + Sync {
+    /// Makes one request, and sends the reply to `output` as it arrives.
+    ///
+    /// `Ok` means that the reply is whole. Do not retry here: say in the error whether a retry
+    /// could help. To stop the request, the host drops the future.
+    async fn generate(&self, request: &ModelRequest, output: &Output) -> Result<(), ModelError>;
+
+    /// The names that [`ModelRequest::model`] may take, where the vendor lists them.
+    async fn models(&self) -> Result<Vec<String>, ProviderError> {
+        Ok(Vec::new())
+    }
+}
+
+/// What a model is asked.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ModelRequest {
+    /// The session's model, if it names one.
+    pub model: Option<String>,
+    /// The system prompt.
+    pub instructions: Option<String>,
+    /// The conversation, oldest first. Two messages in a row may have the same role.
+    pub messages: Vec<Message>,
+}
+
+impl ModelRequest {
+    /// A request with these messages, no model name and no instructions.
+    pub fn new(messages: Vec<Message>) -> Self {
+        Self { messages, ..Self::default() }
+    }
+}
+
+/// A piece of a model's reply.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ModelEvent {
+    /// More reply text.
+    Text(String),
+    /// More reasoning text.
+    Reasoning(String),
+    /// Some of a tool call arrived, which proves that the model has read the request.
+    ToolCallFragment,
+    /// The request's token counts. A later one replaces an earlier one.
+    Usage(Usage),
+    /// The reply stopped at the model's output limit.
+    Truncated,
+}
+
+/// Where a model sends its reply.
+#[derive(Debug)]
+pub struct Output(mpsc::Sender<ModelEvent>);
+
+/// The other end of an [`Output`].
+#[derive(Debug)]
+pub struct OutputReader(mpsc::Receiver<ModelEvent>);
+
+impl Output {
+    /// A connected pair, for calling a model directly.
+    pub fn channel() -> (Self, OutputReader) {
+        let (sender, receiver) = mpsc::channel(256);
+        (Self(sender), OutputReader(receiver))
+    }
+
+    /// Passes `event` on, waiting while the reader is behind.
+    pub async fn send(&self, event: ModelEvent) {
+        // With the reader gone, this call is about to be dropped too.
+        let _ = self.0.send(event).await;
+    }
+}
+
+impl OutputReader {
+    /// The next event, or `None` once the [`Output`] is dropped and all were read.
+    pub async fn next(&mut self) -> Option<ModelEvent> {
+        self.0.recv().await
+    }
+}
+
+/// A failed request, and whether to repeat it.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{error}")]
+#[non_exhaustive]
+pub struct ModelError {
+    /// What went wrong.
+    pub error: ProviderError,
+    /// Whether the same request could succeed later.
+    pub repeat: Repeat,
+}
+
+/// Whether and when a failed request may be repeated.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Repeat {
+    /// It would fail again.
+    Never,
+    /// After a wait that the host chooses.
+    WithBackoff,
+    /// After the wait that the vendor asked for.
+    After(Duration),
+}
+
+impl ModelError {
+    /// An error with explicit advice. `From<ProviderError>` derives the advice from the reason.
+    pub fn new(error: ProviderError, repeat: Repeat) -> Self {
+        Self { error, repeat }
+    }
+}
+
+impl From<ProviderError> for ModelError {
+    fn from(error: ProviderError) -> Self {
+        let repeat = if error.reason().is_passing() { Repeat::WithBackoff } else { Repeat::Never };
+        Self { error, repeat }
+    }
+}

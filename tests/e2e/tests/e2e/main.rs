@@ -1,0 +1,2 @@
+//! Every end-to-end test, in one binary.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]

@@ -1,0 +1,2 @@
+//! Fakes and scripted servers for testing against turnkeep.
+#![warn(missing_docs)]
