@@ -144,6 +144,12 @@ impl ProviderError {
         Self::internal("panic", message.unwrap_or_default())
     }
 
+    /// Puts `words` before the message, where the cap on a cause cannot cut them off.
+    #[must_use]
+    pub fn context(self, words: &str) -> Self {
+        Self { message: self.message.prefixed(words), ..self }
+    }
+
     /// The stable word.
     pub fn reason(&self) -> FailureReason {
         self.reason

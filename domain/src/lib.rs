@@ -3,7 +3,14 @@
 //! This crate is internal. Depend on `turnkeep` or `turnkeep-ports`, which re-export its stable parts.
 #![doc(hidden)]
 
+pub mod client;
 pub mod conversation;
 pub mod failure;
 pub mod ids;
+pub mod journal;
+pub mod limits;
+pub mod machine;
+pub mod provider;
 pub mod redaction;
+pub mod rejection;
+pub mod state;

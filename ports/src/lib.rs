@@ -5,6 +5,7 @@
 
 pub mod journal;
 pub mod model;
+pub mod provider;
 
 pub use async_trait::async_trait;
 pub use turnkeep_domain::conversation::{Content, Message, Part, Role, Usage};

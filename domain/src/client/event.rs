@@ -1,0 +1,138 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Approval, Cursor, Receipt, Row, Settlement, Turn};
+use crate::ids::{RowId, SessionId, TurnId};
+
+/// Something that happened in a session. It is stored before any client sees it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// What happened.
+    #[serde(flatten)]
+    pub kind: EventKind,
+    /// The session.
+    pub session_id: SessionId,
+    /// Where to resume after this event. One that is never replayed has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<Cursor>,
+}
+
+impl Event {
+    /// An event that is not stored, and so has no cursor.
+    pub fn live(session_id: SessionId, kind: EventKind) -> Self {
+        Self { kind, session_id, cursor: None }
+    }
+}
+
+/// What happened.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "payload")]
+#[non_exhaustive]
+pub enum EventKind {
+    /// A message was stored, came back to the queue, or now waits for something else.
+    #[serde(rename = "input.queued")]
+    InputQueued(Receipt),
+    /// A message was handed over.
+    #[serde(rename = "input.sent")]
+    InputSent(Receipt),
+    /// A message is in the conversation.
+    #[serde(rename = "input.accepted")]
+    InputAccepted(Receipt),
+    /// A message will not be in the conversation.
+    #[serde(rename = "input.rejected")]
+    InputRejected(Receipt),
+    /// A message's fate is unknown, or a person resolved such a message.
+    #[serde(rename = "input.unknown")]
+    InputUnknown(Receipt),
+    /// A turn began.
+    #[serde(rename = "turn.start")]
+    #[non_exhaustive]
+    TurnStart {
+        /// The turn.
+        turn_id: TurnId,
+    },
+    /// Something passing, such as a retry and its wait. It may come before the turn begins.
+    #[serde(rename = "turn.notice")]
+    #[non_exhaustive]
+    TurnNotice {
+        /// The turn.
+        turn_id: TurnId,
+        /// One line for a person.
+        text: String,
+    },
+    /// A row was added or changed.
+    #[serde(rename = "row.put")]
+    #[non_exhaustive]
+    RowPut {
+        /// The row as it now is.
+        row: Row,
+        /// The row that it follows, if it is not the first.
+        after: Option<RowId>,
+    },
+    /// A reply grew.
+    #[serde(rename = "message.delta")]
+    #[non_exhaustive]
+    MessageDelta {
+        /// The row.
+        row_id: RowId,
+        /// The text to append.
+        text: String,
+    },
+    /// Reasoning grew.
+    #[serde(rename = "reasoning.delta")]
+    #[non_exhaustive]
+    ReasoningDelta {
+        /// The row.
+        row_id: RowId,
+        /// The text to append.
+        text: String,
+    },
+    /// An approval or a question waits for an answer.
+    #[serde(rename = "approval.request")]
+    ApprovalRequest(Approval),
+    /// An approval or a question has its answer.
+    #[serde(rename = "approval.settled")]
+    #[non_exhaustive]
+    ApprovalSettled {
+        /// What was asked.
+        #[serde(flatten)]
+        approval: Approval,
+        /// The answer that won.
+        answer: Settlement,
+    },
+    /// A turn ended.
+    #[serde(rename = "turn.complete")]
+    TurnComplete(Turn),
+    /// The session's settings changed.
+    #[serde(rename = "session.updated")]
+    SessionUpdated(SessionChanges),
+    /// The session is gone.
+    #[serde(rename = "session.deleted")]
+    SessionDeleted {},
+}
+
+/// New values for a session's settings. What is `None` stays as it is.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SessionChanges {
+    /// The title.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The model, from the next request on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+}
+
+impl SessionChanges {
+    /// Sets the title.
+    #[must_use]
+    pub fn title(self, title: impl Into<String>) -> Self {
+        Self { title: Some(title.into()), ..self }
+    }
+
+    /// Sets the model.
+    #[must_use]
+    pub fn model(self, model: impl Into<String>) -> Self {
+        Self { model: Some(model.into()), ..self }
+    }
+}

@@ -1,0 +1,19 @@
+//! What a client sends and sees. These types serialize to the JSON that outside programs read.
+
+mod approval;
+mod cursor;
+mod error;
+mod event;
+mod receipt;
+mod snapshot;
+mod transcript;
+
+pub use approval::{
+    Approval, ApprovalKind, ApprovalPolicy, Choice, Decider, Decision, Question, Settlement,
+};
+pub use cursor::Cursor;
+pub use error::{Error, ErrorKind};
+pub use event::{Event, EventKind, SessionChanges};
+pub use receipt::{Delivery, Mode, Prompt, Receipt, Resolution, WaitingFor};
+pub use snapshot::{MessagePage, Snapshot};
+pub use transcript::{Row, RowKind, RowStatus, ToolUse, Turn, TurnStatus};

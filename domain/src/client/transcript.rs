@@ -1,0 +1,115 @@
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::conversation::Usage;
+use crate::failure::Failure;
+use crate::ids::{InputId, RowId, TurnId};
+
+/// One item of the transcript.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Row {
+    /// The row.
+    pub id: RowId,
+    /// What it shows.
+    pub kind: RowKind,
+    /// The turn that it belongs to.
+    pub turn_id: TurnId,
+    /// Whether it is finished, and how.
+    pub status: RowStatus,
+    /// Its text so far.
+    pub text: String,
+    /// The message that a user row shows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input_id: Option<InputId>,
+    /// The call that a tool row shows.
+    #[serde(flatten)]
+    pub tool: Option<ToolUse>,
+}
+
+/// What a row shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RowKind {
+    /// An accepted message, or `/compact`.
+    User,
+    /// A reply.
+    Assistant,
+    /// The model's reasoning.
+    Reasoning,
+    /// A tool call and its result.
+    Tool,
+    /// A remark by the host.
+    Notice,
+}
+
+/// Whether a row is finished, and how.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RowStatus {
+    /// More may come.
+    Streaming,
+    /// Whole.
+    Complete,
+    /// Cut short by a Stop, a steer or a crash.
+    Interrupted,
+    /// Cut short by a failure.
+    Error,
+}
+
+/// A tool call.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolUse {
+    /// The tool.
+    pub name: String,
+    /// What it was called with.
+    pub arguments: Map<String, Value>,
+    /// What it gave back, once it has.
+    pub result: Option<String>,
+}
+
+/// A turn and its outcome.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Turn {
+    /// The turn.
+    pub turn_id: TurnId,
+    /// Whether it has ended, and how.
+    pub status: TurnStatus,
+    /// Its tokens, once it has ended, if the provider counts them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// Why it failed.
+    #[serde(flatten)]
+    pub failure: Option<Failure>,
+}
+
+/// Whether a turn has ended, and how.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TurnStatus {
+    /// Not ended.
+    Running,
+    /// Ended normally.
+    Complete,
+    /// Ended by a Stop or a crash.
+    Interrupted,
+    /// Failed.
+    Error,
+}
+
+impl TurnStatus {
+    /// The word itself, as in logs and JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Complete => "complete",
+            Self::Interrupted => "interrupted",
+            Self::Error => "error",
+        }
+    }
+}

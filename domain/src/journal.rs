@@ -1,0 +1,226 @@
+//! The stored form of a session: a list of records, any leading part of which is a valid session.
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use crate::client::{
+    Approval, Mode, RowKind, RowStatus, SessionChanges, Settlement, ToolUse, Turn, WaitingFor,
+};
+use crate::conversation::Content;
+use crate::failure::Failure;
+use crate::ids::{ApprovalId, Fence, InputId, RowId, TurnId};
+use crate::provider::Capabilities;
+use crate::rejection::Rejection;
+
+/// The version that records are written in, and the newest that can be read.
+pub const FORMAT_VERSION: u64 = 1;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Record {
+    pub stamp: Stamp,
+    pub entry: Entry,
+}
+
+/// A record's place, and when and under whose ownership it was written.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Stamp {
+    pub seq: u64,
+    pub fence: Fence,
+    pub at_ms: u64,
+}
+
+/// One change to a session. Changing a name or a field here changes the stored format.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Created {
+        origin: Origin,
+        route: Route,
+    },
+    Updated(SessionChanges),
+    Rerouted(Route),
+    /// The provider's name for the conversation, to resume it by.
+    Thread(String),
+    Queued {
+        input: InputId,
+        mode: Mode,
+        content: Content,
+        waiting_for: WaitingFor,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        resend_of: Option<InputId>,
+    },
+    /// The message came back to the queue, or waits for something else there.
+    Waiting {
+        input: InputId,
+        waiting_for: WaitingFor,
+    },
+    /// The message's row, if it gets one, takes this record's number and so this place.
+    Sent {
+        input: InputId,
+        /// The turn that it steers.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        into: Option<TurnId>,
+    },
+    Accepted {
+        input: InputId,
+        turn: TurnId,
+    },
+    Rejected {
+        input: InputId,
+        rejection: Rejection,
+    },
+    Unknown {
+        input: InputId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        failure: Option<Failure>,
+    },
+    Dismissed {
+        input: InputId,
+    },
+    TurnStarted {
+        turn: TurnId,
+        kind: TurnKind,
+    },
+    Notice {
+        turn: TurnId,
+        text: String,
+    },
+    /// A new row, which takes this record's number.
+    Row {
+        turn: TurnId,
+        kind: RowKind,
+        status: RowStatus,
+        text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tool: Option<ToolUse>,
+    },
+    Delta {
+        row: RowId,
+        text: String,
+    },
+    RowEnded {
+        row: RowId,
+        status: RowStatus,
+        /// A tool's result, or a final text that is not what the deltas add up to.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        text: Option<String>,
+    },
+    /// In a model's context, `summary` stands for every row before `keep_from`.
+    Summarized {
+        summary: Content,
+        keep_from: RowId,
+    },
+    Asked(Box<Approval>),
+    Settled {
+        approval: ApprovalId,
+        answer: Settlement,
+    },
+    TurnEnded(Turn),
+}
+
+/// What a client asked for when it created the session.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub source: String,
+    pub cwd: Utf8PathBuf,
+    pub title: Option<String>,
+    pub model: Option<String>,
+}
+
+/// How a session reaches its provider.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Route {
+    pub provider: String,
+    pub profile: Option<String>,
+    pub endpoint: Option<String>,
+    pub capabilities: Capabilities,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnKind {
+    Conversation,
+    Compaction,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum DecodeError {
+    #[error("it has format version {0}")]
+    Newer(u64),
+    /// The parser's own message is left out, since it may quote a prompt.
+    #[error("it is not a turnkeep record")]
+    Malformed,
+}
+
+impl Record {
+    pub fn encode(&self) -> Result<String, serde_json::Error> {
+        let Stamp { seq, fence, at_ms } = self.stamp;
+        serde_json::to_string(&Line { v: FORMAT_VERSION, seq, fence, at_ms, entry: &self.entry })
+    }
+
+    pub fn decode(text: &str) -> Result<Self, DecodeError> {
+        match serde_json::from_str::<Line<Entry>>(text) {
+            Ok(Line { v, seq, fence, at_ms, entry }) if v <= FORMAT_VERSION => {
+                Ok(Self { stamp: Stamp { seq, fence, at_ms }, entry })
+            }
+            _ => match serde_json::from_str(text) {
+                Ok(Versioned { v }) if v > FORMAT_VERSION => Err(DecodeError::Newer(v)),
+                _ => Err(DecodeError::Malformed),
+            },
+        }
+    }
+}
+
+impl Entry {
+    /// Whether anyone may act on this entry only once it would survive power loss.
+    pub fn needs_sync(&self) -> bool {
+        match self {
+            Self::Created { .. }
+            | Self::Updated(_)
+            | Self::Queued { .. }
+            | Self::Sent { .. }
+            | Self::Rejected { .. }
+            | Self::Dismissed { .. }
+            | Self::Asked(_)
+            | Self::Settled { .. }
+            | Self::TurnEnded(_) => true,
+            Self::Rerouted(_)
+            | Self::Thread(_)
+            | Self::Waiting { .. }
+            | Self::Accepted { .. }
+            | Self::Unknown { .. }
+            | Self::TurnStarted { .. }
+            | Self::Notice { .. }
+            | Self::Row { .. }
+            | Self::Delta { .. }
+            | Self::RowEnded { .. }
+            | Self::Summarized { .. } => false,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line<E> {
+    v: u64,
+    seq: u64,
+    fence: Fence,
+    at_ms: u64,
+    entry: E,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    v: u64,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_record_is_told_from_a_malformed_one() {
+        let newer = r#"{"v":2,"entry":{"not_invented_yet":{}}}"#;
+        assert_eq!(Record::decode(newer), Err(DecodeError::Newer(2)));
+        assert_eq!(Record::decode(r#"{"v":1,"entry":7}"#), Err(DecodeError::Malformed));
+    }
+}

@@ -1,0 +1,24 @@
+//! Sizes and waits that the delivery rules keep.
+
+use std::time::Duration;
+
+pub const PROMPT_CHARS: usize = 1 << 20;
+pub const QUEUED_MESSAGES: usize = 256;
+pub const TURN_TEXT_BYTES: usize = 64 << 20;
+pub const TITLE_CHARS: usize = 200;
+
+/// Rows in a snapshot. Older ones are paged.
+pub const SNAPSHOT_ROWS: usize = 200;
+/// Settled receipts in a snapshot, besides all the unsettled ones.
+pub const SNAPSHOT_RECEIPTS: usize = 50;
+
+/// How long Stop waits for a turn to open, and then for it to end.
+pub const STOP_WAIT: Duration = Duration::from_secs(5);
+pub const COMPACTION_OPEN_WAIT: Duration = Duration::from_secs(30);
+/// How long a watched session keeps a provider that has nothing to do.
+pub const PROVIDER_IDLE: Duration = Duration::from_secs(600);
+
+pub const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+pub const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
+/// Refusals in a row after which a message that would open a turn is rejected.
+pub const BUSY_REFUSALS: u32 = 10;

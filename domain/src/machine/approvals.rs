@@ -1,0 +1,117 @@
+//! Approvals and questions: stored, answered once, and only then passed on.
+
+use super::{Audience, Command, Effect, Machine};
+use crate::client::{
+    Approval, ApprovalKind, ApprovalPolicy, Choice, Decider, Decision, Error, ErrorKind, Settlement,
+};
+use crate::ids::ApprovalId;
+use crate::journal::Entry;
+use crate::provider::{Ask, Handle};
+
+const DENY: Decision = Decision::Choice(Choice::Deny);
+
+impl Machine {
+    /// Answers an approval, and gives the answer that won: the first.
+    pub fn respond(&mut self, id: &ApprovalId, decision: Decision) -> Result<Settlement, Error> {
+        let approvals = &self.state.approvals;
+        if let Some((_, winner)) = approvals.settled.get(id) {
+            self.effects.push(Effect::Sync);
+            return Ok(winner.clone());
+        }
+        let Some(approval) = approvals.pending.iter().find(|asked| asked.approval_id == *id) else {
+            return Err(Error::new(ErrorKind::NotFound, format!("there is no approval `{id}`")));
+        };
+        check_fit(approval, &decision)?;
+        let answer = Settlement { decision, by: Decider::Client };
+        self.settle_approval(id.clone(), answer.clone());
+        Ok(answer)
+    }
+
+    pub(super) fn on_ask(&mut self, request: Handle, ask: Ask) {
+        if self.turn_for_output().is_none() {
+            return self.command(Command::Decide(request, DENY));
+        }
+        self.accept_without_echo();
+        let approval = Approval {
+            approval_id: ApprovalId::numbered(self.next_seq()),
+            kind: ask.kind,
+            row_id: ask.item.and_then(|item| self.work.items.get(&item).copied()),
+            summary: ask.summary,
+            detail: ask.detail,
+            cwd: ask.cwd,
+            choices: match ask.kind {
+                ApprovalKind::Command => vec![Choice::Once, Choice::Session, Choice::Deny],
+                ApprovalKind::FileChange | ApprovalKind::Tool => vec![Choice::Once, Choice::Deny],
+                ApprovalKind::Question => vec![Choice::Deny],
+            },
+            questions: ask.questions,
+        };
+        let (id, ruling) = (approval.approval_id.clone(), self.ruling_on(&approval));
+        self.work.asks.push((request, id.clone()));
+        self.record(Entry::Asked(Box::new(approval)));
+        if let Some(choice) = ruling {
+            let decision = Decision::Choice(choice);
+            self.settle_approval(id, Settlement { decision, by: Decider::Policy });
+        }
+    }
+
+    pub(super) fn on_ask_withdrawn(&mut self, request: &Handle) {
+        let withdrawn = self.work.asks.extract_if(.., |(asked, _)| asked == request).next();
+        if let Some((_, id)) = withdrawn {
+            self.settle_approval(id, Settlement { decision: DENY, by: Decider::Closed });
+        }
+    }
+
+    pub(super) fn close_approvals(&mut self) {
+        self.work.asks.clear();
+        let pending = self.state.approvals.pending.iter().map(|asked| asked.approval_id.clone());
+        for id in pending.collect::<Vec<ApprovalId>>() {
+            self.settle_approval(id, Settlement { decision: DENY, by: Decider::Closed });
+        }
+    }
+
+    /// The policy's answer, or `None` to ask.
+    fn ruling_on(&self, approval: &Approval) -> Option<Choice> {
+        let is_allowed = match self.rules.approvals {
+            _ if self.stop.is_some() => return Some(Choice::Deny),
+            ApprovalPolicy::Deny => return Some(Choice::Deny),
+            ApprovalPolicy::Allow => approval.kind != ApprovalKind::Question,
+            ApprovalPolicy::Ask => self.state.approvals.is_granted(approval),
+        };
+        match (is_allowed, self.audience) {
+            (true, _) => Some(Choice::Once),
+            (false, Audience::Watching) => None,
+            (false, Audience::Nobody | Audience::Leaving) => Some(Choice::Deny),
+        }
+    }
+
+    fn settle_approval(&mut self, approval: ApprovalId, answer: Settlement) {
+        let waiting = self.work.asks.extract_if(.., |(_, id)| *id == approval).next();
+        // The host keeps a session's grants, since a provider's own may cover more.
+        let decision = match &answer.decision {
+            Decision::Choice(Choice::Session) => Decision::Choice(Choice::Once),
+            decision => decision.clone(),
+        };
+        self.record(Entry::Settled { approval, answer });
+        if let Some((request, _)) = waiting {
+            self.command(Command::Decide(request, decision));
+        }
+    }
+}
+
+fn check_fit(approval: &Approval, decision: &Decision) -> Result<(), Error> {
+    let problem = match decision {
+        Decision::Choice(choice) if approval.choices.contains(choice) => return Ok(()),
+        Decision::Choice(_) => "that is not one of the approval's choices",
+        Decision::Answers(_) if approval.kind != ApprovalKind::Question => {
+            "an approval takes a choice, not answers"
+        }
+        Decision::Answers(answers) => {
+            if answers.keys().all(|id| approval.questions.iter().any(|asked| asked.id == *id)) {
+                return Ok(());
+            }
+            "an answer names a question that was not asked"
+        }
+    };
+    Err(Error::new(ErrorKind::InvalidParams, problem))
+}

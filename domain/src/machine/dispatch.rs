@@ -1,0 +1,148 @@
+//! The queue: which message goes next, and what the others wait for.
+
+use super::flight::{Flight, Purpose};
+use super::turn::Work;
+use super::{Audience, Command, Machine, Moment, Phase};
+use crate::client::{Delivery, Mode, WaitingFor};
+use crate::ids::InputId;
+use crate::journal::Entry;
+use crate::limits;
+use crate::provider::{Handle, Outgoing};
+use crate::rejection::Rejection;
+
+/// The wait after a provider said that it is busy.
+#[derive(Debug, Default)]
+pub(super) struct Backoff {
+    pub refusals: u32,
+    pub until: Option<Moment>,
+}
+
+impl Backoff {
+    pub fn lengthen(&mut self, now: Moment) {
+        let wait = limits::FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(self.refusals));
+        self.until = Some(now.plus(wait.min(limits::LONGEST_BACKOFF)));
+        self.refusals = self.refusals.saturating_add(1);
+    }
+}
+
+impl Machine {
+    pub(super) fn dispatch(&mut self) {
+        if self.stop.is_some() || self.audience == Audience::Leaving {
+            return;
+        }
+        match self.phase.clone() {
+            Phase::CompactionDue { open_by } => self.dispatch_compaction(open_by),
+            _ if self.backoff.until.is_some() => {}
+            // A send that still awaits its answer may come back to the head of the queue.
+            Phase::Idle if self.flights.is_empty() => self.open_turn(),
+            Phase::Running(turn) if self.takes_steers() && !self.capabilities().stateless => {
+                self.steer(&turn);
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives a stateless provider's turn one more request, if steers wait for one.
+    pub(super) fn continue_turn(&mut self) -> bool {
+        if !self.capabilities().stateless || !self.takes_steers() || self.stop.is_some() {
+            return false;
+        }
+        let steers = self.queued_steers();
+        if steers.is_empty() {
+            return false;
+        }
+        for input in &steers {
+            self.hand_over(input, Purpose::Steer);
+        }
+        self.phase = Phase::Opening;
+        self.command(Command::Respond(self.state.conversation(steers)));
+        true
+    }
+
+    pub(super) fn reject_queue(&mut self, rejection: &Rejection) {
+        let queued: Vec<InputId> = self.state.submissions.queued().map(|s| s.id.clone()).collect();
+        for input in queued {
+            self.record(Entry::Rejected { input, rejection: rejection.clone() });
+        }
+    }
+
+    pub(super) fn next_opener(&self) -> Option<InputId> {
+        let first = self.state.submissions.queued().min_by_key(|s| s.mode != Mode::Interrupt);
+        first.map(|submission| submission.id.clone())
+    }
+
+    pub(super) fn waiting_for(&self, mode: Mode) -> WaitingFor {
+        let capabilities = self.capabilities();
+        if self.stop.is_some() {
+            WaitingFor::Stop
+        } else if self.state.transcript.is_compacting() {
+            WaitingFor::Compaction
+        } else if self.phase == Phase::Idle {
+            WaitingFor::Provider
+        } else if mode != Mode::Steer || !capabilities.steer {
+            WaitingFor::TurnEnd
+        } else if self.opener().is_some() {
+            WaitingFor::TurnOpen
+        } else if capabilities.stateless {
+            WaitingFor::NextRequest
+        } else {
+            WaitingFor::Provider
+        }
+    }
+
+    pub(super) fn refresh_waits(&mut self) {
+        let stale = self.state.submissions.queued().filter_map(|submission| {
+            let waiting_for = self.waiting_for(submission.mode);
+            (submission.state != Delivery::Queued { waiting_for })
+                .then(|| Entry::Waiting { input: submission.id.clone(), waiting_for })
+        });
+        for entry in stale.collect::<Vec<Entry>>() {
+            self.record(entry);
+        }
+    }
+
+    /// The opening hold: until the opener is proven, a steer could overtake it or miss the turn.
+    /// A steer left over from an earlier turn holds too, as it may come back to an earlier place.
+    fn takes_steers(&self) -> bool {
+        self.capabilities().steer
+            && !self.state.transcript.is_compacting()
+            && self.opener().is_none()
+            && !self.flights.iter().any(Flight::has_outlived_its_turn)
+    }
+
+    fn open_turn(&mut self) {
+        let Some(input) = self.next_opener() else { return };
+        if !self.ensure_link() {
+            return;
+        }
+        self.work = Work::starting_at(self.now.moment);
+        self.phase = Phase::Opening;
+        let Some(message) = self.hand_over(&input, Purpose::Open) else { return };
+        self.command(if self.capabilities().stateless {
+            Command::Respond(self.state.conversation(vec![input]))
+        } else {
+            Command::Start(message)
+        });
+    }
+
+    fn steer(&mut self, turn: &Handle) {
+        for input in self.queued_steers() {
+            if let Some(message) = self.hand_over(&input, Purpose::Steer) {
+                self.command(Command::Steer(turn.clone(), message));
+            }
+        }
+    }
+
+    fn queued_steers(&self) -> Vec<InputId> {
+        let steers = self.state.submissions.queued().filter(|s| s.mode == Mode::Steer);
+        steers.map(|submission| submission.id.clone()).collect()
+    }
+
+    fn hand_over(&mut self, input: &InputId, purpose: Purpose) -> Option<Outgoing> {
+        let content = self.state.submissions.get(input)?.content.clone();
+        let into = self.state.transcript.live_id().cloned();
+        self.record(Entry::Sent { input: input.clone(), into });
+        self.flights.push(self.flight(input.clone(), purpose));
+        Some(Outgoing { input_id: input.clone(), content, model: self.state.model.clone() })
+    }
+}

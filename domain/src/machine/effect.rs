@@ -1,0 +1,51 @@
+//! What the machine wants done.
+
+use std::time::Duration;
+
+use super::StopOutcome;
+use crate::client::{Decision, Event, TurnStatus};
+use crate::failure::Failure;
+use crate::ids::TurnId;
+use crate::journal::Record;
+use crate::provider::{Conversation, Handle, Outgoing};
+
+/// An effect may run only once each `Store` and `Sync` before it has succeeded.
+/// Running a `Store` or a `Sync` early is always safe, so several can share one write.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Effect {
+    Store(Record),
+    Sync,
+    Publish(Event),
+    /// Start the provider, then call `connected` or `connect_failed`.
+    Connect,
+    Command(Command),
+    /// End the provider in good order, or stop starting it. Then call `disconnected`.
+    Retire,
+    /// End the provider by force. Then call `disconnected`.
+    Kill,
+    /// Answer everyone who waits for a Stop.
+    Stopped(StopOutcome),
+    Log(TurnLog),
+}
+
+/// A call on the provider's connection.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Command {
+    Start(Outgoing),
+    Steer(Handle, Outgoing),
+    /// One request to a stateless provider.
+    Respond(Conversation),
+    /// With the conversation, if the provider is stateless.
+    Compact(Option<Conversation>),
+    Interrupt(Handle),
+    Decide(Handle, Decision),
+}
+
+/// The one log line of a turn, or of a message that failed to open one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TurnLog {
+    pub turn_id: TurnId,
+    pub status: TurnStatus,
+    pub duration: Duration,
+    pub failure: Option<Failure>,
+}

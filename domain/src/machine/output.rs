@@ -1,0 +1,118 @@
+//! A provider's output, turned into rows.
+
+use super::{Machine, Phase};
+use crate::client::{RowKind, RowStatus, ToolUse};
+use crate::failure::{FailureReason, ProviderError};
+use crate::ids::{RowId, TurnId};
+use crate::journal::Entry;
+use crate::limits;
+use crate::provider::{Handle, TextKind, ToolCall};
+
+impl Machine {
+    pub(super) fn on_delta(&mut self, item: Handle, kind: TextKind, text: String) {
+        if text.is_empty() || !self.admit(&text) {
+            return;
+        }
+        let row = match self.work.items.get(&item) {
+            Some(row) => *row,
+            None => {
+                let kind = match kind {
+                    TextKind::Reply => RowKind::Assistant,
+                    TextKind::Reasoning => RowKind::Reasoning,
+                };
+                let Some(row) = self.open_item(item, kind, String::new(), None) else { return };
+                row
+            }
+        };
+        if self.state.transcript.streaming.contains(&row) {
+            self.record(Entry::Delta { row, text });
+        }
+    }
+
+    /// What the deltas left out goes as one more, so a client that only appends shows it all.
+    pub(super) fn on_whole_text(&mut self, item: Handle, kind: TextKind, whole: String) {
+        let row = self.work.items.get(&item).and_then(|row| self.state.transcript.rows.get(row));
+        let replacement = match whole.strip_prefix(row.map_or("", |row| &row.text)) {
+            Some(rest) => {
+                self.on_delta(item.clone(), kind, rest.to_owned());
+                None
+            }
+            None => Some(whole).filter(|whole| !whole.is_empty()),
+        };
+        self.end_item(&item, RowStatus::Complete, replacement);
+    }
+
+    pub(super) fn on_tool_started(&mut self, item: Handle, call: ToolCall) {
+        if !self.work.items.contains_key(&item) && self.admit(&call.summary) {
+            let tool = ToolUse { name: call.name, arguments: call.arguments, result: None };
+            self.open_item(item, RowKind::Tool, call.summary, Some(tool));
+        }
+    }
+
+    pub(super) fn end_item(&mut self, item: &Handle, status: RowStatus, text: Option<String>) {
+        let Some(&row) = self.work.items.get(item) else { return };
+        if self.state.transcript.streaming.contains(&row)
+            && text.as_ref().is_none_or(|text| self.admit(text))
+        {
+            let status = if status == RowStatus::Streaming { RowStatus::Complete } else { status };
+            self.record(Entry::RowEnded { row, status, text });
+        }
+    }
+
+    pub(super) fn on_notice(&mut self, text: String, error: Option<&ProviderError>) {
+        let Some(turn) = self.current_turn() else { return };
+        let text = match error {
+            Some(error) => format!("{text} ({})", self.redact(error)),
+            None => text,
+        };
+        self.record(Entry::Notice { turn, text });
+    }
+
+    pub(super) fn on_remark(&mut self, text: String) {
+        if let Some(turn) = self.turn_for_output() {
+            self.draw(turn, RowKind::Notice, RowStatus::Complete, text);
+        }
+    }
+
+    /// Adds a finished row of the host's own.
+    pub(super) fn draw(&mut self, turn: TurnId, kind: RowKind, status: RowStatus, text: String) {
+        self.record(Entry::Row { turn, kind, status, text, tool: None });
+    }
+
+    /// The turn that output belongs to. Output outside a turn is late, and has no place.
+    pub(super) fn turn_for_output(&mut self) -> Option<TurnId> {
+        if !matches!(self.phase, Phase::Running(_)) {
+            return None;
+        }
+        let opener = self.opener().filter(|flight| flight.is_taken());
+        Some(self.ensure_turn(opener.map(|flight| flight.input.clone())))
+    }
+
+    fn open_item(
+        &mut self,
+        item: Handle,
+        kind: RowKind,
+        text: String,
+        tool: Option<ToolUse>,
+    ) -> Option<RowId> {
+        let turn = self.turn_for_output()?;
+        self.accept_without_echo();
+        let row = RowId(self.next_seq());
+        self.work.items.insert(item, row);
+        self.record(Entry::Row { turn, kind, status: RowStatus::Streaming, text, tool });
+        Some(row)
+    }
+
+    /// Counts `text` against the turn's limit, and stops a turn that has passed it.
+    fn admit(&mut self, text: &str) -> bool {
+        let was_within = self.work.text_bytes <= limits::TURN_TEXT_BYTES;
+        self.work.text_bytes = self.work.text_bytes.saturating_add(text.len());
+        let is_within = self.work.text_bytes <= limits::TURN_TEXT_BYTES;
+        if was_within && !is_within {
+            let mib = limits::TURN_TEXT_BYTES >> 20;
+            let message = format!("the turn's text is over the limit of {mib} MiB");
+            self.begin_stop(Some(self.own_failure(FailureReason::Protocol, &message)));
+        }
+        is_within
+    }
+}

@@ -1,0 +1,162 @@
+//! What clients ask about messages and settings.
+
+use super::{Audience, Effect, Machine};
+use crate::client::{
+    Delivery, Error, ErrorKind, Mode, Prompt, Receipt, Resolution, SessionChanges,
+};
+use crate::conversation::Content;
+use crate::ids::{Fence, InputId};
+use crate::journal::Entry;
+use crate::limits;
+use crate::rejection::Rejection;
+use crate::state::Submission;
+
+const DERIVED_TITLE_CHARS: usize = 60;
+
+/// Refuses a title or a model name that could not be shown on one line.
+pub fn check_changes(changes: &SessionChanges) -> Result<(), Error> {
+    for (name, value) in [("title", &changes.title), ("model", &changes.model)] {
+        let Some(value) = value else { continue };
+        if value.trim().is_empty() || value.contains(char::is_control) {
+            let detail = format!("the {name} must be one line, and not blank");
+            return Err(Error::new(ErrorKind::InvalidParams, detail));
+        }
+        if value.chars().count() > limits::TITLE_CHARS {
+            let detail = format!("the {name} is over {} characters", limits::TITLE_CHARS);
+            return Err(Error::new(ErrorKind::TooLarge, detail));
+        }
+    }
+    Ok(())
+}
+
+impl Machine {
+    /// Stores a message under `input`, which stands in for the prompt's own optional id.
+    pub fn submit(&mut self, input: InputId, prompt: Prompt) -> Result<Receipt, Error> {
+        if let Some(known) = self.state.submissions.get(&input) {
+            if known.content != prompt.content || known.mode != prompt.mode {
+                let detail = format!("input id `{input}` was already used for another message");
+                return Err(Error::new(ErrorKind::OperationConflict, detail)
+                    .with_hint("give each message an id of its own"));
+            }
+            // An earlier owner may have died between writing the message and syncing it.
+            self.effects.push(Effect::Sync);
+        } else {
+            prompt.check()?;
+            self.check_fence(prompt.fence)?;
+            self.enqueue(input.clone(), prompt.mode, prompt.content, None)?;
+        }
+        self.receipt(&input)
+    }
+
+    /// Withdraws a queued message. One that has left is beyond reach, as its receipt shows.
+    pub fn cancel(&mut self, input: &InputId) -> Result<Receipt, Error> {
+        if matches!(self.submission(input)?.state, Delivery::Queued { .. }) {
+            self.record(Entry::Rejected { input: input.clone(), rejection: Rejection::WITHDRAWN });
+            self.proceed();
+        }
+        self.receipt(input)
+    }
+
+    pub fn resolve(&mut self, input: &InputId, resolution: Resolution) -> Result<Receipt, Error> {
+        let known = self.submission(input)?;
+        let is_repeat = match resolution {
+            Resolution::Resend => known.resent_as.is_some(),
+            Resolution::Dismiss => known.dismissed,
+        };
+        if is_repeat {
+            self.effects.push(Effect::Sync);
+        } else if known.is_resolved() || !matches!(known.state, Delivery::Unknown { .. }) {
+            let detail = format!("message `{input}` is not unknown, or is already resolved");
+            return Err(Error::new(ErrorKind::OperationConflict, detail));
+        } else if resolution == Resolution::Resend {
+            let (mode, content) = (known.mode, known.content.clone());
+            self.enqueue(self.unused_input_id(), mode, content, Some(input.clone()))?;
+        } else {
+            self.record(Entry::Dismissed { input: input.clone() });
+        }
+        self.receipt(input)
+    }
+
+    pub fn update(&mut self, mut changes: SessionChanges) -> Result<(), Error> {
+        check_changes(&changes)?;
+        changes.title.take_if(|title| self.state.title.as_ref() == Some(title));
+        changes.model.take_if(|model| self.state.model.as_ref() == Some(model));
+        if changes != SessionChanges::default() {
+            self.record(Entry::Updated(changes));
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_fence(&self, named: Option<Fence>) -> Result<(), Error> {
+        match named {
+            Some(named) if named != self.fence => {
+                let detail = format!("the session's fence is {}, not {named}", self.fence);
+                Err(Error::new(ErrorKind::StaleFence, detail)
+                    .with_hint("resume the session to see what has happened since"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_open(&self) -> Result<(), Error> {
+        if self.audience == Audience::Leaving {
+            return Err(Error::new(ErrorKind::SessionLocked, "the host is shutting down"));
+        }
+        Ok(())
+    }
+
+    fn enqueue(
+        &mut self,
+        input: InputId,
+        mode: Mode,
+        content: Content,
+        resend_of: Option<InputId>,
+    ) -> Result<(), Error> {
+        self.check_open()?;
+        if self.state.submissions.queued().count() >= limits::QUEUED_MESSAGES {
+            let detail = format!("{} messages are already waiting", limits::QUEUED_MESSAGES);
+            return Err(Error::new(ErrorKind::QueueFull, detail)
+                .with_hint("wait for some to be sent, or cancel some"));
+        }
+        if mode == Mode::Interrupt {
+            self.begin_stop(None);
+        }
+        let title = self.state.title.is_none().then(|| title_from(&content.text()));
+        let waiting_for = self.waiting_for(mode);
+        self.record(Entry::Queued { input, mode, content, waiting_for, resend_of });
+        if let Some(title) = title {
+            self.record(Entry::Updated(SessionChanges::default().title(title)));
+        }
+        self.proceed();
+        Ok(())
+    }
+
+    fn unused_input_id(&self) -> InputId {
+        let mut number = u128::from(self.next_seq());
+        while self.state.submissions.get(&InputId::from_number(number)).is_some() {
+            number += 1;
+        }
+        InputId::from_number(number)
+    }
+
+    fn submission(&self, input: &InputId) -> Result<&Submission, Error> {
+        self.state.submissions.get(input).ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, format!("the session has no message `{input}`"))
+        })
+    }
+
+    fn receipt(&self, input: &InputId) -> Result<Receipt, Error> {
+        self.submission(input).map(Submission::receipt)
+    }
+}
+
+fn title_from(prompt: &str) -> String {
+    let words = prompt.split(|c: char| c.is_whitespace() || c.is_control());
+    let spaced = words.filter(|word| !word.is_empty()).flat_map(|word| " ".chars().chain(word.chars()));
+    let mut chars = spaced.skip(1);
+    let mut title: String = chars.by_ref().take(DERIVED_TITLE_CHARS).collect();
+    if chars.next().is_some() {
+        title.push('…');
+    }
+    title
+}

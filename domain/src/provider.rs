@@ -1,0 +1,200 @@
+//! What the host and a provider say to each other. A provider reports facts; it decides nothing.
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::client::{ApprovalKind, Question, RowStatus};
+use crate::conversation::{Content, Message, Usage};
+use crate::failure::ProviderError;
+use crate::ids::InputId;
+
+/// What a provider can do. The default is nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// It takes messages into a running turn.
+    pub steer: bool,
+    /// It reports [`Report::Echoed`]. Otherwise its first output or successful end is the proof.
+    pub echo: bool,
+    /// It compacts on request.
+    pub compact: bool,
+    /// It asks for approvals.
+    pub approvals: bool,
+    /// On connecting, it looks for unknown messages in its history.
+    pub history: bool,
+    /// It keeps no conversation, and is given the whole of it with each request.
+    pub stateless: bool,
+}
+
+/// A provider's own name for a turn, an item or a request. The host only compares it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Handle(String);
+
+impl Handle {
+    /// Wraps the provider's name.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self(name.into())
+    }
+
+    /// The provider's name.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A message being handed over.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outgoing {
+    /// The id to answer and echo.
+    pub input_id: InputId,
+    /// What it says.
+    pub content: Content,
+    /// The session's model.
+    pub model: Option<String>,
+}
+
+/// The context for a stateless provider: accepted messages, replies, and what is being sent now.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Conversation {
+    /// The session's model.
+    pub model: Option<String>,
+    /// What stands for the turns that were compacted.
+    pub summary: Option<Content>,
+    /// The finished turns after that, oldest first.
+    pub earlier_turns: Vec<Vec<Message>>,
+    /// The running turn, which ends with the messages being sent.
+    pub current_turn: Vec<Message>,
+    /// The ids of the messages being sent.
+    pub sending: Vec<InputId>,
+}
+
+/// A fact from a provider. Reports must keep the order in which the facts became known.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Report {
+    /// The answer to a start or a steer. Each gets one, and a start's comes before its turn ends.
+    Answered(InputId, Answer),
+    /// A turn opened, asked for or not.
+    Opened(Handle),
+    /// The start or compaction that was asked for failed, and no turn will open for it.
+    FailedBeforeOpening(ProviderError),
+    /// The message is provably in the conversation.
+    Echoed(InputId),
+    /// More text of an item in the open turn. The first for a handle begins the item.
+    Delta(Handle, TextKind, String),
+    /// An item's whole text, which completes it whether or not deltas came first.
+    Text(Handle, TextKind, String),
+    /// A tool call began.
+    ToolStarted(Handle, ToolCall),
+    /// A tool call ended, with this result.
+    ToolEnded(Handle, RowStatus, String),
+    /// An item gets no more text. Items still open at a turn's end are closed by the host.
+    ItemEnded(Handle, RowStatus),
+    /// The provider waits for an approval or for answers.
+    Asked(Handle, Ask),
+    /// The provider no longer waits for them.
+    AskWithdrawn(Handle),
+    /// Something passing, in the adapter's own words, and the error behind it.
+    Notice(String, Option<ProviderError>),
+    /// Something that the transcript should keep, in the adapter's own words.
+    Remark(String),
+    /// Tokens used since the last such report.
+    Used(Usage),
+    /// The context was compacted. A stateless provider gives the summary of the earlier turns.
+    Compacted(Option<Content>),
+    /// The interrupt of this turn failed.
+    InterruptFailed(Handle),
+    /// The turn ended. Report this only on the provider's word: being idle is not an end.
+    Ended(Handle, Outcome),
+    /// The provider is gone, and nothing more will come on this connection.
+    Exited(ProviderError),
+}
+
+/// A provider's answer to a start or a steer.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Answer {
+    /// It said OK. That is no proof of delivery.
+    Taken,
+    /// Provably not taken, for a passing reason. The host will hand it over again.
+    Busy(ProviderError),
+    /// Provably not taken, and it would be refused again.
+    Refused(ProviderError),
+    /// No answer will come, so it may or may not have been taken.
+    Lost(ProviderError),
+}
+
+/// How a provider's turn ended.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// Normally.
+    Completed,
+    /// By an interrupt.
+    Interrupted,
+    /// With a failure.
+    Failed(ProviderError),
+}
+
+/// What an item's text is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TextKind {
+    /// A reply.
+    Reply,
+    /// Reasoning.
+    Reasoning,
+}
+
+/// A tool call that a provider makes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// The tool.
+    pub name: String,
+    /// What it is called with.
+    pub arguments: Map<String, Value>,
+    /// One line for a person, such as the command.
+    pub summary: String,
+}
+
+impl ToolCall {
+    /// A call of the tool `name`.
+    pub fn new(
+        name: impl Into<String>,
+        arguments: Map<String, Value>,
+        summary: impl Into<String>,
+    ) -> Self {
+        Self { name: name.into(), arguments, summary: summary.into() }
+    }
+}
+
+/// What a provider wants approved or answered.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Ask {
+    /// What it is about.
+    pub kind: ApprovalKind,
+    /// One line for a person.
+    pub summary: String,
+    /// The exact command or diff.
+    pub detail: String,
+    /// The tool call that waits for it.
+    pub item: Option<Handle>,
+    /// The folder that a command would run in.
+    pub cwd: Option<Utf8PathBuf>,
+    /// What a question asks.
+    pub questions: Vec<Question>,
+}
+
+impl Ask {
+    /// A request with no item, folder or questions yet.
+    pub fn new(kind: ApprovalKind, summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        let (summary, detail) = (summary.into(), detail.into());
+        Self { kind, summary, detail, item: None, cwd: None, questions: Vec::new() }
+    }
+}

@@ -1,0 +1,96 @@
+//! The events that a record stands for. Live and replayed events both come from here.
+
+use super::SessionState;
+use crate::client::{Cursor, Delivery, Event, EventKind, RowKind};
+use crate::ids::{InputId, RowId, SessionId};
+use crate::journal::{Entry, Record};
+
+/// The events after `cursor`, or `None` if it names no record of this journal.
+pub fn events_after(id: SessionId, records: &[Record], cursor: Cursor) -> Option<Vec<Event>> {
+    let place = records.iter().position(|record| record.stamp == cursor.record)?;
+    let (before, rest) = records.split_at(place);
+    let mut state = SessionState::fold(id, before);
+    let mut events: Vec<Event> = rest.iter().flat_map(|record| state.announce(record)).collect();
+    events.retain(|event| {
+        event.cursor.is_some_and(|at| at.record != cursor.record || at.remaining < cursor.remaining)
+    });
+    Some(events)
+}
+
+impl SessionState {
+    /// Applies `record`, and gives the events that clients see for it.
+    pub(crate) fn announce(&mut self, record: &Record) -> Vec<Event> {
+        self.apply(record);
+        let kinds: Vec<EventKind> = self.kinds_of(record).into_iter().flatten().collect();
+        let countdown = (0..kinds.len() as u64).rev();
+        let events = kinds.into_iter().zip(countdown).map(|(kind, remaining)| Event {
+            kind,
+            session_id: self.id.clone(),
+            cursor: Some(Cursor { record: record.stamp, remaining }),
+        });
+        events.collect()
+    }
+
+    fn kinds_of(&self, record: &Record) -> [Option<EventKind>; 2] {
+        let only = |kind: Option<EventKind>| [kind, None];
+        match &record.entry {
+            Entry::Queued { input, resend_of, .. } => {
+                [self.receipt(input), resend_of.as_ref().and_then(|id| self.receipt(id))]
+            }
+            Entry::Accepted { input, .. } => {
+                let row = self.submissions.get(input).map(|submission| submission.row);
+                [self.receipt(input), row.and_then(|row| self.row_put(row))]
+            }
+            Entry::Waiting { input, .. }
+            | Entry::Sent { input, .. }
+            | Entry::Rejected { input, .. }
+            | Entry::Unknown { input, .. }
+            | Entry::Dismissed { input } => only(self.receipt(input)),
+            Entry::TurnStarted { turn, .. } => {
+                only(Some(EventKind::TurnStart { turn_id: turn.clone() }))
+            }
+            Entry::Notice { turn, text } => {
+                only(Some(EventKind::TurnNotice { turn_id: turn.clone(), text: text.clone() }))
+            }
+            Entry::Row { .. } => only(self.row_put(RowId(record.stamp.seq))),
+            Entry::Delta { row, text } => only(self.delta(*row, text)),
+            Entry::RowEnded { row, .. } => only(self.row_put(*row)),
+            Entry::Asked(approval) => only(Some(EventKind::ApprovalRequest(*approval.clone()))),
+            Entry::Settled { approval, .. } => {
+                let settled = self.approvals.settled.get(approval).cloned();
+                only(settled.map(|(approval, answer)| EventKind::ApprovalSettled { approval, answer }))
+            }
+            Entry::TurnEnded(turn) => only(Some(EventKind::TurnComplete(turn.clone()))),
+            Entry::Updated(changes) => only(Some(EventKind::SessionUpdated(changes.clone()))),
+            Entry::Created { .. }
+            | Entry::Rerouted(_)
+            | Entry::Thread(_)
+            | Entry::Summarized { .. } => only(None),
+        }
+    }
+
+    fn receipt(&self, id: &InputId) -> Option<EventKind> {
+        let receipt = self.submissions.get(id)?.receipt();
+        Some(match receipt.state {
+            Delivery::Queued { .. } => EventKind::InputQueued(receipt),
+            Delivery::Sent => EventKind::InputSent(receipt),
+            Delivery::Accepted { .. } => EventKind::InputAccepted(receipt),
+            Delivery::Rejected { .. } => EventKind::InputRejected(receipt),
+            Delivery::Unknown { .. } => EventKind::InputUnknown(receipt),
+        })
+    }
+
+    fn row_put(&self, id: RowId) -> Option<EventKind> {
+        let rows = &self.transcript.rows;
+        let after = rows.range(..id).next_back().map(|(id, _)| *id);
+        Some(EventKind::RowPut { row: rows.get(&id)?.clone(), after })
+    }
+
+    fn delta(&self, row_id: RowId, text: &str) -> Option<EventKind> {
+        let text = text.to_owned();
+        Some(match self.transcript.rows.get(&row_id)?.kind {
+            RowKind::Reasoning => EventKind::ReasoningDelta { row_id, text },
+            _ => EventKind::MessageDelta { row_id, text },
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! A session as its journal describes it: small folds, and the views that are read from them.
+//!
+//! A repaired journal lacks records, so no fold may assume that an entry's subject exists.
+
+mod approvals;
+mod context;
+mod events;
+mod snapshot;
+mod submissions;
+mod transcript;
+
+pub use events::events_after;
+pub use snapshot::Extent;
+pub(crate) use submissions::Submission;
+
+use self::approvals::Approvals;
+use self::submissions::Submissions;
+use self::transcript::Transcript;
+use crate::client::TurnStatus;
+use crate::failure::Failure;
+use crate::ids::{InputId, SessionId};
+use crate::journal::{Entry, Origin, Record, Route, Stamp};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SessionState {
+    pub id: SessionId,
+    pub origin: Origin,
+    pub route: Route,
+    pub title: Option<String>,
+    pub model: Option<String>,
+    pub thread: Option<String>,
+    /// The stamp of the latest record.
+    pub latest: Stamp,
+    pub(crate) submissions: Submissions,
+    pub(crate) transcript: Transcript,
+    pub(crate) approvals: Approvals,
+    last_failure: Option<Failure>,
+}
+
+impl SessionState {
+    pub fn fold<'a>(id: SessionId, records: impl IntoIterator<Item = &'a Record>) -> Self {
+        let mut state = Self {
+            id,
+            origin: Origin::default(),
+            route: Route::default(),
+            title: None,
+            model: None,
+            thread: None,
+            latest: Stamp::default(),
+            submissions: Submissions::default(),
+            transcript: Transcript::default(),
+            approvals: Approvals::default(),
+            last_failure: None,
+        };
+        records.into_iter().for_each(|record| state.apply(record));
+        state
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        self.latest = record.stamp;
+        self.submissions.apply(record);
+        self.transcript.apply(record, &self.submissions);
+        self.approvals.apply(&record.entry);
+        match &record.entry {
+            Entry::Created { origin, route } => {
+                (self.title, self.model) = (origin.title.clone(), origin.model.clone());
+                (self.origin, self.route) = (origin.clone(), route.clone());
+            }
+            Entry::Updated(changes) => {
+                self.title = changes.title.clone().or(self.title.take());
+                self.model = changes.model.clone().or(self.model.take());
+            }
+            Entry::Rerouted(route) => self.route = route.clone(),
+            Entry::Thread(thread) => self.thread = Some(thread.clone()),
+            Entry::Rejected { rejection, .. } if rejection.failure.is_some() => {
+                self.last_failure = rejection.failure.clone();
+            }
+            Entry::TurnEnded(turn) if turn.status != TurnStatus::Interrupted => {
+                self.last_failure = turn.failure.clone();
+            }
+            _ => {}
+        }
+    }
+
+    pub fn has_queued_work(&self) -> bool {
+        self.submissions.queued().next().is_some()
+    }
+
+    /// The messages that a provider should look for in its history.
+    pub fn unknown_inputs(&self) -> Vec<InputId> {
+        self.submissions.unknown().map(|submission| submission.id.clone()).collect()
+    }
+}

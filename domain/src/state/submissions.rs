@@ -1,0 +1,151 @@
+//! The fold of messages and their delivery states.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::client::{Delivery, Mode, Receipt};
+use crate::conversation::Content;
+use crate::ids::{InputId, RowId, TurnId};
+use crate::journal::{Entry, Record};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Submissions {
+    /// In the order submitted, which is also each one's place in the queue.
+    all: Vec<Submission>,
+    places: HashMap<InputId, usize>,
+    /// Queued or sent. Kept apart so that no step scans the whole session.
+    underway: BTreeSet<usize>,
+    unknown: BTreeSet<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Submission {
+    pub id: InputId,
+    pub mode: Mode,
+    pub content: Content,
+    pub state: Delivery,
+    /// Where its row goes: the place of its latest handover.
+    pub row: RowId,
+    /// The turn that it was last steered into.
+    pub steered_into: Option<TurnId>,
+    pub resent_as: Option<InputId>,
+    pub dismissed: bool,
+}
+
+impl Submissions {
+    pub fn apply(&mut self, record: &Record) {
+        let here = RowId(record.stamp.seq);
+        match &record.entry {
+            Entry::Queued { input, mode, content, waiting_for, resend_of } => {
+                if let Some(original) = resend_of.as_ref().and_then(|id| self.get_mut(id)) {
+                    original.resent_as = Some(input.clone());
+                }
+                self.places.insert(input.clone(), self.all.len());
+                self.underway.insert(self.all.len());
+                self.all.push(Submission {
+                    id: input.clone(),
+                    mode: *mode,
+                    content: content.clone(),
+                    state: Delivery::Queued { waiting_for: *waiting_for },
+                    row: here,
+                    steered_into: None,
+                    resent_as: None,
+                    dismissed: false,
+                });
+            }
+            Entry::Waiting { input, waiting_for } => {
+                self.set(input, Delivery::Queued { waiting_for: *waiting_for });
+            }
+            Entry::Sent { input, into } => {
+                self.set(input, Delivery::Sent);
+                if let Some(submission) = self.get_mut(input) {
+                    (submission.row, submission.steered_into) = (here, into.clone());
+                }
+            }
+            Entry::Accepted { input, turn } => {
+                self.set(input, Delivery::Accepted { turn_id: turn.clone() });
+            }
+            Entry::Rejected { input, rejection } => {
+                let (category, failure) = (rejection.category(), rejection.failure.clone());
+                self.set(input, Delivery::Rejected { category, retry: category.retry(), failure });
+            }
+            Entry::Unknown { input, failure } => {
+                self.set(input, Delivery::Unknown { failure: failure.clone() });
+            }
+            Entry::Dismissed { input } => {
+                if let Some(submission) = self.get_mut(input) {
+                    submission.dismissed = true;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn get(&self, id: &InputId) -> Option<&Submission> {
+        self.all.get(*self.places.get(id)?)
+    }
+
+    pub fn all(&self) -> &[Submission] {
+        &self.all
+    }
+
+    pub fn queued(&self) -> impl Iterator<Item = &Submission> {
+        self.at(&self.underway).filter(|submission| submission.state != Delivery::Sent)
+    }
+
+    pub fn sent(&self) -> impl Iterator<Item = &Submission> {
+        self.at(&self.underway).filter(|submission| submission.state == Delivery::Sent)
+    }
+
+    pub fn unknown(&self) -> impl Iterator<Item = &Submission> {
+        self.at(&self.unknown)
+    }
+
+    /// The latest `recent` submissions, and the older ones that somebody may still act on.
+    pub fn of_interest(&self, recent: usize) -> impl Iterator<Item = &Submission> {
+        let first_recent = self.all.len().saturating_sub(recent);
+        let older = self.underway.union(&self.unknown).take_while(move |&&at| at < first_recent);
+        older
+            .filter_map(|&at| self.all.get(at))
+            .filter(|submission| !submission.is_resolved())
+            .chain(self.all.iter().skip(first_recent))
+    }
+
+    fn at<'a>(&'a self, places: &'a BTreeSet<usize>) -> impl Iterator<Item = &'a Submission> {
+        places.iter().filter_map(|&place| self.all.get(place))
+    }
+
+    fn get_mut(&mut self, id: &InputId) -> Option<&mut Submission> {
+        self.all.get_mut(*self.places.get(id)?)
+    }
+
+    fn set(&mut self, id: &InputId, state: Delivery) {
+        let Some(&place) = self.places.get(id) else { return };
+        self.underway.remove(&place);
+        self.unknown.remove(&place);
+        match state {
+            Delivery::Queued { .. } | Delivery::Sent => self.underway.insert(place),
+            Delivery::Unknown { .. } => self.unknown.insert(place),
+            Delivery::Accepted { .. } | Delivery::Rejected { .. } => false,
+        };
+        if let Some(submission) = self.all.get_mut(place) {
+            submission.state = state;
+        }
+    }
+}
+
+impl Submission {
+    pub fn is_resolved(&self) -> bool {
+        self.dismissed || self.resent_as.is_some()
+    }
+
+    pub fn receipt(&self) -> Receipt {
+        Receipt {
+            input_id: self.id.clone(),
+            state: self.state.clone(),
+            mode: self.mode,
+            text: self.content.text().into_owned(),
+            resent_as: self.resent_as.clone(),
+            dismissed: self.dismissed,
+        }
+    }
+}

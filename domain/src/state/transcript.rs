@@ -1,0 +1,128 @@
+//! The fold of rows and turns.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::submissions::Submissions;
+use crate::client::{Row, RowKind, RowStatus, Turn, TurnStatus};
+use crate::conversation::Content;
+use crate::ids::{RowId, TurnId};
+use crate::journal::{Entry, Record, TurnKind};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Transcript {
+    pub rows: BTreeMap<RowId, Row>,
+    pub streaming: BTreeSet<RowId>,
+    pub live: Option<LiveTurn>,
+    /// The latest summary, and the first row that it does not stand for.
+    pub summary: Option<(Content, RowId)>,
+    turns: Vec<Turn>,
+    turn_places: HashMap<TurnId, usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct LiveTurn {
+    pub id: TurnId,
+    pub kind: TurnKind,
+    pub started_ms: u64,
+}
+
+impl Transcript {
+    pub fn apply(&mut self, record: &Record, submissions: &Submissions) {
+        match &record.entry {
+            Entry::Accepted { input, turn } => {
+                let Some(submission) = submissions.get(input) else { return };
+                self.insert(Row {
+                    text: submission.content.text().into_owned(),
+                    input_id: Some(input.clone()),
+                    ..blank(submission.row, RowKind::User, turn, RowStatus::Complete)
+                });
+            }
+            Entry::Row { turn, kind, status, text, tool } => self.insert(Row {
+                text: text.clone(),
+                tool: tool.clone(),
+                ..blank(RowId(record.stamp.seq), *kind, turn, *status)
+            }),
+            Entry::Delta { row, text } => self.append(*row, text),
+            Entry::RowEnded { row, status, text } => self.end_row(*row, *status, text.as_deref()),
+            Entry::Summarized { summary, keep_from } => {
+                self.summary = Some((summary.clone(), *keep_from));
+            }
+            Entry::TurnStarted { turn, kind } => {
+                let started_ms = record.stamp.at_ms;
+                let live = LiveTurn { id: turn.clone(), kind: *kind, started_ms };
+                if let Some(never_ended) = self.live.replace(live) {
+                    self.put_turn(bare(never_ended.id, TurnStatus::Interrupted));
+                }
+                self.put_turn(bare(turn.clone(), TurnStatus::Running));
+            }
+            Entry::TurnEnded(turn) => {
+                self.live.take_if(|live| live.id == turn.turn_id);
+                self.put_turn(turn.clone());
+            }
+            _ => {}
+        }
+    }
+
+    pub fn has_turn(&self, id: &TurnId) -> bool {
+        self.turn_places.contains_key(id)
+    }
+
+    pub fn live_id(&self) -> Option<&TurnId> {
+        self.live.as_ref().map(|live| &live.id)
+    }
+
+    pub fn is_compacting(&self) -> bool {
+        self.live.as_ref().is_some_and(|live| live.kind == TurnKind::Compaction)
+    }
+
+    /// The turns from the earliest one that has any of `rows`, or all of them.
+    pub fn turns_from(&self, rows: Option<&[Row]>) -> &[Turn] {
+        let places = rows.into_iter().flatten().filter_map(|row| self.turn_places.get(&row.turn_id));
+        self.turns.get(places.min().copied().unwrap_or(0)..).unwrap_or_default()
+    }
+
+    fn insert(&mut self, row: Row) {
+        if row.status == RowStatus::Streaming {
+            self.streaming.insert(row.id);
+        }
+        self.rows.insert(row.id, row);
+    }
+
+    fn append(&mut self, id: RowId, text: &str) {
+        if let Some(row) = self.rows.get_mut(&id) {
+            row.text.push_str(text);
+            return;
+        }
+        // The row's own record was damaged. Its text is still worth showing.
+        let turn = self.live_id().cloned().unwrap_or_else(|| TurnId::numbered(id.0));
+        let row = blank(id, RowKind::Assistant, &turn, RowStatus::Streaming);
+        self.insert(Row { text: text.to_owned(), ..row });
+    }
+
+    fn end_row(&mut self, id: RowId, status: RowStatus, text: Option<&str>) {
+        self.streaming.remove(&id);
+        let Some(row) = self.rows.get_mut(&id) else { return };
+        row.status = status;
+        match (text, &mut row.tool) {
+            (Some(result), Some(tool)) => tool.result = Some(result.to_owned()),
+            (Some(whole), None) => whole.clone_into(&mut row.text),
+            (None, _) => {}
+        }
+    }
+
+    fn put_turn(&mut self, turn: Turn) {
+        let place = *self.turn_places.entry(turn.turn_id.clone()).or_insert(self.turns.len());
+        match self.turns.get_mut(place) {
+            Some(known) => *known = turn,
+            None => self.turns.push(turn),
+        }
+    }
+}
+
+fn blank(id: RowId, kind: RowKind, turn: &TurnId, status: RowStatus) -> Row {
+    Row { id, kind, turn_id: turn.clone(), status, text: String::new(), input_id: None, tool: None }
+}
+
+fn bare(turn_id: TurnId, status: TurnStatus) -> Turn {
+    Turn { turn_id, status, usage: None, failure: None }
+}

@@ -1,0 +1,149 @@
+//! A provider: a whole agent that keeps its own conversation.
+//!
+//! The host calls a [`Connection`], and everything comes back, in order, through a [`Reporter`].
+
+use async_trait::async_trait;
+use camino::Utf8PathBuf;
+use tokio::sync::mpsc;
+pub use turnkeep_domain::client::{ApprovalKind, Choice, Decision, Question, RowStatus};
+pub use turnkeep_domain::provider::{
+    Answer, Ask, Capabilities, Conversation, Handle, Outcome, Outgoing, Report, TextKind, ToolCall,
+};
+
+use crate::{InputId, ProviderError, SessionId};
+
+/// Starts an agent for a session.
+#[cfg_attr(feature = "mocks", mockall::automock)]
+#[async_trait]
+pub trait Provider: Send + Sync {
+    /// The name that its sessions remember. A session never moves to a provider of another name.
+    fn name(&self) -> String;
+
+    /// What it can do. The host calls no method of a [`Connection`] that this does not allow.
+    fn capabilities(&self) -> Capabilities;
+
+    /// Starts the agent, and resumes the session's thread if it has one.
+    ///
+    /// This must end by itself, so it needs its own timeout. The host may also drop the future,
+    /// which must leave no process behind. Reports are read only once it has returned.
+    async fn connect(&self, setup: Setup, reporter: Reporter) -> Result<Connected, ProviderError>;
+
+    /// The models that a session may name, where the provider lists them.
+    async fn models(&self) -> Result<Vec<String>, ProviderError> {
+        Ok(Vec::new())
+    }
+}
+
+/// One session's running agent. Dropping it must end the agent.
+///
+/// Apart from [`close`](Self::close) and [`kill`](Self::kill), calls come one at a time and in
+/// order. Each should return once it has passed the request on, since an interrupt may be next.
+#[cfg_attr(feature = "mocks", mockall::automock)]
+#[async_trait]
+pub trait Connection: Send + Sync {
+    /// Opens a turn with `message`. Report [`Report::Answered`], then what the turn does.
+    async fn start(&self, message: Outgoing);
+
+    /// Ends `turn` early. Report [`Report::Ended`] or [`Report::InterruptFailed`].
+    async fn interrupt(&self, turn: Handle);
+
+    /// Adds `message` to `turn`, and to no other. Report [`Report::Answered`].
+    async fn steer(&self, _turn: Handle, _message: Outgoing) {}
+
+    /// Replaces `start` and `steer` for a stateless provider: one request, reported as a turn.
+    async fn respond(&self, _conversation: Conversation) {}
+
+    /// Compacts in a turn of its own. A stateless provider is given the conversation.
+    async fn compact(&self, _conversation: Option<Conversation>) {}
+
+    /// Passes on the answer to a [`Report::Asked`].
+    async fn decide(&self, _request: Handle, _decision: Decision) {}
+
+    /// Ends an idle agent in good order, within a bounded time. `Ok` means that it is gone.
+    async fn close(&self) -> Result<(), ProviderError> {
+        self.kill().await
+    }
+
+    /// Ends the agent by force, within a bounded time. `Ok` means that it is gone.
+    /// The default suits an agent that ends when the connection is dropped.
+    async fn kill(&self) -> Result<(), ProviderError> {
+        Ok(())
+    }
+}
+
+/// What a provider needs to know about a session.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The session.
+    pub session: SessionId,
+    /// The folder that it works in.
+    pub cwd: Utf8PathBuf,
+    /// Its model.
+    pub model: Option<String>,
+    /// The system prompt.
+    pub instructions: Option<String>,
+    /// The thread that an earlier connection named.
+    pub thread: Option<String>,
+    /// Messages to look for in that thread's history.
+    pub unknown: Vec<InputId>,
+}
+
+impl Setup {
+    /// The setup of a session that has nothing yet.
+    pub fn new(session: SessionId, cwd: Utf8PathBuf) -> Self {
+        Self { session, cwd, model: None, instructions: None, thread: None, unknown: Vec::new() }
+    }
+}
+
+/// An agent that is ready.
+#[non_exhaustive]
+pub struct Connected {
+    /// How to reach it.
+    pub connection: Box<dyn Connection>,
+    /// Its name for the conversation, which the next [`Setup`] brings back.
+    pub thread: Option<String>,
+    /// Those of [`Setup::unknown`] that are in its history.
+    pub found: Vec<InputId>,
+}
+
+impl Connected {
+    /// A connection with no thread.
+    pub fn new(connection: impl Connection + 'static) -> Self {
+        Self { connection: Box::new(connection), thread: None, found: Vec::new() }
+    }
+}
+
+/// Where a provider sends its reports. Dropping every clone counts as the provider's exit.
+#[derive(Debug, Clone)]
+pub struct Reporter(mpsc::Sender<Report>);
+
+/// The other end of a [`Reporter`].
+#[derive(Debug)]
+pub struct Reports(mpsc::Receiver<Report>);
+
+impl Reporter {
+    /// A connected pair, for driving a provider directly.
+    pub fn channel() -> (Self, Reports) {
+        let (sender, receiver) = mpsc::channel(256);
+        (Self(sender), Reports(receiver))
+    }
+
+    /// Passes `report` on, waiting while the host is behind.
+    pub async fn send(&self, report: Report) {
+        // A host that has stopped listening is about to end the connection.
+        let _ = self.0.send(report).await;
+    }
+}
+
+impl Reports {
+    /// The next report, or `None` once every [`Reporter`] is dropped and all were read.
+    pub async fn next(&mut self) -> Option<Report> {
+        self.0.recv().await
+    }
+
+    /// The next report, if one is waiting.
+    pub fn ready(&mut self) -> Option<Report> {
+        self.0.try_recv().ok()
+    }
+}
