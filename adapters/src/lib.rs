@@ -14,3 +14,7 @@ pub mod memory;
 
 #[cfg(feature = "openai")]
 pub mod openai;
+
+#[cfg(test)]
+#[cfg(any(feature = "fs", feature = "memory"))]
+mod store_checks;

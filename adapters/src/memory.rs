@@ -1,1 +1,237 @@
 //! Sessions in memory.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use async_trait::async_trait;
+use serde::de::IgnoredAny;
+use turnkeep_ports::journal::{
+    Batch, Durability, Journal, JournalStore, Lease, Listed, StoreError, Summary,
+};
+use turnkeep_ports::{Fence, HostId, SessionId};
+
+/// Keeps sessions for as long as it lives. Its clones share them.
+///
+/// It is stricter than the file store, so that what works here works there: it parses every
+/// record, and keeps through [`lose_unsynced`](Self::lose_unsynced) only what was asked to last.
+#[derive(Clone, Default)]
+pub struct MemoryJournal {
+    sessions: Arc<Mutex<BTreeMap<SessionId, Session>>>,
+}
+
+impl MemoryJournal {
+    /// A store with no sessions.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Simulates power loss: every lease ends, and every session returns to its last sync.
+    /// Fences do not fall.
+    pub fn lose_unsynced(&self) {
+        for session in self.sessions().values_mut() {
+            session.records.truncate(session.synced_records);
+            session.summary.clone_from(&session.synced_summary);
+            session.lease = Weak::new();
+        }
+    }
+
+    fn sessions(&self) -> MutexGuard<'_, BTreeMap<SessionId, Session>> {
+        self.sessions.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for MemoryJournal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "MemoryJournal({} sessions)", self.sessions().len())
+    }
+}
+
+#[async_trait]
+impl JournalStore for MemoryJournal {
+    async fn create(
+        &self,
+        session: &SessionId,
+        first: String,
+        summary: &Summary,
+    ) -> Result<bool, StoreError> {
+        let records = vec![first];
+        check_records(session, &records)?;
+        let mut sessions = self.sessions();
+        if sessions.contains_key(session) {
+            return Ok(false);
+        }
+        let mut created = Session { records, summary: summary.clone(), ..Session::default() };
+        created.sync();
+        sessions.insert(session.clone(), created);
+        Ok(true)
+    }
+
+    async fn acquire(&self, session: &SessionId, host: &HostId) -> Result<Lease, StoreError> {
+        let mut sessions = self.sessions();
+        let session = sessions.get_mut(session).ok_or(StoreError::NotFound)?;
+        session.check_unowned()?;
+        if session.last_owner.as_ref() != Some(host) {
+            session.fence = session.fence.next();
+            session.last_owner = Some(host.clone());
+        }
+        let alive = Arc::new(());
+        session.lease = Arc::downgrade(&alive);
+        Ok(Lease::new(session.fence, alive))
+    }
+
+    async fn append(
+        &self,
+        session: &SessionId,
+        fence: Fence,
+        batch: Batch,
+    ) -> Result<(), StoreError> {
+        let mut sessions = self.sessions();
+        let owned = sessions.get_mut(session).filter(|session| session.is_owned_under(fence));
+        let owned = owned.ok_or(StoreError::Fenced)?;
+        check_records(session, &batch.records)?;
+        owned.records.extend(batch.records);
+        if let Some(summary) = batch.summary {
+            owned.summary = summary;
+        }
+        if batch.durability == Durability::Synced {
+            owned.sync();
+        }
+        Ok(())
+    }
+
+    async fn sync(&self, session: &SessionId, fence: Fence) -> Result<(), StoreError> {
+        self.append(session, fence, Batch::new(Vec::new(), Durability::Synced)).await
+    }
+
+    async fn read(&self, session: &SessionId) -> Result<Journal, StoreError> {
+        let sessions = self.sessions();
+        let session = sessions.get(session).ok_or(StoreError::NotFound)?;
+        Ok(Journal::new(session.records.clone(), session.fence, session.is_owned()))
+    }
+
+    async fn list(&self) -> Result<Vec<Listed>, StoreError> {
+        let sessions = self.sessions();
+        let listed =
+            sessions.iter().map(|(id, it)| Listed::new(id.clone(), Some(it.summary.clone())));
+        Ok(listed.collect())
+    }
+
+    async fn delete(&self, session: &SessionId) -> Result<(), StoreError> {
+        let mut sessions = self.sessions();
+        sessions.get(session).ok_or(StoreError::NotFound)?.check_unowned()?;
+        sessions.remove(session);
+        Ok(())
+    }
+
+    async fn repair(&self, session: &SessionId) -> Result<Option<String>, StoreError> {
+        self.sessions().get(session).ok_or(StoreError::NotFound)?.check_unowned()?;
+        Ok(None)
+    }
+}
+
+#[derive(Default)]
+struct Session {
+    records: Vec<String>,
+    summary: Summary,
+    synced_records: usize,
+    synced_summary: Summary,
+    fence: Fence,
+    last_owner: Option<HostId>,
+    /// The lease holds the only strong reference.
+    lease: Weak<()>,
+}
+
+impl Session {
+    fn is_owned(&self) -> bool {
+        self.lease.strong_count() > 0
+    }
+
+    fn is_owned_under(&self, fence: Fence) -> bool {
+        self.is_owned() && self.fence == fence
+    }
+
+    fn check_unowned(&self) -> Result<(), StoreError> {
+        match &self.last_owner {
+            Some(host) if self.is_owned() => {
+                Err(StoreError::Locked { owner: format!("host {host}") })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn sync(&mut self) {
+        self.synced_records = self.records.len();
+        self.synced_summary.clone_from(&self.summary);
+    }
+}
+
+fn check_records(session: &SessionId, records: &[String]) -> Result<(), StoreError> {
+    let is_object_line = |record: &str| {
+        record.starts_with('{')
+            && record.ends_with('}')
+            && !record.contains(['\n', '\r'])
+            && serde_json::from_str::<IgnoredAny>(record).is_ok()
+    };
+    match records.iter().position(|record| !is_object_line(record)) {
+        None => Ok(()),
+        Some(index) => Err(StoreError::Unavailable(format!(
+            "cannot write session {session}: record {} is not one JSON object on one line",
+            index + 1
+        ))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store_checks::{acquire, append, batch, create, records, session, store_checks};
+
+    store_checks!(store = MemoryJournal::new() => store.clone());
+
+    #[tokio::test]
+    async fn power_loss_keeps_exactly_what_was_synced() {
+        let store = MemoryJournal::new();
+        create(&store).await;
+        let survivors = async || {
+            store.lose_unsynced();
+            store.read(&session()).await.unwrap().records
+        };
+
+        let lease = acquire(&store, "a").await.unwrap();
+        let mut unsynced = batch(&[9], Durability::Written);
+        unsynced.summary.get_or_insert_default().updated_ms = 9;
+        store.append(&session(), lease.fence(), unsynced).await.unwrap();
+        assert_eq!(survivors().await, records(&[0]));
+        assert_eq!(store.list().await.unwrap()[0].summary, Some(Summary::default()));
+
+        let lease = acquire(&store, "b").await.unwrap();
+        append(&store, &lease, &[1]).await.unwrap();
+        store.append(&session(), lease.fence(), batch(&[2], Durability::Synced)).await.unwrap();
+        append(&store, &lease, &[9]).await.unwrap();
+        assert_eq!(survivors().await, records(&[0, 1, 2]));
+
+        let lease = acquire(&store, "c").await.unwrap();
+        append(&store, &lease, &[3]).await.unwrap();
+        store.sync(&session(), lease.fence()).await.unwrap();
+        assert_eq!(survivors().await, records(&[0, 1, 2, 3]));
+    }
+
+    #[tokio::test]
+    async fn a_lease_from_before_power_loss_has_no_effect() {
+        let store = MemoryJournal::new();
+        create(&store).await;
+        let old = acquire(&store, "a").await.unwrap();
+        store.lose_unsynced();
+        assert_eq!(append(&store, &old, &[1]).await, Err(StoreError::Fenced));
+        let new = acquire(&store, "b").await.unwrap();
+        drop(old);
+        assert_eq!(append(&store, &new, &[1]).await, Ok(()));
+    }
+
+    #[tokio::test]
+    async fn braces_alone_do_not_make_a_record() {
+        let store = MemoryJournal::new();
+        assert!(store.create(&session(), "{} {}".into(), &Summary::default()).await.is_err());
+    }
+}

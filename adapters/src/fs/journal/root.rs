@@ -1,0 +1,97 @@
+//! The folder of all sessions. A session enters it and leaves it by one rename.
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::ErrorKind;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use turnkeep_ports::journal::{Listed, StoreError, Summary};
+
+use super::claim::Claim;
+use super::folder::Folder;
+use super::line::{HEADER, encode_records};
+use super::summary;
+use crate::fs::disk::{self, During, failure};
+
+// No session id has a dot, so neither of these can be taken for a session.
+const BEING_CREATED: &str = ".new-";
+const BEING_DELETED: &str = ".deleted-";
+
+pub(super) fn create(
+    root: &Utf8Path,
+    folder: &Folder,
+    first: String,
+    summary: &Summary,
+) -> Result<bool, StoreError> {
+    let journal = [HEADER, &encode_records(&[first], folder)?].concat();
+    disk::ensure_folder(root)?;
+    let created = folder.find().is_err() && {
+        let draft = Folder::new(scratch_path(root, BEING_CREATED));
+        disk::create_folder(draft.path()).during("create the folder", draft.path())?;
+        let published = fill(&draft, &journal, summary).and_then(|()| publish(&draft, folder));
+        if published != Ok(true) {
+            let _ = std::fs::remove_dir_all(draft.path());
+        }
+        published?
+    };
+    // The loser of a race syncs too, since the winner may not have got that far.
+    disk::sync_folder(root)?;
+    Ok(created)
+}
+
+pub(super) fn list(root: &Utf8Path) -> Result<Vec<Listed>, StoreError> {
+    let listed = names(root)?.into_iter().filter_map(|name| {
+        let session = name.parse().ok()?;
+        let folder = Folder::new(root.join(name));
+        let exists = folder.find() != Err(StoreError::NotFound);
+        exists.then(|| Listed::new(session, summary::read(&folder.summary())))
+    });
+    Ok(listed.collect())
+}
+
+pub(super) fn delete(root: &Utf8Path, folder: &Folder) -> Result<(), StoreError> {
+    let _claim = Claim::take(folder)?;
+    let doomed = scratch_path(root, BEING_DELETED);
+    std::fs::rename(folder.path(), &doomed).during("remove", folder.path())?;
+    disk::sync_folder(root)?;
+    // An interrupted delete leaves a conversation behind that was meant to be gone.
+    for name in names(root).iter().flatten().filter(|name| name.starts_with(BEING_DELETED)) {
+        let _ = std::fs::remove_dir_all(root.join(name));
+    }
+    match std::fs::remove_dir_all(&doomed) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.during("remove", &doomed),
+    }
+}
+
+/// The journal's bytes and its name are both durable before the folder becomes a session.
+fn fill(draft: &Folder, journal: &[u8], summary: &Summary) -> Result<(), StoreError> {
+    disk::open_or_create(&draft.lock()).during("create", &draft.lock())?;
+    summary::write(&draft.summary(), summary)?;
+    disk::write_new(&draft.journal(), journal)?;
+    disk::sync_folder(draft.path())
+}
+
+/// A rename never replaces a folder with files in it, which settles a race.
+fn publish(draft: &Folder, folder: &Folder) -> Result<bool, StoreError> {
+    let attempt = || match std::fs::rename(draft.path(), folder.path()) {
+        Ok(()) => Ok(true),
+        Err(_) if folder.find().is_ok() => Ok(false),
+        Err(cause) => Err(failure("create", folder.path(), cause)),
+    };
+    // What was in the way may have been a session that has just been deleted.
+    attempt().or_else(|_| attempt())
+}
+
+fn names(root: &Utf8Path) -> Result<Vec<String>, StoreError> {
+    let entries = match std::fs::read_dir(root) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.during("list", root)?,
+    };
+    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    names.collect::<std::io::Result<_>>().during("list", root)
+}
+
+fn scratch_path(root: &Utf8Path, prefix: &str) -> Utf8PathBuf {
+    let random = RandomState::new().hash_one(std::process::id());
+    root.join(format!("{prefix}{random:016x}"))
+}

@@ -1,0 +1,43 @@
+//! `summary.json`, a cache that spares a list from reading journals.
+//!
+//! It is overwritten in place under a checksum, so a reader gets a whole summary or none. Renaming
+//! over it, or emptying it first, would make ext4 start a flush each time.
+
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use camino::Utf8Path;
+use turnkeep_ports::journal::{StoreError, Summary};
+
+use super::line::{seal, unseal};
+use crate::fs::disk::{During, open_or_create, remove_if_present};
+
+/// Replaces the summary. If that fails it is removed, since none is better than a wrong one.
+pub(super) fn write(path: &Utf8Path, summary: &Summary) -> Result<(), StoreError> {
+    overwrite(path, summary)
+        .or_else(|cause| remove_if_present(path).or(Err(cause)))
+        .during("write", path)
+}
+
+pub(super) fn read(path: &Utf8Path) -> Option<Summary> {
+    // The first try may have overlapped a write.
+    read_once(path).or_else(|| read_once(path))
+}
+
+fn overwrite(path: &Utf8Path, summary: &Summary) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    seal("summary", &serde_json::to_string(summary)?, &mut bytes);
+    let file = open_or_create(path)?;
+    file.write_all_at(&bytes, 0)?;
+    let len = bytes.len() as u64;
+    if file.metadata()?.len() > len { file.set_len(len) } else { Ok(()) }
+}
+
+fn read_once(path: &Utf8Path) -> Option<Summary> {
+    let bytes = std::fs::read(path).ok()?;
+    // What follows the first line is the rest of a longer summary, about to be cut off.
+    match unseal(bytes.split(|&byte| byte == b'\n').next()?) {
+        Ok(("summary", body)) => serde_json::from_str(body).ok(),
+        _ => None,
+    }
+}

@@ -1,0 +1,278 @@
+//! Appends and syncs under one lease.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::sync::Mutex;
+
+use turnkeep_ports::journal::{Batch, Durability, StoreError};
+use turnkeep_ports::{Fence, HostId};
+
+use super::claim::Claim;
+use super::folder::Folder;
+use super::line::{HEADER, Line, Owner, encode_records};
+use super::scan::Scan;
+use super::{lock, summary};
+use crate::fs::disk::{During, failure};
+
+/// An owned session's journal, open for appending.
+pub(super) struct Writer {
+    folder: Folder,
+    fence: Fence,
+    claim: Claim,
+    /// Never held during a sync.
+    tail: Mutex<Tail>,
+    // Linux reports a lost write once per opened file. So each syncer has the journal open for
+    // itself: neither waits for the other, and neither can use up the other's error.
+    append_syncer: Mutex<File>,
+    background_syncer: Mutex<File>,
+}
+
+/// On whose behalf a sync runs.
+#[derive(Clone, Copy)]
+pub(super) enum Syncer {
+    Append,
+    Background,
+}
+
+impl Writer {
+    /// Claims the session, cuts off a torn end, and records a new owner. It syncs nothing.
+    pub(super) fn open(folder: Folder, host: &HostId) -> Result<Self, StoreError> {
+        folder.check_version()?;
+        let claim = Claim::take(&folder)?;
+        let (path, bytes) = (folder.journal(), folder.read_journal(claim.journal())?);
+        let scan = Scan::of(&bytes, &path)?;
+        if let Some(damage) = scan.damage.first() {
+            return Err(StoreError::Damaged(damage.clone()));
+        }
+
+        let open = || OpenOptions::new().append(true).open(&path).during("open", &path);
+        let (append_syncer, background_syncer) = (Mutex::new(open()?), Mutex::new(open()?));
+        let len = scan.intact_len as u64;
+        let mut tail = Tail { file: open()?, len, synced_len: None, refusal: None };
+        if scan.intact_len < bytes.len() {
+            tail.file.set_len(len).during("cut the torn end off", &path)?;
+        }
+        let mut opening = match bytes[..scan.intact_len].last() {
+            None => HEADER.to_vec(),
+            Some(b'\n') => Vec::new(),
+            Some(_) => b"\n".to_vec(),
+        };
+        let mut fence = scan.fence;
+        if scan.host != Some(host.as_str()) {
+            fence = fence.next();
+            Line::Owner(Owner { fence, host: host.as_str() }).encode(&mut opening);
+        }
+        tail.add(&opening).during("write", &path)?;
+        Ok(Self { folder, fence, claim, tail: Mutex::new(tail), append_syncer, background_syncer })
+    }
+
+    pub(super) fn fence(&self) -> Fence {
+        self.fence
+    }
+
+    /// Hands the batch to the operating system, its records in one call.
+    pub(super) fn write(&self, batch: &Batch) -> Result<(), StoreError> {
+        let lines = encode_records(&batch.records, &self.folder)?;
+        let mut tail = lock(&self.tail);
+        tail.check()?;
+        self.write_in_order(&mut tail, &lines, batch).inspect_err(|error| tail.poison(error))
+    }
+
+    /// A lease's first append is always synced. That makes its owner line durable, so a fence
+    /// under which something was written is never given out again.
+    pub(super) fn must_sync(&self, durability: Durability) -> bool {
+        durability == Durability::Synced || lock(&self.tail).synced_len.is_none()
+    }
+
+    /// Blocks until everything written so far is durable.
+    pub(super) fn sync(&self, syncer: Syncer) -> Result<(), StoreError> {
+        let file = lock(match syncer {
+            Syncer::Append => &self.append_syncer,
+            Syncer::Background => &self.background_syncer,
+        });
+        let len = {
+            let tail = lock(&self.tail);
+            tail.check()?;
+            if tail.synced_len == Some(tail.len) {
+                return Ok(());
+            }
+            tail.len
+        };
+        let synced = sync_linked(&file).during("sync", &self.folder.journal());
+        let mut tail = lock(&self.tail);
+        match &synced {
+            Ok(()) => tail.synced_len = tail.synced_len.max(Some(len)),
+            Err(error) => tail.poison(error),
+        }
+        synced
+    }
+
+    /// Unlocks the session. A write under way ends first, and none starts afterwards.
+    pub(super) fn release(&self) {
+        lock(&self.tail).refusal = Some(StoreError::Fenced);
+        self.claim.release();
+    }
+
+    /// Whenever the process dies, the summary may overstate queued work, but never hides any.
+    fn write_in_order(
+        &self,
+        tail: &mut Tail,
+        lines: &[u8],
+        batch: &Batch,
+    ) -> Result<(), StoreError> {
+        let write_summary = |summary| summary::write(&self.folder.summary(), summary);
+        let (before, after) = match &batch.summary {
+            Some(summary) if summary.has_queued_work => (Some(summary), None),
+            summary => (None, summary.as_ref()),
+        };
+        before.map_or(Ok(()), write_summary)?;
+        tail.add(lines).map_err(|cause| failure("write", &self.folder.journal(), cause))?;
+        after.map_or(Ok(()), write_summary)
+    }
+}
+
+/// The end of the journal, where appends go.
+struct Tail {
+    file: File,
+    len: u64,
+    /// How much is known to be durable. `None` until this lease has synced.
+    synced_len: Option<u64>,
+    /// What every later call gets, once the lease has failed or ended.
+    refusal: Option<StoreError>,
+}
+
+impl Tail {
+    fn check(&self) -> Result<(), StoreError> {
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
+
+    /// After a failure nobody knows what is stored, and a second sync can succeed without storing it.
+    fn poison(&mut self, error: &StoreError) {
+        self.refusal.get_or_insert_with(|| error.clone());
+    }
+
+    fn add(&mut self, lines: &[u8]) -> io::Result<()> {
+        // If the cut fails too, the partial line is a torn end for the next owner.
+        self.file.write_all(lines).inspect_err(|_| drop(self.cut_partial_line(lines)))?;
+        self.len += lines.len() as u64;
+        Ok(())
+    }
+
+    fn cut_partial_line(&self, lines: &[u8]) -> io::Result<()> {
+        let landed = self.file.metadata()?.len().saturating_sub(self.len).min(lines.len() as u64);
+        let whole = memchr::memrchr(b'\n', &lines[..landed as usize]).map_or(0, |at| at + 1);
+        self.file.set_len(self.len + whole as u64)
+    }
+}
+
+/// Syncing a file that has lost its name succeeds, and keeps nothing.
+fn sync_linked(file: &File) -> io::Result<()> {
+    file.sync_data()?;
+    match file.metadata()?.nlink() {
+        0 => Err(io::Error::other("it was removed or replaced while in use")),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::fd::OwnedFd;
+    use std::sync::Arc;
+
+    use turnkeep_ports::journal::{JournalStore, Lease};
+
+    use super::*;
+    use crate::fs::journal::tests::Scene;
+    use crate::store_checks::{acquire, append, batch, records, session};
+
+    async fn owned() -> (Scene, Lease, Arc<Writer>) {
+        let scene = Scene::created().await;
+        let lease = acquire(&scene.store, "a").await.unwrap();
+        let writer = scene.store.writer(&session(), lease.fence()).unwrap();
+        (scene, lease, writer)
+    }
+
+    /// A pipe cannot be synced.
+    fn break_syncs(syncer: &Mutex<File>) {
+        *lock(syncer) = OwnedFd::from(io::pipe().unwrap().1).into();
+    }
+
+    #[tokio::test]
+    async fn the_first_append_of_a_lease_is_synced_unasked() {
+        let (scene, lease, writer) = owned().await;
+        break_syncs(&writer.append_syncer);
+        let error = append(&scene.store, &lease, &[1]).await.unwrap_err().to_string();
+        assert!(error.starts_with(&format!("cannot sync {}: ", scene.journal())), "{error}");
+    }
+
+    #[tokio::test]
+    async fn later_appends_are_synced_only_on_request() {
+        let (scene, lease, writer) = owned().await;
+        append(&scene.store, &lease, &[1]).await.unwrap();
+        break_syncs(&writer.append_syncer);
+        assert_eq!(append(&scene.store, &lease, &[2]).await, Ok(()));
+        let synced = batch(&[3], Durability::Synced);
+        assert!(scene.store.append(&session(), lease.fence(), synced).await.is_err());
+    }
+
+    #[tokio::test]
+    async fn a_failed_sync_poisons_the_lease_but_not_the_session() {
+        let (scene, lease, writer) = owned().await;
+        break_syncs(&writer.background_syncer);
+        let error = scene.store.sync(&session(), lease.fence()).await.unwrap_err();
+        assert_eq!(append(&scene.store, &lease, &[1]).await, Err(error));
+
+        drop(lease);
+        scene.own_and_append("a", &[2]).await;
+        assert_eq!(scene.read().await.records, records(&[0, 2]));
+    }
+
+    #[tokio::test]
+    async fn a_sync_with_nothing_new_leaves_the_disk_alone() {
+        let (scene, lease, writer) = owned().await;
+        append(&scene.store, &lease, &[1]).await.unwrap();
+        break_syncs(&writer.background_syncer);
+        assert_eq!(scene.store.sync(&session(), lease.fence()).await, Ok(()));
+    }
+
+    #[tokio::test]
+    async fn a_stuck_sync_holds_up_no_append_and_no_successor() {
+        let (scene, lease, writer) = owned().await;
+        let (session, fence) = (session(), lease.fence());
+        let stuck = lock(&writer.background_syncer);
+        let meanwhile = async {
+            scene.store.append(&session, fence, batch(&[1], Durability::Synced)).await.unwrap();
+            drop(lease);
+            scene.own_and_append("b", &[2]).await;
+            drop(stuck);
+        };
+        let (synced, ()) = tokio::join!(biased; scene.store.sync(&session, fence), meanwhile);
+        assert_eq!(synced, Err(StoreError::Fenced));
+        assert_eq!(scene.read().await.records, records(&[0, 1, 2]));
+    }
+
+    #[tokio::test]
+    async fn an_append_that_set_out_under_an_ended_lease_does_not_land() {
+        let (scene, lease, writer) = owned().await;
+        drop(lease);
+        let _same_fence_again = acquire(&scene.store, "a").await.unwrap();
+        assert_eq!(writer.write(&batch(&[1], Durability::Synced)), Err(StoreError::Fenced));
+        assert_eq!(scene.read().await.records, records(&[0]));
+    }
+
+    #[tokio::test]
+    async fn a_summary_never_hides_queued_work_when_the_records_fail() {
+        for was_queued in [false, true] {
+            let (scene, lease, writer) = owned().await;
+            let mut change = batch(&[1], Durability::Written);
+            change.summary.get_or_insert_default().has_queued_work = was_queued;
+            writer.write(&change).unwrap();
+
+            lock(&writer.tail).file = File::open(scene.journal()).unwrap();
+            change.summary.get_or_insert_default().has_queued_work = !was_queued;
+            scene.store.append(&session(), lease.fence(), change).await.unwrap_err();
+            assert!(scene.store.list().await.unwrap().remove(0).summary.unwrap().has_queued_work);
+        }
+    }
+}
