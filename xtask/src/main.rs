@@ -1,1 +1,74 @@
-fn main() {}
+//! The project's tasks, run as `cargo xtask TASK`. `docs/contributing.md` describes them.
+
+mod bench;
+mod ci;
+mod error;
+mod isolation;
+mod layers;
+mod process;
+mod real;
+mod setup;
+mod skips;
+mod test_suite;
+mod workspace;
+
+use std::process::ExitCode;
+
+use crate::error::{Error, Result};
+use crate::isolation::Isolation;
+use crate::skips::Skips;
+use crate::workspace::Workspace;
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+
+  ci             every check that a change must pass
+  test [FILTER]  only the tests
+  layers         only the layering check
+  real llama     a conversation with a real llama-server
+  setup llama    install that server and a small model for it
+  bench          time and memory of the release binary, beside aichat and curl";
+
+fn main() -> ExitCode {
+    let args: Vec<String> =
+        std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    match run(&args) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(if matches!(error, Error::Usage) { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(args: &[&str]) -> Result {
+    match args {
+        ["ci"] => ci::run(&Workspace::load()?),
+        ["test", filter @ ..] => {
+            let mut skips = Skips::default();
+            test_suite::run(&Workspace::load()?, &Isolation::detect(), filter, &mut skips)?;
+            skips.report()
+        }
+        ["layers"] => layers::run(&Workspace::load()?),
+        ["real", "llama"] => {
+            let llama = setup::Llama::locate()?;
+            real::llama::run(&Workspace::load()?, &Isolation::detect(), &llama)
+        }
+        ["setup", "llama"] => setup::Llama::install(),
+        ["bench"] => bench::run(&Workspace::load()?),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+
+        // Parts of the tasks above that need a process of their own.
+        [real::llama::DRIVE_TASK, product, server, model] => {
+            let llama = setup::Llama { server: server.into(), model: model.into() };
+            real::llama::drive(product.into(), &llama)
+        }
+        [bench::memory::PROBE_TASK, program, args @ ..] => bench::memory::probe(program, args),
+
+        _ => Err(Error::Usage),
+    }
+}

@@ -1,0 +1,126 @@
+//! The programs that are measured: how each is called, and what it must print.
+
+use std::fs;
+use std::process::Command;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::json;
+
+use super::memory;
+use super::server::Server;
+use crate::error::{Context, Result, ensure};
+use crate::process::{self, Captured};
+use crate::workspace::PRODUCT;
+
+const PROMPT: &str = "Count for me.";
+
+/// A program that streams one reply to its standard output.
+pub struct Contender {
+    kind: Kind,
+    program: Utf8PathBuf,
+}
+
+impl Contender {
+    /// The product, then each peer that is on the `PATH`.
+    pub fn all(product: Utf8PathBuf) -> Vec<Self> {
+        let peers = [Kind::Aichat, Kind::Curl].into_iter().filter_map(|kind| {
+            process::find_program(kind.name()).map(|program| Self { kind, program })
+        });
+        [Self { kind: Kind::Turnkeep, program: product }].into_iter().chain(peers).collect()
+    }
+
+    /// The name of its program.
+    pub fn name(&self) -> &'static str {
+        self.kind.name()
+    }
+
+    /// Its name and version, as it states them.
+    pub fn version(&self) -> String {
+        let output = process::capture(Command::new(&self.program).arg("--version"));
+        let stated = output.map(|output| output.stdout).unwrap_or_default();
+        format!("{} {}", self.name(), stated.split_whitespace().nth(1).unwrap_or("(no version)"))
+    }
+
+    /// The time of one whole process, whose output was right.
+    pub fn time(&self, server: &Server, home: &Utf8Path) -> Result<Duration> {
+        let output = process::capture(&mut self.command(server, home)?)?;
+        self.verify(&output, server)?;
+        Ok(output.elapsed)
+    }
+
+    /// The peak memory of one process, whose output was right.
+    pub fn peak_mib(&self, server: &Server, home: &Utf8Path) -> Result<f64> {
+        let (output, peak) = memory::measure(&self.command(server, home)?)?;
+        self.verify(&output, server)?;
+        Ok(peak)
+    }
+
+    fn command(&self, server: &Server, home: &Utf8Path) -> Result<Command> {
+        let base_url = &server.base_url;
+        let mut command = process::clean_command(&self.program, home);
+        match self.kind {
+            Kind::Turnkeep => command
+                .env("TURNKEEP_HOME", home.join("turnkeep"))
+                .args(["run", "--provider", "openai", "--base-url", base_url, "--model", "m"])
+                .arg(PROMPT),
+            Kind::Aichat => {
+                command.env("AICHAT_CONFIG_DIR", aichat_config(home, base_url)?).arg(PROMPT)
+            }
+            Kind::Curl => {
+                let messages = json!([{"role": "user", "content": PROMPT}]);
+                let request = json!({"model": "m", "stream": true, "messages": messages});
+                command
+                    .args(["--disable", "--silent", "--show-error", "--fail", "--no-buffer"])
+                    .args(["--header", "Content-Type: application/json"])
+                    .args(["--data", &request.to_string(), &format!("{base_url}/chat/completions")])
+            }
+        };
+        Ok(command)
+    }
+
+    fn verify(&self, output: &Captured, server: &Server) -> Result {
+        let (name, Captured { status, stdout, stderr, .. }) = (self.name(), output);
+        ensure(status.success(), format!("{name} ended with {status}: {stderr}"))?;
+        let expected = match self.kind {
+            Kind::Turnkeep | Kind::Aichat => &server.reply,
+            Kind::Curl => &server.body,
+        };
+        ensure(
+            stdout.trim_end() == expected.trim_end(),
+            format!("{name} printed {} bytes that are not the reply: {stdout:.80}", stdout.len()),
+        )
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Turnkeep,
+    Aichat,
+    Curl,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Turnkeep => PRODUCT,
+            Self::Aichat => "aichat",
+            Self::Curl => "curl",
+        }
+    }
+}
+
+/// Written once for each server: a write before every run would be paid for by turnkeep's syncs.
+fn aichat_config(home: &Utf8Path, base_url: &str) -> Result<Utf8PathBuf> {
+    let folder = home.join("aichat");
+    let file = folder.join("config.yaml");
+    let client = json!({"type": "openai-compatible", "name": "local", "api_base": base_url, "models": [{"name": "m"}]});
+    // JSON is YAML too.
+    let config = json!({"model": "local:m", "stream": true, "clients": [client]}).to_string();
+    if !fs::read_to_string(&file).is_ok_and(|current| current == config) {
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::write(&file, config))
+            .context(format!("cannot write {file}"))?;
+    }
+    Ok(folder)
+}

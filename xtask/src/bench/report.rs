@@ -1,0 +1,117 @@
+//! Prints measurements as Markdown, with the conditions that they were taken under.
+
+use std::env::consts::{ARCH, OS};
+use std::process::Command;
+use std::{fs, thread};
+
+use camino::Utf8Path;
+
+use super::contender::Contender;
+use super::{MEMORY_TARGET_MIB, Measurement, Scenario};
+use crate::process;
+use crate::workspace::PRODUCT;
+
+/// Prints the hardware, how busy it is, and the programs' versions.
+pub fn print_conditions(home: &Utf8Path, contenders: &[Contender], memory_floor_mib: f64) {
+    let or_unknown = |fact: Option<String>| fact.unwrap_or_else(|| "unknown".into());
+    let processor = proc_field("/proc/cpuinfo", "model name")
+        .or_else(|| first_line("sysctl", &["-n", "machdep.cpu.brand_string"]));
+    let cores = thread::available_parallelism().ok().map(|count| count.to_string());
+    let file_system = first_line("findmnt", &["-no", "FSTYPE", "--target", home.as_str()]);
+    let load = first_line("uptime", &[]).and_then(|line| Some(line.rsplit_once(": ")?.1.into()));
+    let versions: Vec<String> = contenders.iter().map(Contender::version).collect();
+
+    println!("- Processor: {}, {} cores", or_unknown(processor), or_unknown(cores));
+    println!("- Memory: {}", or_unknown(memory_gib().map(|size| format!("{size:.0} GiB"))));
+    println!("- System: {OS} {} on {ARCH}", or_unknown(first_line("uname", &["-r"])));
+    println!("- File system of the sessions: {}", or_unknown(file_system));
+    println!("- Load average: {}", or_unknown(load));
+    println!("- Programs: {}", versions.join(", "));
+    println!("- A program that does nothing reads as {memory_floor_mib:.1} MiB");
+}
+
+/// One scenario's measurements, then its targets.
+pub fn table(scenario: &Scenario, results: &[Measurement]) -> String {
+    let mut lines = vec![
+        format!(
+            "| {}, {} runs | median | middle half | peak memory |",
+            scenario.name, scenario.rounds
+        ),
+        "|---|--:|--:|--:|".into(),
+    ];
+    lines.extend(results.iter().map(|result| {
+        let [low, median, high] = [1, 2, 3].map(|quartile| quartile_ms(result, quartile));
+        let (name, peak) = (result.contender, result.peak_mib);
+        format!("| {name} | {median:.1} ms | {low:.1} to {high:.1} ms | {peak:.1} MiB |")
+    }));
+    lines.push(String::new());
+
+    let find = |name: &str| results.iter().find(|result| result.contender == name);
+    if let Some(product) = find(PRODUCT) {
+        lines.extend(scenario.targets.iter().map(|(peer, limit)| {
+            let outcome = match find(peer) {
+                Some(peer) => verdict(quartile_ms(product, 2) / quartile_ms(peer, 2), *limit),
+                None => format!("not measured, since {peer} is not on the PATH"),
+            };
+            format!("- Time as a multiple of {peer}'s: {outcome}")
+        }));
+        lines.push(format!(
+            "- Peak memory in MiB: {}",
+            verdict(product.peak_mib, MEMORY_TARGET_MIB)
+        ));
+    }
+    lines.join("\n")
+}
+
+fn quartile_ms(result: &Measurement, quartile: usize) -> f64 {
+    let time = result.times.get(result.times.len() * quartile / 4);
+    time.map_or(f64::NAN, |time| time.as_secs_f64() * 1000.0)
+}
+
+fn verdict(value: f64, limit: f64) -> String {
+    format!("{value:.2}, target at most {limit}: {}", if value <= limit { "met" } else { "missed" })
+}
+
+fn memory_gib() -> Option<f64> {
+    let kib = match proc_field("/proc/meminfo", "MemTotal") {
+        Some(total) => total.strip_suffix(" kB")?.parse().ok()?,
+        None => first_line("sysctl", &["-n", "hw.memsize"])?.parse::<f64>().ok()? / 1024.0,
+    };
+    Some(kib / (1024.0 * 1024.0))
+}
+
+fn proc_field(file: &str, name: &str) -> Option<String> {
+    let text = fs::read_to_string(file).ok()?;
+    let (_, value) = text.lines().find(|line| line.starts_with(name))?.split_once(':')?;
+    Some(value.trim().into())
+}
+
+fn first_line(program: &str, args: &[&str]) -> Option<String> {
+    let output = process::capture(Command::new(program).args(args)).ok()?;
+    output.stdout.lines().next().map(String::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn targets_are_judged_on_medians_and_an_absent_peer_is_named() {
+        let targets = &[("aichat", 0.25), ("curl", 3.0)];
+        let scenario = Scenario { name: "long", deltas: 1, rounds: 3, targets };
+        let measured = |contender, times: [u64; 3], peak_mib| Measurement {
+            contender,
+            times: times.map(Duration::from_millis).into(),
+            peak_mib,
+        };
+        let results =
+            [measured("turnkeep", [1, 20, 900], 15.5), measured("curl", [9, 10, 11], 9.0)];
+        let table = table(&scenario, &results);
+        assert!(table.contains("| turnkeep | 20.0 ms | 1.0 to 900.0 ms | 15.5 MiB |"), "{table}");
+        assert!(table.contains("curl's: 2.00, target at most 3: met"), "{table}");
+        assert!(table.contains("aichat's: not measured"), "{table}");
+        assert!(table.contains("15.50, target at most 15: missed"), "{table}");
+    }
+}

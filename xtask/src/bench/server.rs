@@ -1,0 +1,80 @@
+//! A Chat Completions server whose whole answer is built beforehand and written at once.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::thread;
+
+use serde_json::{Value, json};
+
+use crate::error::{Context, Result};
+
+const STREAM_HEAD: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\
+                           Transfer-Encoding: chunked\r\nConnection: close\r\n\r\n";
+const REFUSAL: &str = "HTTP/1.1 400 Only Streams\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
+
+/// A server that lasts as long as this process.
+pub struct Server {
+    /// The base URL, ending in `/v1`.
+    pub base_url: String,
+    /// The text of its reply.
+    pub reply: String,
+    /// The event stream that carries the reply.
+    pub body: String,
+}
+
+impl Server {
+    /// Listens on loopback, and answers every streaming request with a reply in `deltas` pieces.
+    pub fn start(deltas: usize) -> Result<Self> {
+        // Numbered words, so that a lost, repeated or misplaced delta changes the text.
+        let words: Vec<String> = (1..=deltas)
+            .map(|number| format!("w{number}{}", if number % 12 == 0 { '\n' } else { ' ' }))
+            .collect();
+        let mut events = vec![event(&json!({"role": "assistant", "content": ""}), None)];
+        events.extend(words.iter().map(|word| event(&json!({"content": word}), None)));
+        events.extend([event(&json!({}), Some("stop")), "data: [DONE]\n\n".into()]);
+        let chunks: String =
+            events.iter().map(|event| format!("{:x}\r\n{event}\r\n", event.len())).collect();
+        let response = format!("{STREAM_HEAD}{chunks}0\r\n\r\n");
+
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot listen")?;
+        let address = listener.local_addr().context("cannot listen")?;
+        thread::spawn(move || {
+            for socket in listener.incoming().flatten() {
+                // A client that was not served fails the check of its output.
+                let _ = answer(&socket, &response);
+            }
+        });
+        Ok(Self {
+            base_url: format!("http://{address}/v1"),
+            reply: words.concat(),
+            body: events.concat(),
+        })
+    }
+}
+
+fn event(delta: &Value, finish_reason: Option<&str>) -> String {
+    let chunk = json!({
+        "id": "chatcmpl-bench",
+        "object": "chat.completion.chunk",
+        "created": 1_700_000_000,
+        "model": "m",
+        "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}],
+    });
+    format!("data: {chunk}\n\n")
+}
+
+fn answer(mut socket: &TcpStream, response: &str) -> io::Result<()> {
+    socket.set_nodelay(true)?;
+    let mut reader = BufReader::new(socket);
+    let mut length = 0;
+    for line in reader.by_ref().lines() {
+        let line = line?.to_ascii_lowercase();
+        if line.is_empty() {
+            break;
+        } else if let Some(value) = line.strip_prefix("content-length:") {
+            length = value.trim().parse().map_err(io::Error::other)?;
+        }
+    }
+    let request: Value = serde_json::from_reader(reader.take(length)).unwrap_or_default();
+    socket.write_all(if request["stream"] == true { response } else { REFUSAL }.as_bytes())
+}

@@ -1,0 +1,74 @@
+//! Every check that a change must pass, cheapest first.
+
+use crate::error::{Context, Error, Result};
+use crate::isolation::Isolation;
+use crate::skips::Skips;
+use crate::workspace::{PRODUCT, Workspace};
+use crate::{layers, process, real, setup, test_suite};
+
+type Step = fn(&mut Run<'_>) -> Result;
+
+const STEPS: &[(&str, Step)] = &[
+    ("format", |run| run.cargo_tool("fmt", "--all --check")),
+    ("clippy", |run| {
+        run.cargo_tool("clippy", "--workspace --all-targets --all-features --locked -- -D warnings")
+    }),
+    ("check", |run| check_each_feature(run.workspace)),
+    ("layers", |run| layers::run(run.workspace)),
+    ("docs", |run| build_docs(run.workspace)),
+    ("tests", |run| test_suite::run(run.workspace, &run.isolation, &[], &mut run.skips)),
+    ("real llama", |run| real::llama::run(run.workspace, &run.isolation, &setup::Llama::locate()?)),
+];
+
+/// Runs the steps until one fails. A step whose tools are missing is skipped and named at the end.
+pub fn run(workspace: &Workspace) -> Result {
+    let mut run = Run { workspace, isolation: Isolation::detect(), skips: Skips::default() };
+    let mut passed = 0;
+    for (name, step) in STEPS {
+        println!("\n== {name}");
+        match step(&mut run) {
+            Ok(()) => passed += 1,
+            Err(Error::Unavailable(why)) => run.skips.add(&format!("{name}: {why}")),
+            failure => return failure.context(name),
+        }
+    }
+    println!("\n== summary\nnetwork: {}", run.isolation);
+    run.skips.report()?;
+    println!("steps: {passed} passed, 0 failed, {} skipped", STEPS.len() - passed);
+    Ok(())
+}
+
+struct Run<'a> {
+    workspace: &'a Workspace,
+    isolation: Isolation,
+    skips: Skips,
+}
+
+impl Run<'_> {
+    /// Runs a cargo subcommand that a minimal toolchain lacks.
+    fn cargo_tool(&self, tool: &str, args: &str) -> Result {
+        if !process::capture(self.workspace.cargo(tool).arg("--version"))?.status.success() {
+            return Err(Error::Unavailable(format!(
+                "no `cargo {tool}`; run `rustup component add rustfmt clippy`"
+            )));
+        }
+        process::run(&mut self.workspace.cargo(&format!("{tool} {args}")))
+    }
+}
+
+/// A workspace build unites all features, which hides one that only compiles beside another.
+fn check_each_feature(workspace: &Workspace) -> Result {
+    process::run(&mut workspace.cargo("check --workspace --locked"))?;
+    let features = workspace.features_of(PRODUCT)?.iter().map(String::as_str);
+    for feature in [""].into_iter().chain(features) {
+        println!("{PRODUCT} with features [{feature}]");
+        let mut check = workspace.cargo("check --locked --no-default-features");
+        process::run(check.args(["--package", PRODUCT, "--features", feature]))?;
+    }
+    Ok(())
+}
+
+fn build_docs(workspace: &Workspace) -> Result {
+    let mut doc = workspace.cargo("doc --workspace --all-features --no-deps --locked");
+    process::run(doc.env("RUSTDOCFLAGS", "-D warnings"))
+}

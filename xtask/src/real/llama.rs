@@ -1,0 +1,131 @@
+//! A conversation and two failures, through the built binary and a real `llama-server`.
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::process::Command;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::product::{Outcome, Product};
+use super::server::{Server, free_address};
+use crate::error::{Context, Result, ensure};
+use crate::isolation::Isolation;
+use crate::process;
+use crate::setup::Llama;
+use crate::workspace::{Scratch, Workspace};
+
+/// The hidden task that calls [`drive`], so that server and product share one network namespace.
+pub const DRIVE_TASK: &str = "drive-llama";
+
+const CONTEXT_TOKENS: usize = 2048;
+const REPLY_TOKENS: usize = 64;
+
+// The second prompt is the shorter, so its request is only larger if it carries the first turn.
+const FIRST_PROMPT: &str = "Answer in one short sentence. What is the capital of France?";
+const SECOND_PROMPT: &str = "And of Italy?";
+
+/// Builds the product, then runs the checks in isolation.
+pub fn run(workspace: &Workspace, isolation: &Isolation, llama: &Llama) -> Result {
+    let binary = workspace.build_product("dev")?;
+    let mut command = process::own_task(DRIVE_TASK)?;
+    command.args([&binary, &llama.server, &llama.model]);
+    isolation.run("the run against llama-server", command)
+}
+
+/// Starts the server, checks `binary` against it, and ends the server.
+pub fn drive(binary: Utf8PathBuf, llama: &Llama) -> Result {
+    println!("server: {}\nmodel:  {}", llama.server, llama.model);
+    let scratch = Scratch::new()?;
+    let client = Client {
+        product: Product { binary, home: scratch.path.clone() },
+        address: free_address()?,
+        key: random_key(),
+    };
+    let command = server_command(llama, client.address, &client.key, &scratch.path);
+    let mut server = Server::start(&command, scratch.path.join("server.log"))?;
+    server
+        .wait_until(|| is_healthy(client.address).unwrap_or(false))
+        .and_then(|()| client.converse().context("two turns"))
+        .and_then(|()| client.refuse_wrong_key().context("a wrong key"))
+        .and_then(|()| client.refuse_oversized_prompt().context("an oversized prompt"))
+        .map_err(|error| server.explain(&error))
+}
+
+struct Client {
+    product: Product,
+    address: SocketAddr,
+    key: String,
+}
+
+impl Client {
+    fn converse(&self) -> Result {
+        let first = self.run(&self.key, &[FIRST_PROMPT])?;
+        let (first_reply, first_tokens) = (first.reply()?, first.input_tokens()?);
+        println!("first turn: {first_tokens} tokens in, {first_reply:?}");
+
+        let second = self.run(&self.key, &["-c", SECOND_PROMPT])?;
+        let (second_reply, second_tokens) = (second.reply()?, second.input_tokens()?);
+        println!("second turn: {second_tokens} tokens in, {second_reply:?}");
+        ensure(second.session_id()? == first.session_id()?, "`-c` opened another session")?;
+        ensure(second_tokens > first_tokens, "the second request did not carry the first turn")?;
+
+        let stored = self.product.messages(first.session_id()?)?;
+        let expected = [
+            ("user", FIRST_PROMPT),
+            ("assistant", first_reply),
+            ("user", SECOND_PROMPT),
+            ("assistant", second_reply),
+        ];
+        let matches = stored.iter().map(|(kind, text)| (kind.as_str(), text.as_str())).eq(expected);
+        ensure(matches, format!("`show` has {stored:?}, not {expected:?}"))?;
+        println!("show: both turns are stored");
+        Ok(())
+    }
+
+    fn refuse_wrong_key(&self) -> Result {
+        let outcome = self.run(&random_key(), &[FIRST_PROMPT])?;
+        println!("wrong key: auth, {:?}", outcome.failure("auth")?);
+        Ok(())
+    }
+
+    fn refuse_oversized_prompt(&self) -> Result {
+        let outcome = self.run(&self.key, &[&"word ".repeat(2 * CONTEXT_TOKENS)])?;
+        println!("oversized prompt: context_overflow, {:?}", outcome.failure("context_overflow")?);
+        Ok(())
+    }
+
+    fn run(&self, key: &str, args: &[&str]) -> Result<Outcome> {
+        let base_url = format!("http://{}/v1", self.address);
+        self.product.run(args, &[("OPENAI_BASE_URL", &base_url), ("OPENAI_API_KEY", key)])
+    }
+}
+
+fn server_command(llama: &Llama, address: SocketAddr, key: &str, folder: &Utf8Path) -> Command {
+    let mut command = Command::new(&llama.server);
+    command
+        .current_dir(folder)
+        .args(["--model", llama.model.as_str(), "--alias", "local", "--api-key", key])
+        .args(["--host", &address.ip().to_string(), "--port", &address.port().to_string()])
+        .args(["--ctx-size", &CONTEXT_TOKENS.to_string(), "--n-predict", &REPLY_TOKENS.to_string()])
+        .args(["--temp", "0", "--seed", "1", "--parallel", "1"])
+        // Threads spin while they wait for each other, which crawls on a busy machine.
+        .args(["--threads", "1", "--jinja", "--offline", "--no-webui"]);
+    command
+}
+
+/// The server answers 503 while it loads the model.
+fn is_healthy(address: SocketAddr) -> io::Result<bool> {
+    let mut socket = TcpStream::connect(address)?;
+    socket.set_read_timeout(Some(Duration::from_secs(5)))?;
+    socket.write_all(b"GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
+    let mut status = [0; 12];
+    socket.read_exact(&mut status)?;
+    Ok(status.ends_with(b" 200"))
+}
+
+fn random_key() -> String {
+    let half = || RandomState::new().hash_one(());
+    format!("{:016x}{:016x}", half(), half())
+}
