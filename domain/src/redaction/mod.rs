@@ -1,55 +1,46 @@
 //! Turns text that may hold secrets or prompts into text that is safe to log.
+//!
+//! Every finder reports spans of the text that it was given. The spans are merged and replaced in
+//! one step, so no replacement can hide something from a later finder.
 
+mod assignment;
+mod cause;
+mod configured;
+mod custom;
+mod echo;
+mod private_key;
+mod rules;
+mod scan;
+mod shape;
+mod span;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod triggers;
+mod view;
+
+use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-/// Text from a provider. It has no `Display`, and its `Debug` shows nothing of it.
-#[derive(Clone)]
-pub struct UnsafeText(String);
-
-impl UnsafeText {
-    /// Wraps `text`.
-    pub fn new(text: impl Into<String>) -> Self {
-        Self(text.into())
-    }
-
-    /// `prefix: text`, or the prefix alone where the text is blank.
-    pub(crate) fn prefixed(&self, prefix: &str) -> Self {
-        if self.0.trim().is_empty() {
-            Self::new(prefix)
-        } else {
-            Self(format!("{prefix}: {}", self.0))
-        }
-    }
-}
-
-impl fmt::Debug for UnsafeText {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("UnsafeText(..)")
-    }
-}
-
-/// One short line that says why something failed, with secrets and quoted prompts removed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cause(String);
-
-impl Cause {
-    /// The line.
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+pub use self::cause::{Cause, UnsafeText};
+use self::configured::ConfiguredSecret;
+pub use self::custom::RedactionRule;
+use self::custom::RuleFailed;
+use self::private_key::KeyTracker;
+use self::scan::Mode;
+use self::span::{Mask, Span};
+pub use self::stream::MaskStream;
+use self::view::View;
 
 /// Masks secrets, and makes causes.
+///
+/// It is free to create and cheap to clone. A rule is compiled when a text first needs it.
 #[derive(Clone, Default)]
-pub struct Redactor {}
+pub struct Redactor {
+    secrets: Vec<Arc<ConfiguredSecret>>,
+    rules: Vec<Arc<dyn RedactionRule>>,
+}
 
 impl Redactor {
     /// A redactor with the built-in rules.
@@ -57,12 +48,93 @@ impl Redactor {
         Self::default()
     }
 
+    /// Also masks `value`, whether it is written plainly, JSON-escaped or percent-encoded.
+    ///
+    /// Local servers get stand-in keys such as `none` or `ollama`, and masking those would shred
+    /// ordinary text. So a value needs 8 characters, or 6 if they are not all letters; a shorter
+    /// one is ignored. Each line of a longer text counts as a value of its own.
+    #[must_use]
+    pub fn with_secret(mut self, value: impl Into<String>) -> Self {
+        self.secrets.extend(value.into().lines().filter_map(ConfiguredSecret::new).map(Arc::new));
+        self
+    }
+
+    /// Also masks what `rule` finds.
+    #[must_use]
+    pub fn with_rule(mut self, rule: impl RedactionRule + 'static) -> Self {
+        self.rules.push(Arc::new(rule));
+        self
+    }
+
     /// The safe form of `text`, or `None` where it is blank.
+    ///
+    /// Secrets become `[redacted:kind]`, and any run of 24 characters or more from `conversation`
+    /// becomes `<prompt>`. The conversation is iterated once and never copied.
     pub fn cause<'a>(
         &self,
         text: &UnsafeText,
-        _conversation: impl IntoIterator<Item = &'a str>,
+        conversation: impl IntoIterator<Item = &'a str>,
     ) -> Option<Cause> {
-        (!text.0.trim().is_empty()).then(|| Cause(text.0.clone()))
+        let text = text.expose();
+        view::one_line(text).find(|&(_, ch)| ch != ' ')?;
+        let views = View::all_of(text);
+        let mut spans = Vec::new();
+        for view in &views {
+            let Ok(secrets) = self.secrets_in(view.text()) else {
+                return Some(Cause::unredactable());
+            };
+            spans.extend(secrets.into_iter().map(|span| view.to_original(span)));
+        }
+        spans.extend(echo::find(&views, conversation));
+        Some(Cause::new(text, &span::merge(spans)))
+    }
+
+    /// `text` with its secrets masked and all else untouched, or `<unredactable>` if an added rule
+    /// fails.
+    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        match self.secrets_in(text) {
+            Err(RuleFailed) => Cow::Owned(Mask::Unredactable.to_string()),
+            Ok(spans) if spans.is_empty() => Cow::Borrowed(text),
+            Ok(spans) => {
+                let mut masked = Vec::with_capacity(text.len());
+                span::replace(text.as_bytes(), 0..text.len(), &spans, &mut masked);
+                Cow::Owned(String::from_utf8_lossy(&masked).into_owned())
+            }
+        }
+    }
+
+    /// A masker for bytes that arrive in pieces, with every rule.
+    pub fn stream(&self) -> MaskStream {
+        MaskStream::new(self.clone(), Mode::Everything)
+    }
+
+    /// Like [`stream`](Self::stream), with only the rules that do not mangle source code.
+    ///
+    /// A value that only its name gives away, as in `password = "hunter2"`, stays, unless it looks
+    /// generated or is in the form of an environment variable or a header.
+    pub fn stream_for_code(&self) -> MaskStream {
+        MaskStream::new(self.clone(), Mode::Code)
+    }
+
+    /// The merged spans of every secret in a whole text.
+    fn secrets_in(&self, text: &str) -> Result<Vec<Span>, RuleFailed> {
+        let mut spans = Vec::new();
+        scan::find(text.as_bytes(), Mode::Everything, &mut KeyTracker::default(), &mut spans);
+        for secret in &self.secrets {
+            secret.find(text.as_bytes(), &mut spans);
+        }
+        for rule in &self.rules {
+            spans.extend(custom::find(rule.as_ref(), text, Mode::Everything)?);
+        }
+        Ok(span::merge(spans))
+    }
+}
+
+impl fmt::Debug for Redactor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Redactor")
+            .field("secrets", &self.secrets.len())
+            .field("rules", &self.rules.len())
+            .finish()
     }
 }

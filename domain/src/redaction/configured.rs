@@ -1,0 +1,62 @@
+//! The exact values of configured keys.
+
+use std::sync::OnceLock;
+
+use regex::bytes::Regex;
+
+use super::span::Span;
+
+const MIN_CHARS: usize = 8;
+const MIN_CHARS_IF_NOT_A_WORD: usize = 6;
+const MAX_PATTERN_BYTES: usize = 4096;
+
+/// One value. It has no `Debug`, and neither may its pattern be printed.
+pub(super) struct ConfiguredSecret {
+    value: String,
+    /// `None` for a very long value, which is found only as written.
+    spellings: OnceLock<Option<Regex>>,
+}
+
+impl ConfiguredSecret {
+    /// `None` if `value` is too short to tell from ordinary text.
+    pub fn new(value: &str) -> Option<Self> {
+        let value = value.trim();
+        let is_word = value.chars().all(char::is_alphabetic);
+        let needed = if is_word { MIN_CHARS } else { MIN_CHARS_IF_NOT_A_WORD };
+        (value.chars().count() >= needed)
+            .then(|| Self { value: value.to_owned(), spellings: OnceLock::new() })
+    }
+
+    pub fn find(&self, text: &[u8], spans: &mut Vec<Span>) {
+        let compile = || {
+            let value = Some(&self.value).filter(|value| value.len() <= MAX_PATTERN_BYTES)?;
+            Regex::new(&value.chars().map(spellings).collect::<String>()).ok()
+        };
+        let span = |range| Span::secret(range, "configured-key");
+        match self.spellings.get_or_init(compile) {
+            Some(regex) => spans.extend(regex.find_iter(text).map(|found| span(found.range()))),
+            None => spans.extend(
+                memchr::memmem::find_iter(text, &self.value)
+                    .map(|start| span(start..start + self.value.len())),
+            ),
+        }
+    }
+}
+
+/// A pattern for `ch` however it is escaped. Encoders differ in which characters they escape, so
+/// each character is free to choose.
+fn spellings(ch: char) -> String {
+    if ch.is_ascii_alphanumeric() {
+        return ch.to_string();
+    }
+    let plain = regex::escape(&ch.to_string());
+    let percent: String = ch.to_string().bytes().map(|b| format!("%(?:25)?{b:02x}")).collect();
+    let json: String =
+        ch.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\{{1,4}}u{unit:04x}")).collect();
+    let short = match ch {
+        ' ' => r"|\+",
+        '\t' => r"|\\{1,4}t",
+        _ => "",
+    };
+    format!(r"(?:(?i-u:{percent}|{json})|\\{{0,7}}{plain}{short})")
+}

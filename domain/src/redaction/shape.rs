@@ -1,0 +1,88 @@
+//! Judges by its looks whether a value is a secret, a word or a piece of code.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::scan::compile;
+
+/// Whether `value` looks like the output of a key generator: long, and in no way made of words.
+pub(super) fn looks_generated(value: &str) -> bool {
+    let is_key_char = |ch: char| ch.is_ascii_alphanumeric() || "+/=_-.~%".contains(ch);
+    value.len() >= 16 && value.chars().all(is_key_char) && is_opaque(value)
+}
+
+/// Whether what follows a vendor's prefix is a key rather than the rest of a name.
+pub(super) fn has_opaque_tail(token: &str) -> bool {
+    token.split_once(['-', '_', '.']).is_some_and(|(_, tail)| is_opaque(tail))
+}
+
+/// Whether the word after `Bearer` is a credential rather than prose or a challenge's parameter.
+pub(super) fn is_credential(value: &str) -> bool {
+    let is_parameter = value
+        .strip_suffix('=')
+        .is_some_and(|name| name.chars().all(|ch| ch.is_ascii_lowercase() || ch == '_'));
+    let is_path = value.starts_with('/') && !is_opaque(value);
+    value.len() >= 6 && !is_parameter && !is_path && !is_prose(value) && is_not_placeholder(value)
+}
+
+/// Whether `value` is a credential although no scheme announces one, and a variable could stand there.
+pub(super) fn is_bare_credential(value: &str) -> bool {
+    let is_mixed = has_digit(value) && value.contains(char::is_alphabetic) && !value.contains('.');
+    // The name of a signing scheme has digits too.
+    let is_scheme = value.contains("HMAC");
+    value.len() >= 6 && (is_mixed || is_opaque(value)) && !is_scheme && is_not_placeholder(value)
+}
+
+/// False for what only stands for a secret: `$KEY`, `{key}`, `<key>`, `YOUR_KEY`, `***`, a mask.
+pub(super) fn is_not_placeholder(value: &str) -> bool {
+    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+        compile(
+            r"(?x)^(?:
+                [$\#%]?\{ | [$%]\( | <[^>]*(?:>|$) | \[(?i:redacted)
+              | (?: \$[A-Za-z_][\w:]* | \$\d | %\w+% | %[sdv] | [A-Z]+(?:_[A-Z]+)+ | [*.x]*
+                  | (?i:true|false|null|none|nil|undefined|token|password|secret|value|key) )$
+            )",
+        )
+    });
+    !PLACEHOLDER.is_match(value.as_bytes())
+}
+
+/// Whether `value` could be English: words that are short, or end as long words tend to.
+pub(super) fn is_prose(value: &str) -> bool {
+    const ENDINGS: [&str; 14] =
+        ["s", "ed", "ing", "ion", "ly", "ty", "nt", "al", "le", "ce", "er", "ve", "te", "ry"];
+    let is_word = |word: &str| {
+        is_plain_word(word) && (word.len() < 8 || ENDINGS.iter().any(|end| word.ends_with(end)))
+    };
+    value.len() < 20 && value.split(['-', '/']).count() <= 2 && value.split(['-', '/']).all(is_word)
+}
+
+/// Whether `value` is letters only, in lower case, upper case or capitalised.
+pub(super) fn is_plain_word(value: &str) -> bool {
+    let rest = || value.chars().skip(1);
+    value.chars().all(char::is_alphabetic)
+        && (!rest().any(char::is_uppercase) || !value.chars().any(char::is_lowercase))
+}
+
+pub(super) fn has_digit(value: &str) -> bool {
+    value.contains(|ch: char| ch.is_ascii_digit())
+}
+
+/// Whether `value` has a part that no name would: one that keeps switching between digits and
+/// letter cases, has many digits, or runs on for longer than words do.
+fn is_opaque(value: &str) -> bool {
+    value.split(|ch: char| !ch.is_ascii_alphanumeric()).any(|part| {
+        let starts_word = |pair: &&[u8]| {
+            pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+                || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+        };
+        let switches = part.as_bytes().windows(2).filter(starts_word).count();
+        let digits = part.bytes().filter(u8::is_ascii_digit).count();
+        let capitals = part.bytes().filter(u8::is_ascii_uppercase).count();
+        (switches >= 3 && switches * 4 >= part.len())
+            || (digits >= 4 && part.len() >= 8)
+            || (part.len() >= 20 && (digits > 0 || switches <= 1))
+            || (part.len() >= 32 && capitals * 6 >= part.len())
+    })
+}

@@ -1,0 +1,88 @@
+use proptest::prelude::*;
+
+use super::*;
+
+const KIB: usize = 1024;
+
+#[test]
+fn other_bytes_pass_through_unchanged() {
+    let around =
+        |middle: &str| [b"\xef\xbb\xbfa\r\n\xff\0", middle.as_bytes(), b"\xc3\r\n\xf0"].concat();
+    let input = around(&token());
+    assert_eq!(pour(Redactor::new().stream(), input.chunks(1)), around("[redacted:openai]"));
+}
+
+#[test]
+fn a_line_comes_out_as_soon_as_it_ends() {
+    let (mut stream, mut out) = (Redactor::new().stream(), Vec::new());
+    stream.push(b"one\ntw", &mut out);
+    assert_eq!(out, b"one\n");
+    stream.push(b"o\r", &mut out);
+    assert_eq!(out, b"one\ntwo\r");
+}
+
+#[test]
+fn an_endless_line_is_not_held_back() {
+    let (mut stream, mut out) = (Redactor::new().stream(), Vec::new());
+    let line = "some words ".repeat(30 * KIB);
+    for (index, piece) in line.as_bytes().chunks(KIB).enumerate() {
+        stream.push(piece, &mut out);
+        assert!(out.len() + 64 * KIB >= (index + 1) * KIB);
+    }
+    stream.finish(&mut out);
+    assert!(out == line.as_bytes());
+}
+
+#[test]
+fn an_endless_secret_is_one_mask() {
+    let line = format!("a {}{} b", token(), noise(200 * KIB));
+    assert_eq!(
+        pour(Redactor::new().stream(), line.as_bytes().chunks(KIB)),
+        b"a [redacted:openai] b"
+    );
+}
+
+#[test]
+fn secrets_are_found_at_the_seams_of_a_long_line() {
+    let secrets = format!("PASSWORD=letmein {} {}", marker("BEGIN"), noise(40));
+    let masks = "PASSWORD=[redacted:secret] [redacted:private-key]";
+    for seam in [44 * KIB, 48 * KIB, 64 * KIB] {
+        for before in (0..secrets.len()).step_by(13) {
+            let line =
+                |middle| format!("{}{middle}{}", " ".repeat(seam - before), " ".repeat(22 * KIB));
+            let masked = pour(Redactor::new().stream(), [line(&*secrets).as_bytes()]);
+            assert!(masked == line(masks).as_bytes(), "{before} bytes before {seam}");
+        }
+    }
+}
+
+fn fragments() -> impl Strategy<Value = String> {
+    let mut fragments = vec![token(), noise(64), noise(9), marker("BEGIN"), marker("END")];
+    let others =
+        "\n|\r\n|\r| |\"|\\|é|=|: |password|API_KEY=|Bearer |Cookie: a=|a://b:|@c|?key=|word";
+    fragments.extend(others.split('|').map(str::to_owned));
+    prop::collection::vec(prop::sample::select(fragments), 1..40).prop_map(|parts| parts.concat())
+}
+
+proptest! {
+    #![proptest_config(seeded(256))]
+
+    #[test]
+    fn a_stream_split_anywhere_equals_masking_the_whole(text in fragments(), size in 1..50_usize) {
+        let redactor = Redactor::new().with_secret(noise(9));
+        let streamed = pour(redactor.stream(), text.as_bytes().chunks(size));
+        prop_assert_eq!(String::from_utf8(streamed).unwrap(), redactor.mask(&text));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(4))]
+
+    #[test]
+    fn long_lines_do_not_depend_on_the_split(text in fragments(), size in 1..70 * KIB) {
+        let part = format!("{}{:300}", text.replace(['\r', '\n'], " "), "");
+        let input = format!("{text}{}{text}", part.repeat(130 * KIB / part.len()));
+        let pour_in = |size| pour(Redactor::new().stream_for_code(), input.as_bytes().chunks(size));
+        prop_assert!(pour_in(size) == pour_in(input.len()));
+    }
+}
