@@ -1,2 +1,4 @@
 //! Fakes and scripted servers for testing against turnkeep.
 #![warn(missing_docs)]
+
+pub mod openai;

@@ -1,0 +1,17 @@
+//! An OpenAI-compatible server on loopback that answers from a script and records its requests.
+//!
+//! It runs on threads of its own, so it serves sync and async tests alike. Each blocking wait has
+//! an async twin, and all of them panic after a minute instead of hanging the test.
+
+mod chat;
+mod gate;
+mod reply;
+mod request;
+mod response;
+mod server;
+mod watched;
+
+pub use gate::Gate;
+pub use reply::Reply;
+pub use request::Request;
+pub use server::ScriptedServer;

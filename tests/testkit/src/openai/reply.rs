@@ -1,0 +1,103 @@
+//! What the server answers to one request.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::Gate;
+
+/// One scripted answer. Cloning is cheap, however long it is.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Reply {
+    pub(super) status: u16,
+    pub(super) headers: Vec<(String, String)>,
+    pub(super) steps: Arc<Vec<Step>>,
+}
+
+impl Reply {
+    /// A whole streamed completion, with usage.
+    pub fn text(deltas: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        deltas.into_iter().fold(Self::stream(), Self::delta).finish()
+    }
+
+    /// The start of a streamed completion. Without [`finish`](Self::finish), the connection is cut
+    /// after the last step.
+    pub fn stream() -> Self {
+        Self::new(200, vec![Step::Start]).header("content-type", "text/event-stream")
+    }
+
+    /// An error with this body, labelled as JSON.
+    pub fn error(status: u16, body: impl ToString) -> Self {
+        Self::raw(status, [body.to_string()]).header("content-type", "application/json")
+    }
+
+    /// Exactly these bytes, each chunk in a write of its own, with no content type.
+    pub fn raw(status: u16, chunks: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Self {
+        Self::new(status, chunks.into_iter().map(|chunk| Step::Raw(chunk.into())).collect())
+    }
+
+    /// Adds reply text.
+    pub fn delta(self, text: impl AsRef<str>) -> Self {
+        self.step(Step::Text(Quoted::new(text.as_ref())))
+    }
+
+    /// Adds reasoning text.
+    pub fn reasoning(self, text: impl AsRef<str>) -> Self {
+        self.step(Step::Reasoning(Quoted::new(text.as_ref())))
+    }
+
+    /// Writes the headers and the steps so far, then waits for `gate` to open.
+    pub fn wait(self, gate: &Gate) -> Self {
+        self.step(Step::Wait(gate.clone()))
+    }
+
+    /// Ends the completion. Its usage counts a token per message read and per delta written.
+    pub fn finish(self) -> Self {
+        self.step(Step::Finish)
+    }
+
+    /// Sets a response header, replacing one of the same name.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        let name = name.into();
+        self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(&name));
+        self.headers.push((name, value.into()));
+        self
+    }
+
+    /// The server's own complaint about a request.
+    pub(super) fn refusal(status: u16, message: &str) -> Self {
+        let error = json!({ "message": message, "type": "invalid_request_error" });
+        Self::error(status, json!({ "error": error })).header("x-should-retry", "false")
+    }
+
+    fn new(status: u16, steps: Vec<Step>) -> Self {
+        Self { status, headers: Vec::new(), steps: Arc::new(steps) }
+    }
+
+    fn step(mut self, step: Step) -> Self {
+        Arc::make_mut(&mut self.steps).push(step);
+        self
+    }
+}
+
+/// A part of a reply, in no API's format yet: the request's path chooses that.
+#[derive(Debug, Clone)]
+pub(super) enum Step {
+    Start,
+    Text(Quoted),
+    Reasoning(Quoted),
+    Finish,
+    Wait(Gate),
+    Raw(Vec<u8>),
+}
+
+/// Text as a JSON string, escaped ahead of time so that serving it is only copying.
+#[derive(Debug, Clone)]
+pub(super) struct Quoted(pub(super) String);
+
+impl Quoted {
+    fn new(text: &str) -> Self {
+        Self(Value::from(text).to_string())
+    }
+}

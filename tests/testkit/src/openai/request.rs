@@ -1,0 +1,97 @@
+//! A request as the server received it.
+
+use std::fmt;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+
+use serde_json::Value;
+
+/// A recorded request. Its `Debug` shows neither headers nor body.
+#[derive(Clone)]
+pub struct Request {
+    /// The path, with its query.
+    pub path: String,
+    pub(super) method: String,
+    headers: Vec<(String, String)>,
+    body: Value,
+}
+
+impl Request {
+    /// The value of a header, whatever the case of its name.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let found = self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
+        found.map(|(_, value)| value.as_str())
+    }
+
+    /// The body, or null where it is not JSON.
+    pub fn json(&self) -> &Value {
+        &self.body
+    }
+
+    /// The role and text of each message, the system prompt included.
+    pub fn messages(&self) -> Vec<(String, String)> {
+        let role = |message: &Value| message["role"].as_str().unwrap_or_default().to_owned();
+        let messages = self.body["messages"].as_array().into_iter().flatten();
+        messages.map(|message| (role(message), text_of(&message["content"]))).collect()
+    }
+
+    /// The path, without its query.
+    pub(super) fn route(&self) -> &str {
+        self.path.split_once('?').map_or(&self.path, |(route, _)| route)
+    }
+
+    pub(super) fn read(mut socket: &TcpStream) -> io::Result<Self> {
+        let mut reader = BufReader::new(socket);
+        let mut head = Vec::new();
+        while !head.ends_with(b"\r\n\r\n") {
+            // A TLS client would wait for ever instead of sending the blank line.
+            if reader.fill_buf()?.first().is_none_or(|byte| *byte == TLS_HANDSHAKE) {
+                return Err(io::ErrorKind::InvalidData.into());
+            }
+            reader.read_until(b'\n', &mut head)?;
+        }
+        let mut request = Self::from_head(&head)?;
+        if request.header("expect").is_some() {
+            socket.write_all(b"HTTP/1.1 100 Continue\r\n\r\n")?;
+        }
+        let length = request.header("content-length").map_or(Ok(0), str::parse::<u64>);
+        let length = length.map_err(io::Error::other)?;
+        let mut body = Vec::new();
+        if (reader.take(length).read_to_end(&mut body)? as u64) < length {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        request.body = serde_json::from_slice(&body).unwrap_or_default();
+        Ok(request)
+    }
+
+    fn from_head(head: &[u8]) -> io::Result<Self> {
+        let mut headers = [httparse::EMPTY_HEADER; 100];
+        let mut parsed = httparse::Request::new(&mut headers);
+        parsed.parse(head).map_err(io::Error::other)?;
+        let owned = |header: &httparse::Header<'_>| {
+            (header.name.to_owned(), String::from_utf8_lossy(header.value).into_owned())
+        };
+        Ok(Self {
+            path: parsed.path.unwrap_or_default().to_owned(),
+            method: parsed.method.unwrap_or_default().to_owned(),
+            headers: parsed.headers.iter().map(owned).collect(),
+            body: Value::Null,
+        })
+    }
+}
+
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Request({} {})", self.method, self.route())
+    }
+}
+
+const TLS_HANDSHAKE: u8 = 0x16;
+
+/// Content is a string or a list of parts.
+pub(super) fn text_of(content: &Value) -> String {
+    match content {
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        other => other.as_str().unwrap_or_default().to_owned(),
+    }
+}

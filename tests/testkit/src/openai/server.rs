@@ -1,0 +1,180 @@
+//! The listener, its script and its record.
+
+use std::collections::VecDeque;
+use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Weak};
+use std::thread::{self, JoinHandle};
+use std::{fmt, io};
+
+use serde_json::{Value, json};
+
+use super::watched::{PATIENCE, Watched, off_runtime};
+use super::{Reply, Request, chat, response};
+
+/// A server that answers each request with the next scripted [`Reply`]. It stops when dropped.
+///
+/// It is as strict as a real one. These get a 400, are recorded, and use up no reply: no model or
+/// messages, a null field, an empty assistant message, two user or assistant messages in a row,
+/// and a last message from the assistant.
+pub struct ScriptedServer {
+    address: SocketAddr,
+    state: Watched<State>,
+    acceptor: Option<JoinHandle<()>>,
+}
+
+impl ScriptedServer {
+    /// Listens on a free loopback port, with an empty script and one model, `scripted`.
+    pub fn start() -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let address = listener.local_addr()?;
+        let state = Watched::default();
+        let shared = state.clone();
+        let acceptor = thread::Builder::new().spawn(move || accept(&listener, &shared))?;
+        Ok(Self { address, state, acceptor: Some(acceptor) })
+    }
+
+    /// The URL to give a client. It ends in `/v1`.
+    pub fn base_url(&self) -> String {
+        format!("http://{}/v1", self.address)
+    }
+
+    /// Adds a reply to the end of the script.
+    pub fn push(&self, reply: Reply) {
+        self.state.lock().script.push_back(reply);
+    }
+
+    /// Answers whenever the script is empty. Without a fallback, such a request gets a 400.
+    pub fn set_fallback(&self, fallback: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
+        self.state.lock().fallback = Some(Arc::new(fallback));
+    }
+
+    /// Sets the names that `GET …/models` lists.
+    pub fn set_models(&self, names: impl IntoIterator<Item = impl AsRef<str>>) {
+        self.set_models_reply(model_list(names));
+    }
+
+    /// Sets the whole answer to `GET …/models`, such as an error.
+    pub fn set_models_reply(&self, reply: Reply) {
+        self.state.lock().models = Some(reply);
+    }
+
+    /// The POST requests so far, oldest first.
+    pub fn requests(&self) -> Vec<Request> {
+        self.state.lock().requests.clone()
+    }
+
+    /// Blocks until at least `count` POST requests have arrived, and returns them all.
+    ///
+    /// # Panics
+    /// If that takes more than a minute.
+    #[track_caller]
+    pub fn wait_for_requests(&self, count: usize) -> Vec<Request> {
+        expect_requests(&self.state, count);
+        self.requests()
+    }
+
+    /// [`wait_for_requests`](Self::wait_for_requests) for a test whose client shares its thread.
+    pub async fn received(&self, count: usize) -> Vec<Request> {
+        let state = self.state.clone();
+        off_runtime(move || expect_requests(&state, count)).await;
+        self.requests()
+    }
+}
+
+impl Drop for ScriptedServer {
+    fn drop(&mut self) {
+        self.state.update(|state| {
+            state.stopped = true;
+            for socket in state.sockets.iter().filter_map(Weak::upgrade) {
+                let _ = socket.shutdown(Shutdown::Both);
+            }
+        });
+        // Only a connection wakes a thread that is blocked in `accept`.
+        if let (Ok(_), Some(acceptor)) = (TcpStream::connect(self.address), self.acceptor.take()) {
+            let _ = acceptor.join();
+        }
+    }
+}
+
+impl fmt::Debug for ScriptedServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ScriptedServer({})", self.address)
+    }
+}
+
+type Fallback = dyn Fn(&Request) -> Reply + Send + Sync;
+
+#[derive(Default)]
+struct State {
+    script: VecDeque<Reply>,
+    fallback: Option<Arc<Fallback>>,
+    models: Option<Reply>,
+    requests: Vec<Request>,
+    sockets: Vec<Weak<TcpStream>>,
+    stopped: bool,
+}
+
+#[track_caller]
+fn expect_requests(state: &Watched<State>, count: usize) {
+    state.wait(PATIENCE, |state| state.requests.len() >= count);
+    let arrived = state.lock().requests.len();
+    assert!(arrived >= count, "only {arrived} of {count} requests arrived in {PATIENCE:?}");
+}
+
+fn accept(listener: &TcpListener, shared: &Watched<State>) {
+    for socket in listener.incoming() {
+        let mut state = shared.lock();
+        if state.stopped {
+            return;
+        }
+        let Ok(socket) = socket.map(Arc::new) else { continue };
+        state.sockets.retain(|socket| socket.strong_count() > 0);
+        state.sockets.push(Arc::downgrade(&socket));
+        let shared = shared.clone();
+        // A client that hangs up is part of many tests, so the thread's error is of no interest.
+        thread::spawn(move || serve(&socket, &shared));
+    }
+}
+
+fn serve(socket: &TcpStream, state: &Watched<State>) -> io::Result<()> {
+    socket.set_nodelay(true)?;
+    let request = Request::read(socket).inspect_err(|_| {
+        let _ = io::Write::write_all(&mut &*socket, b"HTTP/1.1 400 Bad Request\r\n\r\n");
+    })?;
+    let reply = match request.method.as_str() {
+        "POST" => answer_post(&request, state),
+        "GET" if request.route().ends_with("/models") => {
+            state.lock().models.clone().unwrap_or_else(|| model_list(["scripted"]))
+        }
+        _ => no_such_route(),
+    };
+    let mut format = chat::Chunks::answering(&request);
+    response::send(socket, &reply, &mut format, &|| state.lock().stopped)
+}
+
+fn answer_post(request: &Request, state: &Watched<State>) -> Reply {
+    let refusal = if request.route().ends_with("/chat/completions") {
+        chat::check(request).err().map(|fault| Reply::refusal(400, &fault))
+    } else {
+        Some(no_such_route())
+    };
+    // One step, so that a test which sees the request knows that its reply is taken.
+    let (reply, fallback) = state.update(|state| {
+        state.requests.push(request.clone());
+        (refusal.or_else(|| state.script.pop_front()), state.fallback.clone())
+    });
+    reply
+        .or_else(|| fallback.map(|fallback| fallback(request)))
+        .unwrap_or_else(|| Reply::refusal(400, "the scripted server has no reply for this request"))
+}
+
+fn no_such_route() -> Reply {
+    Reply::refusal(404, "the scripted server has no such route")
+}
+
+fn model_list(names: impl IntoIterator<Item = impl AsRef<str>>) -> Reply {
+    let data: Vec<Value> =
+        names.into_iter().map(|name| json!({ "id": name.as_ref(), "object": "model" })).collect();
+    let body = json!({ "object": "list", "data": data }).to_string();
+    Reply::raw(200, [body]).header("content-type", "application/json")
+}
