@@ -1,0 +1,128 @@
+//! One HTTP exchange with an endpoint: no retries, and every wait bounded.
+
+mod client;
+mod network;
+
+use std::time::Duration;
+
+use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
+use reqwest::{Client, Method};
+use tokio::sync::OnceCell;
+use tokio::time::timeout;
+use turnkeep_ports::model::ModelError;
+use turnkeep_ports::{FailureReason, ProviderError};
+
+use super::Endpoint;
+use super::errors::{self, Complaint};
+
+/// The most that is read of an error's body.
+const ERROR_BODY_LIMIT: usize = 1 << 20;
+
+/// The status already says what failed, so its body is not worth the whole idle timeout.
+const ERROR_BODY_WAIT: Duration = Duration::from_secs(10);
+
+pub(super) struct Transport {
+    pub(super) endpoint: Endpoint,
+    /// Built at the first request, which many commands never make.
+    client: OnceCell<Client>,
+}
+
+/// A successful answer whose body is still to be read.
+pub(super) struct Response {
+    inner: reqwest::Response,
+    idle_timeout: Duration,
+}
+
+impl Transport {
+    pub(super) fn new(endpoint: Endpoint) -> Self {
+        Self { endpoint, client: OnceCell::new() }
+    }
+
+    pub(super) async fn get(&self, route: &str) -> Result<Response, ModelError> {
+        self.send(Method::GET, route, None).await
+    }
+
+    pub(super) async fn post(&self, route: &str, json: Vec<u8>) -> Result<Response, ModelError> {
+        self.send(Method::POST, route, Some(json)).await
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        route: &str,
+        json: Option<Vec<u8>>,
+    ) -> Result<Response, ModelError> {
+        let endpoint = &self.endpoint;
+        let client =
+            self.client.get_or_try_init(|| async { client::build(&endpoint.base) }).await?;
+        let mut request = client.request(method, endpoint.url(route));
+        let request_bytes = json.as_ref().map_or(0, Vec::len);
+        if let Some(json) = json {
+            request = request.header(CONTENT_TYPE, "application/json").body(json);
+        }
+        let idle_timeout = endpoint.idle_timeout;
+        let inner = timeout(idle_timeout, request.headers(endpoint.request_headers()).send())
+            .await
+            .map_err(|_| silence(idle_timeout))?
+            .map_err(|error| network::unanswered(error, endpoint))?;
+        let status = inner.status();
+        tracing::debug!(status = status.as_u16(), request_bytes, "the model server answered");
+
+        let response = Response { inner, idle_timeout };
+        if status.is_success() {
+            Ok(response)
+        } else if status.is_redirection() {
+            Err(response.into_redirect_error())
+        } else {
+            Err(response.into_error().await)
+        }
+    }
+}
+
+impl Response {
+    pub(super) fn headers(&self) -> &HeaderMap {
+        self.inner.headers()
+    }
+
+    /// Whether the server labelled the body as something other than an event stream.
+    pub(super) fn denies_being_a_stream(&self) -> bool {
+        let label = self.headers().get(CONTENT_TYPE).map(|label| label.as_bytes());
+        label.is_some_and(|label| !label.to_ascii_lowercase().starts_with(b"text/event-stream"))
+    }
+
+    /// The next bytes of the body, or `None` at its proper end.
+    pub(super) async fn read(&mut self) -> Result<Option<impl AsRef<[u8]> + use<>>, ModelError> {
+        let read = timeout(self.idle_timeout, self.inner.chunk()).await;
+        read.map_err(|_| silence(self.idle_timeout))?.map_err(network::broken_body)
+    }
+
+    async fn into_error(mut self) -> ModelError {
+        let mut body = Vec::new();
+        let read_all = async {
+            while body.len() < ERROR_BODY_LIMIT
+                && let Ok(Some(bytes)) = self.read().await
+            {
+                body.extend(bytes.as_ref().iter().take(ERROR_BODY_LIMIT - body.len()));
+            }
+        };
+        let _ = timeout(ERROR_BODY_WAIT, read_all).await;
+        let complaint = Complaint::from_body(&String::from_utf8_lossy(&body));
+        errors::from_status(self.inner.status().as_u16(), &complaint, self.headers())
+    }
+
+    fn into_redirect_error(self) -> ModelError {
+        let location = self.headers().get(LOCATION).and_then(|value| value.to_str().ok());
+        let target = location.and_then(|location| self.inner.url().join(location).ok());
+        let target = target.map(|url| format!(" to {}", url.origin().ascii_serialization()));
+        errors::protocol(format!(
+            "HTTP {}: a redirect{} was not followed; check the base URL",
+            self.inner.status().as_u16(),
+            target.unwrap_or_default(),
+        ))
+    }
+}
+
+fn silence(limit: Duration) -> ModelError {
+    let message = format!("the server sent nothing for {limit:?}");
+    ProviderError::new(FailureReason::Timeout, message).into()
+}
