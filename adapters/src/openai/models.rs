@@ -11,7 +11,7 @@ pub(super) async fn list(transport: &Transport) -> Result<Vec<String>, ModelErro
     let mut response = transport.get("models").await?;
     let mut framer = Framer::default();
     while let Some(bytes) = response.read().await? {
-        framer.push(bytes.as_ref(), &mut |_| Ok(()))?;
+        framer.push(&bytes, &mut |_| Ok(()))?;
     }
     let mut document = Value::Null;
     framer.finish(&mut |frame| {

@@ -3,6 +3,7 @@
 mod chunk;
 mod reply;
 mod request;
+mod template;
 #[cfg(test)]
 mod tests;
 
@@ -38,7 +39,7 @@ impl Model for ChatModel {
         let broken = loop {
             let read = response.read().await;
             let decoded = match &read {
-                Ok(Some(bytes)) => framer.push(bytes.as_ref(), &mut |frame| reply.read(frame)),
+                Ok(Some(bytes)) => framer.push(bytes, &mut |frame| reply.read(frame)),
                 Ok(None) | Err(_) => framer.finish(&mut |frame| reply.read(frame)),
             };
             // Text that came before a fault is still part of the reply.

@@ -6,6 +6,7 @@ use turnkeep_ports::model::{ModelError, ModelEvent, Repeat};
 use turnkeep_ports::{FailureReason, ProviderError, Usage};
 
 use super::chunk::{Choice, Chunk, Delta, Part};
+use super::template::Template;
 use crate::openai::errors::{self, Complaint};
 use crate::openai::frames::Frame;
 use crate::openai::loose::Loose;
@@ -15,6 +16,7 @@ pub(super) struct Reply {
     headers: HeaderMap,
     events: Vec<ModelEvent>,
     usage: Option<Usage>,
+    template: Option<Template>,
     progress: Progress,
     finish: Option<Finish>,
     /// Output followed a finish reason, so this server's finish reasons prove little.
@@ -37,7 +39,10 @@ impl Reply {
         match frame {
             Frame::Done => self.progress = Progress::Done,
             Frame::Error(data) => return Err(self.failure(&Complaint::from_event(data))),
-            Frame::Event(json) => self.read_event(json, &parse(json).map_err(not_json)?)?,
+            Frame::Event(json) => match self.template.as_ref().and_then(|known| known.fill(json)) {
+                Some(content) => self.add(Channel::Text, content.text()),
+                None => self.read_event(json, &parse(json).map_err(not_json)?)?,
+            },
             Frame::Leftover(json) => match parse(json) {
                 Ok(chunk) => self.read_event(json, &chunk)?,
                 Err(_) => self.progress = Progress::CutInFrame,
@@ -99,6 +104,9 @@ impl Reply {
             if flat["object"] == "error" || flat["type"] == "error" || has_code_and_message {
                 return Err(self.failure(&Complaint::from_json(&flat)));
             }
+        }
+        if let Some(template) = Template::of(json, chunk) {
+            self.template = Some(template);
         }
         self.read_chunk(chunk)
     }

@@ -133,3 +133,17 @@ fn the_last_real_usage_is_reported_with_its_details() {
     let events = vec![Text("a".into()), ModelEvent::Usage(usage)];
     assert_eq!(decode(&(say("a", "stop") + &frames.concat())), (events, Ok(())));
 }
+
+#[test]
+fn a_chunk_that_resembles_the_last_one_is_still_read_in_full() {
+    let first = say("a", "");
+    let then = |content: &str| decode(&[&first, &first.replace("\"a\"", content), DONE].concat());
+    assert_eq!(then(r#""\n\u00e9\"""#), said("a\né\"", Ok(())));
+    assert_eq!(then(r#"[{"text":"b"}]"#), said("ab", Ok(())));
+    assert_eq!(then(r#""b","refusal":"c""#), said("abc", Ok(())));
+    assert_eq!(then(r#""b"c""#), said("a", Err(Protocol)));
+
+    let both = choice(json!({ "delta": { "content": "a", "reasoning": "r" } }));
+    let pair = [Reasoning("r".into()), Text("a".into())];
+    assert_eq!(decode(&both.repeat(2)).0, [pair.clone(), pair].concat());
+}

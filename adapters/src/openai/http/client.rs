@@ -45,6 +45,7 @@ pub(super) fn proxy_setting(base: &Url) -> Option<String> {
 
 /// The provider is passed in by hand, so the embedding program's default is neither read nor set.
 fn tls_config(load_roots: bool) -> Result<ClientConfig, rustls::Error> {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is small to build")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let builder =
         ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;

@@ -3,6 +3,9 @@
 mod client;
 mod network;
 
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::Poll;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
@@ -21,6 +24,9 @@ const ERROR_BODY_LIMIT: usize = 1 << 20;
 /// The status already says what failed, so its body is not worth the whole idle timeout.
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(10);
 
+/// A read stops gathering at this size, so that a fast stream is still shown as it comes.
+const GATHER_LIMIT: usize = 64 << 10;
+
 pub(super) struct Transport {
     pub(super) endpoint: Endpoint,
     /// Built at the first request, which many commands never make.
@@ -31,6 +37,8 @@ pub(super) struct Transport {
 pub(super) struct Response {
     inner: reqwest::Response,
     idle_timeout: Duration,
+    /// How the body ended, kept until the bytes before that have been handed over.
+    end: Option<Result<(), ModelError>>,
 }
 
 impl Transport {
@@ -68,7 +76,7 @@ impl Transport {
         let status = inner.status();
         tracing::debug!(status = status.as_u16(), request_bytes, "the model server answered");
 
-        let response = Response { inner, idle_timeout };
+        let response = Response { inner, idle_timeout, end: None };
         if status.is_success() {
             Ok(response)
         } else if status.is_redirection() {
@@ -90,10 +98,30 @@ impl Response {
         label.is_some_and(|label| !label.to_ascii_lowercase().starts_with(b"text/event-stream"))
     }
 
-    /// The next bytes of the body, or `None` at its proper end.
-    pub(super) async fn read(&mut self) -> Result<Option<impl AsRef<[u8]> + use<>>, ModelError> {
-        let read = timeout(self.idle_timeout, self.inner.chunk()).await;
-        read.map_err(|_| silence(self.idle_timeout))?.map_err(network::broken_body)
+    /// All the bytes of the body that are at hand, or `None` at its proper end.
+    ///
+    /// The client hands over one HTTP chunk at a time, and servers put each delta in its own.
+    /// Gathering them lets a burst go through the host as one event.
+    pub(super) async fn read(&mut self) -> Result<Option<Vec<u8>>, ModelError> {
+        let mut gathered = Vec::new();
+        while self.end.is_none() && gathered.len() < GATHER_LIMIT {
+            let chunk = if gathered.is_empty() {
+                let chunk = timeout(self.idle_timeout, self.inner.chunk()).await;
+                chunk.map_err(|_| silence(self.idle_timeout))?
+            } else {
+                let Some(chunk) = if_at_hand(self.inner.chunk()).await else { break };
+                chunk
+            };
+            match chunk {
+                Ok(Some(bytes)) => gathered.extend_from_slice(&bytes),
+                Ok(None) => self.end = Some(Ok(())),
+                Err(error) => self.end = Some(Err(network::broken_body(error))),
+            }
+        }
+        match &self.end {
+            Some(end) if gathered.is_empty() => end.clone().map(|()| None),
+            _ => Ok(Some(gathered)),
+        }
     }
 
     async fn into_error(mut self) -> ModelError {
@@ -102,7 +130,7 @@ impl Response {
             while body.len() < ERROR_BODY_LIMIT
                 && let Ok(Some(bytes)) = self.read().await
             {
-                body.extend(bytes.as_ref().iter().take(ERROR_BODY_LIMIT - body.len()));
+                body.extend(bytes.iter().take(ERROR_BODY_LIMIT - body.len()));
             }
         };
         let _ = timeout(ERROR_BODY_WAIT, read_all).await;
@@ -120,6 +148,22 @@ impl Response {
             target.unwrap_or_default(),
         ))
     }
+}
+
+/// The result of `read` if the connection's task can supply it in one turn, without waiting.
+async fn if_at_hand<T>(read: impl Future<Output = T>) -> Option<T> {
+    let mut read = pin!(read);
+    let mut has_yielded = false;
+    poll_fn(|context| match read.as_mut().poll(context) {
+        Poll::Ready(result) => Poll::Ready(Some(result)),
+        Poll::Pending if has_yielded => Poll::Ready(None),
+        Poll::Pending => {
+            has_yielded = true;
+            context.waker().wake_by_ref();
+            Poll::Pending
+        }
+    })
+    .await
 }
 
 fn silence(limit: Duration) -> ModelError {

@@ -240,6 +240,19 @@ async fn a_long_reply_arrives_whole_in_few_events() {
 }
 
 #[tokio::test]
+async fn http_chunks_that_arrived_together_become_one_event() {
+    let (held, written) = (Gate::new(), Gate::new());
+    // Each open gate ends an HTTP chunk.
+    let reply = Reply::stream().delta("a").wait(&held).delta("b").wait(&held).delta("c");
+    let (_server, endpoint) = serving(reply.wait(&written));
+    let mut call = Call::start(endpoint, hello());
+    assert_eq!(call.events.next().await, Some(ModelEvent::Text("a".into())));
+    held.open();
+    written.wait_reached();
+    assert_eq!(call.events.next().await, Some(ModelEvent::Text("bc".into())));
+}
+
+#[tokio::test]
 async fn a_broken_connection_keeps_the_text_and_is_a_cut_stream() {
     let outcome = replay(Reply::stream().reasoning("Hm").delta("Half")).await;
     assert_eq!((&*outcome.reasoning, &*outcome.text), ("Hm", "Half"));
