@@ -1,7 +1,7 @@
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, Cursor, Receipt, Row, Turn};
+use super::{Approval, Cursor, Delivery, Event, EventKind, Receipt, Row, Turn, TurnStatus};
 use crate::failure::Failure;
 use crate::ids::{Fence, RowId, SessionId, TurnId};
 use crate::provider::Capabilities;
@@ -61,4 +61,66 @@ pub struct MessagePage {
     pub messages: Vec<Row>,
     /// Where the rows before these can be paged from, if there are any.
     pub next_page: Option<RowId>,
+}
+
+impl Snapshot {
+    /// Brings the snapshot up to date with the event that follows it. Rows are never dropped.
+    pub fn apply(&mut self, event: &Event) {
+        self.cursor = event.cursor.unwrap_or(self.cursor);
+        match &event.kind {
+            EventKind::InputQueued(receipt)
+            | EventKind::InputSent(receipt)
+            | EventKind::InputAccepted(receipt)
+            | EventKind::InputRejected(receipt)
+            | EventKind::InputUnknown(receipt) => {
+                if let Delivery::Rejected { failure: Some(failure), .. } = &receipt.state {
+                    self.last_failure = Some(failure.clone());
+                }
+                put(&mut self.submissions, receipt, |known| known.input_id == receipt.input_id);
+            }
+            EventKind::TurnStart { turn_id } => {
+                self.live_turn_id = Some(turn_id.clone());
+                self.turns.push(Turn::bare(turn_id.clone(), TurnStatus::Running));
+            }
+            EventKind::TurnComplete(turn) => {
+                self.live_turn_id = None;
+                if turn.status != TurnStatus::Interrupted {
+                    self.last_failure = turn.failure.clone();
+                }
+                put(&mut self.turns, turn, |known| known.turn_id == turn.turn_id);
+            }
+            EventKind::RowPut { row, .. } => {
+                let place = self.messages.partition_point(|known| known.id < row.id);
+                match self.messages.get_mut(place) {
+                    Some(known) if known.id == row.id => *known = row.clone(),
+                    _ => self.messages.insert(place, row.clone()),
+                }
+            }
+            EventKind::MessageDelta { row_id, text }
+            | EventKind::ReasoningDelta { row_id, text } => {
+                if let Some(row) = self.messages.iter_mut().rfind(|row| row.id == *row_id) {
+                    row.text.push_str(text);
+                }
+                return;
+            }
+            EventKind::ApprovalRequest(approval) => self.approvals.push(approval.clone()),
+            EventKind::ApprovalSettled { approval, .. } => {
+                self.approvals.retain(|pending| pending.approval_id != approval.approval_id);
+            }
+            EventKind::SessionUpdated(changes) => {
+                self.title = changes.title.clone().or(self.title.take());
+                self.model = changes.model.clone().or(self.model.take());
+            }
+            EventKind::TurnNotice { .. } | EventKind::SessionDeleted {} => {}
+        }
+        let is_sent = |receipt: &Receipt| receipt.state == Delivery::Sent;
+        self.running = self.live_turn_id.is_some() || self.submissions.iter().any(is_sent);
+    }
+}
+
+fn put<T: Clone>(items: &mut Vec<T>, item: &T, is_same: impl Fn(&T) -> bool) {
+    match items.iter_mut().rfind(|known| is_same(known)) {
+        Some(known) => *known = item.clone(),
+        None => items.push(item.clone()),
+    }
 }

@@ -127,7 +127,9 @@ impl Machine {
                     self.settle_unproven(&flight, ending);
                     continue;
                 }
-                (Stage::Unanswered, Purpose::Steer) => flight.stage = Stage::Outlived(ending.clone()),
+                (Stage::Unanswered, Purpose::Steer) => {
+                    flight.stage = Stage::Outlived(ending.clone())
+                }
                 // An unanswered opener was not part of that turn, and waits on for its own.
                 (Stage::Unanswered, Purpose::Open) | (Stage::Outlived(_), _) => {}
             }

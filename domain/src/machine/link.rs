@@ -12,8 +12,12 @@ use crate::rejection::{Rejection, RejectionKind};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Link {
     Down,
-    Connecting { since: Moment },
-    Up { retire_at: Option<Moment> },
+    Connecting {
+        since: Moment,
+    },
+    Up {
+        retire_at: Option<Moment>,
+    },
     Ending,
     /// The last provider may be alive. Another beside it could run the same conversation.
     Unconfirmed,

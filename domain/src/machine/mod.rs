@@ -68,8 +68,12 @@ pub struct Rules {
 enum Phase {
     Idle,
     /// A compaction waits for the provider to start.
-    CompactionDue { open_by: Moment },
-    CompactionOpening { open_by: Moment },
+    CompactionDue {
+        open_by: Moment,
+    },
+    CompactionOpening {
+        open_by: Moment,
+    },
     /// A message was handed over to open a turn. This has no deadline.
     Opening,
     Running(Handle),

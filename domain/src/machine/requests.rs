@@ -152,7 +152,8 @@ impl Machine {
 
 fn title_from(prompt: &str) -> String {
     let words = prompt.split(|c: char| c.is_whitespace() || c.is_control());
-    let spaced = words.filter(|word| !word.is_empty()).flat_map(|word| " ".chars().chain(word.chars()));
+    let spaced =
+        words.filter(|word| !word.is_empty()).flat_map(|word| " ".chars().chain(word.chars()));
     let mut chars = spaced.skip(1);
     let mut title: String = chars.by_ref().take(DERIVED_TITLE_CHARS).collect();
     if chars.next().is_some() {

@@ -177,7 +177,8 @@ impl Machine {
 
     fn close_rows(&mut self, ending: &Ending) {
         for row in self.state.transcript.streaming.clone() {
-            let is_tool = self.state.transcript.rows.get(&row).is_some_and(|row| row.tool.is_some());
+            let is_tool =
+                self.state.transcript.rows.get(&row).is_some_and(|row| row.tool.is_some());
             let status = match ending {
                 Ending::Completed if !is_tool => RowStatus::Complete,
                 Ending::Completed | Ending::Interrupted => RowStatus::Interrupted,

@@ -58,7 +58,10 @@ impl SessionState {
             Entry::Asked(approval) => only(Some(EventKind::ApprovalRequest(*approval.clone()))),
             Entry::Settled { approval, .. } => {
                 let settled = self.approvals.settled.get(approval).cloned();
-                only(settled.map(|(approval, answer)| EventKind::ApprovalSettled { approval, answer }))
+                only(
+                    settled
+                        .map(|(approval, answer)| EventKind::ApprovalSettled { approval, answer }),
+                )
             }
             Entry::TurnEnded(turn) => only(Some(EventKind::TurnComplete(turn.clone()))),
             Entry::Updated(changes) => only(Some(EventKind::SessionUpdated(changes.clone()))),

@@ -50,7 +50,8 @@ impl SessionState {
     pub fn page(&self, before: Option<RowId>, limit: usize) -> MessagePage {
         let end = before.map_or(Bound::Unbounded, Bound::Excluded);
         let mut rows = self.transcript.rows.range((Bound::Unbounded, end)).rev();
-        let mut messages: Vec<Row> = rows.by_ref().take(limit).map(|(_, row)| row.clone()).collect();
+        let mut messages: Vec<Row> =
+            rows.by_ref().take(limit).map(|(_, row)| row.clone()).collect();
         messages.reverse();
         let next_page = rows.next().and(messages.first()).map(|first| first.id);
         MessagePage { messages, next_page }

@@ -51,9 +51,9 @@ impl Transcript {
                 let started_ms = record.stamp.at_ms;
                 let live = LiveTurn { id: turn.clone(), kind: *kind, started_ms };
                 if let Some(never_ended) = self.live.replace(live) {
-                    self.put_turn(bare(never_ended.id, TurnStatus::Interrupted));
+                    self.put_turn(Turn::bare(never_ended.id, TurnStatus::Interrupted));
                 }
-                self.put_turn(bare(turn.clone(), TurnStatus::Running));
+                self.put_turn(Turn::bare(turn.clone(), TurnStatus::Running));
             }
             Entry::TurnEnded(turn) => {
                 self.live.take_if(|live| live.id == turn.turn_id);
@@ -77,7 +77,8 @@ impl Transcript {
 
     /// The turns from the earliest one that has any of `rows`, or all of them.
     pub fn turns_from(&self, rows: Option<&[Row]>) -> &[Turn] {
-        let places = rows.into_iter().flatten().filter_map(|row| self.turn_places.get(&row.turn_id));
+        let places =
+            rows.into_iter().flatten().filter_map(|row| self.turn_places.get(&row.turn_id));
         self.turns.get(places.min().copied().unwrap_or(0)..).unwrap_or_default()
     }
 
@@ -121,8 +122,4 @@ impl Transcript {
 
 fn blank(id: RowId, kind: RowKind, turn: &TurnId, status: RowStatus) -> Row {
     Row { id, kind, turn_id: turn.clone(), status, text: String::new(), input_id: None, tool: None }
-}
-
-fn bare(turn_id: TurnId, status: TurnStatus) -> Turn {
-    Turn { turn_id, status, usage: None, failure: None }
 }

@@ -1,0 +1,10 @@
+//! The delivery rules, on a fake clock. Each test is a story, and the rig checks the invariants.
+
+mod approvals;
+mod compaction;
+mod delivery;
+mod recovery;
+mod requests;
+mod rig;
+mod stateless;
+mod stop;

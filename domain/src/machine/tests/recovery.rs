@@ -1,0 +1,112 @@
+use insta::assert_snapshot;
+
+use super::rig::{AGENT, Rig, draw};
+use crate::client::{ApprovalKind, ErrorKind, Mode, Prompt, RowStatus};
+use crate::ids::{Fence, SessionId};
+use crate::machine::{Machine, OnRestart, Rules};
+use crate::provider::{Ask, Handle, Outcome, Report, ToolCall};
+use crate::state::{Extent, SessionState};
+
+fn deliver() -> Rules {
+    Rules { on_restart: OnRestart::Deliver, ..Rules::default() }
+}
+
+/// A compaction, then a turn with an open reply, tool call and approval, a steer and a queue.
+fn mid_turn() -> Rig {
+    let mut rig = Rig::new(AGENT);
+    rig.with(Machine::compact).unwrap();
+    rig.open();
+    rig.report(Report::Compacted(None));
+    rig.complete();
+    rig.send("a");
+    rig.begin("a");
+    rig.say("half");
+    rig.report(Report::ToolStarted(
+        Handle::new("i"),
+        ToolCall::new("sh", Default::default(), "ls"),
+    ));
+    rig.report(Report::Asked(Handle::new("r"), Ask::new(ApprovalKind::Command, "run", "ls")));
+    rig.send("b");
+    rig.send_as("c", Mode::Queue);
+    rig
+}
+
+#[test]
+fn a_restart_closes_everything_and_sends_nothing() {
+    let mut rig = Rig::on(mid_turn().journal, Rules::default());
+    assert_eq!(rig.states(), "a=accepted b=unknown c=rejected:undelivered");
+    assert_eq!((rig.calls().as_str(), rig.logs.len()), ("", 1));
+    assert_snapshot!(rig.transcript(), @"
+    turn_2 User Complete: /compact
+    turn_2 Notice Complete: Context compacted
+    a User Complete: a
+    a Assistant Interrupted: half
+    a Tool Interrupted: ls
+    turn turn_2 Complete
+    turn a Interrupted
+    ");
+}
+
+#[test]
+fn with_the_other_choice_the_queue_is_delivered_once() {
+    let mut rig = Rig::on(mid_turn().journal, deliver());
+    assert_eq!(rig.calls(), "start c");
+    let mut rig = Rig::on(rig.journal, deliver());
+    assert_eq!(
+        (rig.calls().as_str(), rig.states().as_str()),
+        ("", "a=accepted b=unknown c=unknown")
+    );
+}
+
+#[test]
+fn a_crash_after_any_record_recovers_to_what_a_reader_had_seen() {
+    let journal = Rig::on(mid_turn().journal, Rules::default()).journal;
+    for length in 0..=journal.len() {
+        let state = SessionState::fold(SessionId::from_number(1), &journal[..length]);
+        let seen = Machine::as_if_recovered(state, Fence::default());
+        let rig = Rig::on(journal[..length].to_vec(), Rules::default());
+        let recovered = rig.snapshot();
+        assert_eq!(draw(&seen.snapshot(Fence::default(), Extent::Whole)), draw(&recovered));
+        assert!(!recovered.running && recovered.approvals.is_empty() && !rig.machine.has_work());
+        assert!(recovered.messages.iter().all(|row| row.status != RowStatus::Streaming));
+        assert!(draw(&recovered).matches("Notice").count() <= 1);
+    }
+}
+
+#[test]
+fn a_journal_that_lacks_any_one_record_still_reads() {
+    let journal = mid_turn().journal;
+    let with_reply = (0..journal.len()).filter(|&missing| {
+        let records = journal[..missing].iter().chain(&journal[missing + 1..]);
+        let state = SessionState::fold(SessionId::from_number(1), records);
+        let read = Machine::as_if_recovered(state, Fence::default());
+        let read = read.snapshot(Fence::default(), Extent::Whole);
+        assert!(!read.running);
+        draw(&read).contains("half")
+    });
+    assert_eq!(with_reply.count(), journal.len() - 1, "only the delta's own loss takes its text");
+}
+
+#[test]
+fn a_shutdown_interrupts_rejects_the_queue_and_retires_the_provider() {
+    let mut rig = mid_turn();
+    rig.calls();
+    rig.with(Machine::shut_down);
+    assert_eq!(rig.submit("d", Prompt::new("d")).unwrap_err().kind, ErrorKind::SessionLocked);
+    rig.end(Outcome::Interrupted);
+    assert_eq!(rig.calls(), "interrupt t2; stopped Ended; retire");
+    rig.with(|machine| machine.disconnected(true));
+    assert_eq!(rig.states(), "a=accepted b=unknown c=rejected:undelivered");
+    assert!(rig.machine.is_at_rest());
+}
+
+#[test]
+fn a_shutdown_keeps_the_queue_for_a_host_that_delivers() {
+    let mut rig = Rig::with_rules(AGENT, deliver());
+    rig.connects_itself = false;
+    rig.send("a");
+    rig.with(Machine::shut_down);
+    rig.with(|machine| machine.disconnected(true));
+    assert!(rig.machine.is_at_rest());
+    assert_eq!(Rig::on(rig.journal, deliver()).calls(), "start a");
+}
