@@ -1,12 +1,63 @@
 //! A durable host for AI agent conversations.
+//!
+//! A [`Host`] stands between clients and a provider. Nothing that it acknowledges is lost, nothing
+//! is delivered twice, every failure says why, and no log holds a prompt or a secret.
+//!
+//! ```
+//! # #[cfg(all(feature = "demo", feature = "memory"))]
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! use std::sync::Arc;
+//! use turnkeep::adapters::{demo::DemoModel, memory::MemoryJournal};
+//! use turnkeep::{AgentLoop, EventKind, Host, NewSession, Prompt};
+//!
+//! let provider = Arc::new(AgentLoop::new("demo", DemoModel::new()));
+//! let host = Host::builder(provider, Arc::new(MemoryJournal::new())).build();
+//! let (session, mut events) = host.create_session(NewSession::new()).await?;
+//! host.submit(&session.session_id, Prompt::new("Hello")).await?;
+//! loop {
+//!     match events.next().await?.kind {
+//!         EventKind::MessageDelta { text, .. } => print!("{text}"),
+//!         EventKind::TurnComplete(_) | EventKind::InputRejected(_) => break,
+//!         _ => {}
+//!     }
+//! }
+//! host.shutdown().await;
+//! # Ok(())
+//! # }
+//! # #[cfg(not(all(feature = "demo", feature = "memory")))]
+//! # fn main() {}
+//! ```
+#![warn(missing_docs)]
 
-/// The adapters that come with turnkeep, each behind the cargo feature of its name.
-pub mod adapters {
-    #[cfg(feature = "fs")]
-    pub use turnkeep_adapters::fs;
-    #[cfg(feature = "memory")]
-    pub use turnkeep_adapters::memory;
-    #[cfg(feature = "openai")]
-    pub use turnkeep_adapters::openai;
-}
-pub use turnkeep_domain::redaction::Redactor;
+pub mod adapters;
+mod agent;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+#[cfg(feature = "cli")]
+mod compose;
+mod host;
+
+pub use agent::AgentLoop;
+pub use host::{
+    Archive, Host, HostBuilder, Interrupt, NewSession, Resumed, SessionInfo, Subscription,
+    SubscriptionEnd,
+};
+#[doc(inline)]
+pub use turnkeep_domain::{
+    client::{
+        Approval, ApprovalKind, ApprovalPolicy, Choice, Cursor, Decider, Decision, Delivery, Error,
+        ErrorKind, Event, EventKind, MessagePage, Mode, Prompt, Question, Receipt, Resolution, Row,
+        RowKind, RowStatus, SessionChanges, Settlement, Snapshot, ToolUse, Turn, TurnStatus,
+        WaitingFor,
+    },
+    conversation::{Content, Part, Usage},
+    failure::{Failure, FailureReason},
+    ids::{ApprovalId, Fence, InputId, InvalidId, RequestId, RowId, SessionId, TurnId},
+    machine::{OnRestart, StopOutcome},
+    provider::Capabilities,
+    redaction::{Cause, MaskStream, RedactionRule, Redactor},
+    rejection::{Category, RejectionKind, Retry, classify},
+};
+pub use turnkeep_ports as ports;

@@ -1,0 +1,14 @@
+//! The adapters that come with turnkeep, each behind the cargo feature of its name.
+
+#[cfg(feature = "demo")]
+#[doc(inline)]
+pub use turnkeep_adapters::demo;
+#[cfg(feature = "fs")]
+#[doc(inline)]
+pub use turnkeep_adapters::fs;
+#[cfg(feature = "memory")]
+#[doc(inline)]
+pub use turnkeep_adapters::memory;
+#[cfg(feature = "openai")]
+#[doc(inline)]
+pub use turnkeep_adapters::openai;

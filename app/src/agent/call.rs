@@ -1,0 +1,111 @@
+//! One request to the model, with its retries.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use turnkeep_ports::model::{ModelError, ModelEvent, ModelRequest, Output, OutputReader, Repeat};
+use turnkeep_ports::provider::{Conversation, Report};
+use turnkeep_ports::{Message, ProviderError, Usage};
+
+use super::Agent;
+
+const RETRIES: u32 = 2;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+/// How often a silent model is mentioned.
+const SILENCE: Duration = Duration::from_secs(15);
+
+/// Where the pieces of a reply go.
+pub(super) trait Sink: Send {
+    fn take(&mut self, event: ModelEvent) -> impl Future<Output = ()> + Send;
+
+    /// Readies for another attempt, or says that a client has seen too much of this one.
+    fn start_over(&mut self) -> impl Future<Output = bool> + Send;
+}
+
+impl Agent {
+    /// A request with the instructions, the conversation's summary, and then `messages`.
+    pub(super) fn request<'a>(
+        &self,
+        conversation: &Conversation,
+        messages: impl IntoIterator<Item = &'a Message>,
+    ) -> ModelRequest {
+        let summary = conversation.summary.iter().map(|summary| {
+            Message::user(format!("A summary of our conversation so far:\n\n{}", summary.text()))
+        });
+        let mut request = ModelRequest::new(summary.chain(messages.into_iter().cloned()).collect());
+        request.model = conversation.model.clone();
+        request.instructions = self.instructions.clone();
+        request
+    }
+
+    pub(super) async fn call(
+        &self,
+        request: &ModelRequest,
+        sink: &mut impl Sink,
+    ) -> Result<(), ProviderError> {
+        let mut retries = 0;
+        loop {
+            let Err(ModelError { error, repeat, .. }) = self.attempt(request, sink).await else {
+                return Ok(());
+            };
+            let wait = match repeat {
+                Repeat::After(wait) if wait > LONGEST_WAIT => {
+                    let asked = format!("the provider asks for a wait of {} s", wait.as_secs());
+                    return Err(error.context(&asked));
+                }
+                Repeat::After(wait) => wait,
+                Repeat::WithBackoff => backoff(retries),
+                _ => return Err(error),
+            };
+            if retries == RETRIES || !sink.start_over().await {
+                return Err(error);
+            }
+            retries += 1;
+            let notice = format!("retry {retries} of {RETRIES} in {:.1} s", wait.as_secs_f64());
+            self.reporter.send(Report::Notice(notice, Some(error))).await;
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    async fn attempt(
+        &self,
+        request: &ModelRequest,
+        sink: &mut impl Sink,
+    ) -> Result<(), ModelError> {
+        let (output, reader) = Output::channel();
+        let generate = AssertUnwindSafe(async move { self.model.generate(request, &output).await });
+        let (result, usage) = tokio::join!(generate.catch_unwind(), self.pass_on(reader, sink));
+        if let Some(usage) = usage {
+            self.reporter.send(Report::Used(usage)).await;
+        }
+        result.unwrap_or_else(|panic| Err(ProviderError::from_panic(&*panic).into()))
+    }
+
+    async fn pass_on(&self, mut reader: OutputReader, sink: &mut impl Sink) -> Option<Usage> {
+        let mut usage = None;
+        let mut silence = Duration::ZERO;
+        loop {
+            let Ok(event) = tokio::time::timeout(SILENCE, reader.next()).await else {
+                silence += SILENCE;
+                let notice = format!("waiting for the model, silent for {} s", silence.as_secs());
+                self.reporter.send(Report::Notice(notice, None)).await;
+                continue;
+            };
+            silence = Duration::ZERO;
+            match event {
+                None => return usage,
+                Some(ModelEvent::Usage(latest)) => usage = Some(latest),
+                Some(ModelEvent::Text(text) | ModelEvent::Reasoning(text)) if text.is_empty() => {}
+                Some(event) => sink.take(event).await,
+            }
+        }
+    }
+}
+
+/// Up to a quarter less at random, so that clients that failed together do not return together.
+fn backoff(retries: u32) -> Duration {
+    (FIRST_WAIT * (1 << retries)).mul_f64(1.0 - fastrand::f64() / 4.0)
+}

@@ -1,0 +1,138 @@
+//! The agent loop: a provider made from any [`Model`].
+
+mod call;
+mod reply;
+mod summary;
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use tokio::sync::oneshot;
+use turnkeep_ports::ProviderError;
+use turnkeep_ports::model::Model;
+use turnkeep_ports::provider::{
+    Answer, Capabilities, Connected, Connection, Conversation, Handle, Outcome, Outgoing, Provider,
+    Report, Reporter, Setup,
+};
+
+/// Runs a stateless [`Model`] on the conversation in the journal, with retries and compaction.
+pub struct AgentLoop {
+    name: String,
+    model: Arc<dyn Model>,
+    context_window: Option<u64>,
+}
+
+impl AgentLoop {
+    /// A provider for `model`. Its sessions remember the `name`, and open under no other.
+    pub fn new(name: impl Into<String>, model: impl Model + 'static) -> Self {
+        Self { name: name.into(), model: Arc::new(model), context_window: None }
+    }
+
+    /// Compacts before the context outgrows this many tokens, for a server that would cut it
+    /// silently. Without this, the loop compacts when the model reports an overflow.
+    #[must_use]
+    pub fn context_window(self, tokens: u64) -> Self {
+        Self { context_window: Some(tokens), ..self }
+    }
+}
+
+impl fmt::Debug for AgentLoop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AgentLoop").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+#[async_trait]
+impl Provider for AgentLoop {
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        let mut capabilities = Capabilities::default();
+        capabilities.steer = true;
+        capabilities.echo = true;
+        capabilities.compact = true;
+        capabilities.stateless = true;
+        capabilities
+    }
+
+    async fn connect(&self, setup: Setup, reporter: Reporter) -> Result<Connected, ProviderError> {
+        let agent = Agent {
+            model: Arc::clone(&self.model),
+            instructions: setup.instructions,
+            context_window: self.context_window,
+            reporter,
+        };
+        Ok(Connected::new(Requests { agent: Arc::new(agent), current: Mutex::default() }))
+    }
+
+    async fn models(&self) -> Result<Vec<String>, ProviderError> {
+        self.model.models().await
+    }
+}
+
+/// What each of a session's requests needs.
+struct Agent {
+    model: Arc<dyn Model>,
+    instructions: Option<String>,
+    context_window: Option<u64>,
+    reporter: Reporter,
+}
+
+/// Runs one request at a time, each reported as a turn.
+struct Requests {
+    agent: Arc<Agent>,
+    current: Mutex<Current>,
+}
+
+#[derive(Default)]
+struct Current {
+    number: u64,
+    /// Dropping this drops the request.
+    running: Option<(Handle, oneshot::Sender<()>)>,
+}
+
+impl Requests {
+    fn launch(&self, work: impl Future<Output = Result<(), ProviderError>> + Send + 'static) {
+        let (keep_going, stopped) = oneshot::channel();
+        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        current.number += 1;
+        let turn = Handle::new(current.number.to_string());
+        current.running = Some((turn.clone(), keep_going));
+        let reporter = self.agent.reporter.clone();
+        tokio::spawn(async move {
+            reporter.send(Report::Opened(turn.clone())).await;
+            let outcome = tokio::select! {
+                biased;
+                _ = stopped => Outcome::Interrupted,
+                done = work => done.map_or_else(Outcome::Failed, |()| Outcome::Completed),
+            };
+            reporter.send(Report::Ended(turn, outcome)).await;
+        });
+    }
+}
+
+#[async_trait]
+impl Connection for Requests {
+    async fn start(&self, message: Outgoing) {
+        let error = ProviderError::internal("unsupported", "a model needs the whole conversation");
+        self.agent.reporter.send(Report::Answered(message.input_id, Answer::Refused(error))).await;
+    }
+
+    async fn interrupt(&self, turn: Handle) {
+        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        current.running.take_if(|(running, _)| *running == turn);
+    }
+
+    async fn respond(&self, conversation: Conversation) {
+        let agent = Arc::clone(&self.agent);
+        self.launch(async move { agent.reply(conversation).await });
+    }
+
+    async fn compact(&self, conversation: Option<Conversation>) {
+        let agent = Arc::clone(&self.agent);
+        self.launch(async move { agent.compact(conversation.unwrap_or_default()).await });
+    }
+}

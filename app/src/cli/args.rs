@@ -1,0 +1,139 @@
+//! The command line.
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::{ApprovalPolicy, InputId};
+
+/// A durable host for AI agent conversations
+#[derive(Parser)]
+#[command(name = "turnkeep", bin_name = "turnkeep", version, arg_required_else_help = true)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Send one prompt, and stream the reply to stdout
+    Run(RunArgs),
+    /// List the sessions, newest first
+    Sessions {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+        #[command(subcommand)]
+        command: Option<SessionsCommand>,
+    },
+    /// Print a session's whole transcript
+    Show {
+        /// The session's id, or the start of it
+        id: String,
+        /// Print the session's snapshot as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Copy stdin to stdout, with secrets masked
+    Redact,
+    /// Check the configuration, the provider and the stored sessions
+    Doctor {
+        /// Repair damaged sessions, and keep each original beside its repaired copy
+        #[arg(long)]
+        repair: bool,
+    },
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Subcommand)]
+pub(super) enum SessionsCommand {
+    /// Remove a session
+    Delete {
+        /// The session's id, or the start of it
+        id: String,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct RunArgs {
+    /// The prompt. Without one, it is read from stdin
+    pub prompt: Option<String>,
+    /// Add stdin to the prompt
+    #[arg(value_name = "-")]
+    pub stdin: Option<String>,
+    /// Continue this folder's latest session
+    #[arg(short = 'c', long = "continue", conflicts_with = "session")]
+    pub continue_latest: bool,
+    /// Continue this session
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+    /// Send at most once under this id; a repeat prints the stored reply
+    #[arg(long, value_name = "ID")]
+    pub input_id: Option<InputId>,
+    /// Print one JSON event per line, ending with `run.result`
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Provider options")]
+pub(crate) struct Options {
+    /// The kind of provider
+    #[arg(long, global = true, ignore_case = true)]
+    pub provider: Option<ProviderKind>,
+    /// The model. Without one, the server's only model is used
+    #[arg(long, global = true)]
+    pub model: Option<String>,
+    /// The server, such as http://localhost:8080/v1
+    #[arg(long, global = true, value_name = "URL", verbatim_doc_comment)]
+    #[allow(rustdoc::bare_urls, reason = "this is help text")]
+    pub base_url: Option<String>,
+    /// How to answer approvals
+    #[arg(long, global = true, ignore_case = true, value_name = "POLICY")]
+    pub approve: Option<Approve>,
+    /// A profile of config.toml
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum ProviderKind {
+    /// Any server with the OpenAI Chat Completions API
+    Openai,
+    /// An offline script, for trying turnkeep out
+    Demo,
+}
+
+impl ProviderKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Openai => "openai",
+            Self::Demo => "demo",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Approve {
+    /// Ask on the terminal, and decline without one
+    Ask,
+    /// Allow everything
+    Allow,
+    /// Decline everything
+    Deny,
+}
+
+impl From<Approve> for ApprovalPolicy {
+    fn from(approve: Approve) -> Self {
+        match approve {
+            Approve::Ask => Self::Ask,
+            Approve::Allow => Self::Allow,
+            Approve::Deny => Self::Deny,
+        }
+    }
+}

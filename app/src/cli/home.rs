@@ -1,0 +1,57 @@
+//! Where turnkeep keeps its files, and the variables that it reads.
+
+use std::env::{self, VarError};
+use std::path::PathBuf;
+
+use camino::Utf8PathBuf;
+use etcetera::BaseStrategy;
+use etcetera::base_strategy::Xdg;
+
+use super::problem::Problem;
+
+pub(crate) struct Home {
+    pub config: Utf8PathBuf,
+    pub sessions: Utf8PathBuf,
+    pub logs: Utf8PathBuf,
+}
+
+impl Home {
+    pub(super) fn find() -> Result<Self, Problem> {
+        let [config, data, state] = match variable("TURNKEEP_HOME")? {
+            Some(home) => [(); 3].map(|()| Utf8PathBuf::from(&home)),
+            None => {
+                let xdg = Xdg::new().map_err(|_| homeless("there is no home folder"))?;
+                let state = xdg.state_dir().unwrap_or_else(|| xdg.data_dir());
+                [ours(xdg.config_dir())?, ours(xdg.data_dir())?, ours(state)?]
+            }
+        };
+        Ok(Self {
+            config: config.join("config.toml"),
+            sessions: data.join("sessions"),
+            logs: state.join("logs"),
+        })
+    }
+}
+
+/// A variable's value, trimmed. A blank one counts as unset.
+pub(super) fn variable(name: &str) -> Result<Option<String>, Problem> {
+    match env::var(name) {
+        Ok(value) => Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty())),
+        Err(VarError::NotPresent) => Ok(None),
+        Err(VarError::NotUnicode(_)) => Err(Problem::configuration(format!("{name} is not UTF-8"))),
+    }
+}
+
+pub(super) fn current_folder() -> Result<Utf8PathBuf, Problem> {
+    let folder = Utf8PathBuf::from(".").canonicalize_utf8();
+    folder.map_err(|error| Problem::io("cannot use the current folder", &error))
+}
+
+fn ours(folder: PathBuf) -> Result<Utf8PathBuf, Problem> {
+    let folder = Utf8PathBuf::try_from(folder.join("turnkeep"));
+    folder.map_err(|_| homeless("the home folder's path is not UTF-8"))
+}
+
+fn homeless(cause: &str) -> Problem {
+    Problem::configuration(cause).with_hint("set TURNKEEP_HOME to a folder for turnkeep's files")
+}

@@ -1,0 +1,102 @@
+//! The log: turnkeep's own lines only, in files of bounded size that several processes can share.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::sync::Arc;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+
+use super::home::variable;
+use super::problem::Problem;
+use super::terminal::note;
+
+const FILE_BYTES: u64 = 4 << 20;
+
+pub(super) fn init(folder: Utf8PathBuf) -> Result<(), Problem> {
+    let level = match variable("TURNKEEP_LOG")? {
+        None => LevelFilter::INFO,
+        Some(level) => level.parse().map_err(|_| {
+            Problem::configuration("TURNKEEP_LOG is not a log level")
+                .with_hint("use off, error, warn, info, debug or trace")
+        })?,
+    };
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(Arc::new(LogFile { folder, limit: FILE_BYTES }))
+        .log_internal_errors(false);
+    // A dependency's lines could hold a request's body or headers.
+    let ours = Targets::new().with_target("turnkeep", level);
+    let subscriber = tracing_subscriber::registry().with(lines).with(ours);
+    // An embedder that calls `main` may have its own subscriber, which then stays.
+    let _ = tracing::subscriber::set_global_default(subscriber);
+    // The default hook prints a panic's message, which can quote a prompt.
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        tracing::error!(%place, "panic");
+        note(&format!("turnkeep hit a bug at {place}"));
+    }));
+    Ok(())
+}
+
+pub(super) fn open(folder: &Utf8Path) -> io::Result<File> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    OpenOptions::new().append(true).create(true).mode(0o600).open(folder.join("turnkeep.log"))
+}
+
+/// Opened anew for each line, so that it follows another process's rotation.
+struct LogFile {
+    folder: Utf8PathBuf,
+    limit: u64,
+}
+
+impl LogFile {
+    fn rotate(&self, full: &File) -> io::Result<()> {
+        let current = self.folder.join("turnkeep.log");
+        full.lock()?;
+        // Whoever had the lock first may have rotated already.
+        if fs::metadata(&current)?.ino() == full.metadata()?.ino() {
+            fs::rename(current, self.folder.join("turnkeep.1.log"))?;
+        }
+        Ok(())
+    }
+}
+
+impl Write for &LogFile {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        let mut file = open(&self.folder)?;
+        if file.metadata()?.len() + line.len() as u64 > self.limit {
+            self.rotate(&file).or_else(|error| match error.kind() {
+                io::ErrorKind::NotFound => Ok(()),
+                _ => Err(error),
+            })?;
+            file = open(&self.folder)?;
+        }
+        file.write(line)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_log_keeps_two_bounded_files_of_the_latest_lines() {
+        let temp = tempfile::tempdir().unwrap();
+        let folder = Utf8PathBuf::try_from(temp.path().join("logs")).unwrap();
+        let log = LogFile { folder: folder.clone(), limit: 16 };
+        for number in 10..20 {
+            (&log).write_all(format!("line {number}\n").as_bytes()).unwrap();
+        }
+        let read = |name| fs::read_to_string(folder.join(name)).unwrap();
+        assert_eq!(read("turnkeep.1.log"), "line 16\nline 17\n");
+        assert_eq!(read("turnkeep.log"), "line 18\nline 19\n");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+    }
+}

@@ -1,0 +1,64 @@
+//! The `turnkeep` program. It is a client of the public API, with no private way in.
+
+mod args;
+mod config;
+mod doctor;
+pub(crate) mod home;
+mod logging;
+pub(crate) mod problem;
+mod redact;
+mod run;
+mod sessions;
+pub(crate) mod settings;
+mod show;
+mod terminal;
+mod text_file;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use self::args::{Cli, Command, SessionsCommand};
+use self::home::Home;
+use self::problem::{Exit, Problem};
+use self::terminal::Stdout;
+
+/// Runs the program on the process's arguments.
+pub fn main() -> ExitCode {
+    let exit = execute(Cli::parse()).unwrap_or_else(|problem| problem.report());
+    ExitCode::from(exit as u8)
+}
+
+fn execute(Cli { command, options }: Cli) -> Result<Exit, Problem> {
+    match command {
+        Command::Run(args) => block_on(async { Ok(run::run(args, &options).await) }),
+        Command::Sessions { json, command: None } => block_on(sessions::list(&start()?, json)),
+        Command::Sessions { command: Some(SessionsCommand::Delete { id }), .. } => {
+            block_on(sessions::delete(&start()?, &id))
+        }
+        Command::Show { id, json } => block_on(show::show(&start()?, &id, json)),
+        Command::Doctor { repair } => block_on(doctor::doctor(&start()?, &options, repair)),
+        Command::Redact => redact::filter(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "turnkeep", &mut script);
+            Stdout::write_now(&script).map(|()| Exit::Success)
+        }
+    }
+}
+
+/// Finds the home, and sends the log there.
+fn start() -> Result<Home, Problem> {
+    let home = Home::find()?;
+    logging::init(home.logs.clone())?;
+    Ok(home)
+}
+
+fn block_on(command: impl Future<Output = Result<Exit, Problem>>) -> Result<Exit, Problem> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Problem::io("cannot start the runtime", &error))?;
+    let result = runtime.block_on(command);
+    // A write to a stalled pipe, or a read of the terminal, must not keep the process alive.
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,111 @@
+//! Why a command failed, as the user is told.
+
+use std::io;
+
+use super::terminal::note;
+use crate::{Error, ErrorKind, Failure, FailureReason};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Success = 0,
+    Failed = 1,
+    Usage = 2,
+    Unknown = 3,
+    TryLater = 75,
+    Interrupted = 130,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Problem {
+    /// The stable word.
+    pub reason: &'static str,
+    pub cause: Option<String>,
+    pub hint: Option<String>,
+    pub exit: Exit,
+}
+
+impl Problem {
+    pub fn new(reason: &'static str, cause: impl Into<String>, exit: Exit) -> Self {
+        Self { reason, cause: Some(cause.into()), hint: None, exit }
+    }
+
+    pub fn configuration(cause: impl Into<String>) -> Self {
+        Self::new("configuration", cause, Exit::Usage)
+    }
+
+    pub fn usage(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidParams.as_str(), cause, Exit::Usage)
+    }
+
+    pub fn io(action: &str, error: &io::Error) -> Self {
+        Self::new("io", format!("{action}: {error}"), Exit::Failed)
+    }
+
+    #[must_use]
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn headline(&self) -> String {
+        match &self.cause {
+            Some(cause) => format!("{}: {cause}", self.reason),
+            None => self.reason.to_owned(),
+        }
+    }
+
+    pub fn report(&self) -> Exit {
+        note(&format!("error: {}", self.headline()));
+        if let Some(hint) = &self.hint {
+            note(&format!("hint: {hint}"));
+        }
+        self.exit
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let exit = match error.kind {
+            ErrorKind::SessionLocked | ErrorKind::SessionBusy | ErrorKind::QueueFull => {
+                Exit::TryLater
+            }
+            ErrorKind::StorageUnavailable => Exit::Failed,
+            _ => Exit::Usage,
+        };
+        Self { reason: error.kind.as_str(), cause: Some(error.detail), hint: error.hint, exit }
+    }
+}
+
+impl From<Failure> for Problem {
+    fn from(failure: Failure) -> Self {
+        Self {
+            reason: failure.reason.as_str(),
+            cause: failure.cause.map(|cause| cause.to_string()),
+            hint: Some(hint_for(failure.reason).to_owned()),
+            exit: if failure.reason.is_passing() { Exit::TryLater } else { Exit::Failed },
+        }
+    }
+}
+
+fn hint_for(reason: FailureReason) -> &'static str {
+    match reason {
+        FailureReason::Auth => "check the key in OPENAI_API_KEY, or in the profile's `api_key_env`",
+        FailureReason::BillingWall => "add credit to the account, or raise its limit",
+        FailureReason::RateLimited | FailureReason::Overloaded | FailureReason::ServerError => {
+            "try again later"
+        }
+        FailureReason::ContextOverflow => {
+            "shorten the prompt, or use a model with a larger context"
+        }
+        FailureReason::ModelNotFound => "choose another with --model; `turnkeep doctor` lists them",
+        FailureReason::ContentFilter => "reword the prompt",
+        FailureReason::BadRequest => "check that the model takes chat requests like this one",
+        FailureReason::Network => "check the base URL, and that the server is running",
+        FailureReason::Timeout => {
+            "try again; a slow model may need a longer `idle_timeout_seconds`"
+        }
+        FailureReason::StreamCut => "what had arrived is kept; go on with `turnkeep run -c`",
+        FailureReason::Protocol => "check the base URL, which usually ends in /v1",
+        FailureReason::HostRestarted => "send the text again, under a new input id if it had one",
+        _ => "`turnkeep doctor` checks the setup",
+    }
+}

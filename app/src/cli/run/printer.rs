@@ -1,0 +1,165 @@
+//! What a run prints: the reply on stdout and remarks on stderr, or events as JSON.
+
+use std::collections::HashSet;
+
+use serde_json::json;
+
+use super::outcome::Outcome;
+use crate::cli::problem::{Exit, Problem};
+use crate::cli::show::{fate, prefixed};
+use crate::cli::terminal::{Stdout, note};
+use crate::{
+    Category, Delivery, Event, EventKind, InputId, Receipt, RowId, RowKind, RowStatus, SessionId,
+    Snapshot, TurnId,
+};
+
+pub(super) struct Printer {
+    stdout: Stdout,
+    json: bool,
+    input: InputId,
+    session: Option<SessionId>,
+    /// The reply so far, which only the JSON result needs.
+    reply: String,
+    reply_rows: HashSet<RowId>,
+    current_row: Option<RowId>,
+    is_mid_line: bool,
+}
+
+impl Printer {
+    pub fn new(json: bool, input: InputId) -> Self {
+        Self {
+            stdout: Stdout::new(),
+            json,
+            input,
+            session: None,
+            reply: String::new(),
+            reply_rows: HashSet::new(),
+            current_row: None,
+            is_mid_line: false,
+        }
+    }
+
+    /// Shows the messages since the last accepted one that a crash left undelivered or in doubt.
+    pub fn begin(&mut self, session: &Snapshot) {
+        self.session = Some(session.session_id.clone());
+        let is_accepted = |receipt: &Receipt| matches!(receipt.state, Delivery::Accepted { .. });
+        for receipt in session.submissions.rsplit(is_accepted).next().unwrap_or_default() {
+            let is_stranded = match receipt.state {
+                Delivery::Rejected { category, .. } => category == Category::Undelivered,
+                _ => !receipt.dismissed && receipt.resent_as.is_none(),
+            };
+            if let Some(fate) =
+                fate(receipt).filter(|_| is_stranded && receipt.input_id != self.input)
+            {
+                note(&format!(
+                    "note: an earlier message is {fate}:\n{}",
+                    prefixed("❯ ", &receipt.text)
+                ));
+            }
+        }
+    }
+
+    /// Prints `event`. The reply is the text of `turn`, once that is known.
+    pub async fn event(&mut self, event: &Event, turn: Option<&TurnId>) -> Result<(), Problem> {
+        if self.json {
+            self.stdout.json_line(event)?;
+        }
+        match &event.kind {
+            EventKind::MessageDelta { row_id, text, .. } if self.reply_rows.contains(row_id) => {
+                self.reply_text(*row_id, text);
+            }
+            EventKind::RowPut { row, .. } if turn == Some(&row.turn_id) => match row.kind {
+                RowKind::Assistant => drop(self.reply_rows.insert(row.id)),
+                RowKind::Notice => self.remark(&format!("note: {}", row.text)).await?,
+                RowKind::Tool if row.status == RowStatus::Streaming => {
+                    self.remark(&prefixed("$ ", &row.text)).await?;
+                }
+                _ => {}
+            },
+            EventKind::TurnNotice { text, .. } => self.remark(&format!("note: {text}")).await?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn reply_text(&mut self, row: RowId, text: &str) {
+        if self.current_row.replace(row).is_some_and(|earlier| earlier != row) {
+            self.append(if self.is_mid_line { "\n\n" } else { "\n" });
+        }
+        self.append(text);
+    }
+
+    pub async fn flush(&mut self) -> Result<(), Problem> {
+        self.stdout.flush().await
+    }
+
+    pub async fn finish(mut self, outcome: Outcome) -> Exit {
+        self.end_line();
+        let printed = match outcome {
+            // Stdout may be what stalled.
+            Outcome::Abandoned => {
+                let last = self.print_result(&outcome);
+                tokio::time::timeout(super::LAST_OUTPUT, last).await.unwrap_or(Ok(()))
+            }
+            _ => self.print_result(&outcome).await,
+        };
+        match (outcome.problem(), printed) {
+            (Some(problem), _) => problem.report(),
+            (None, Err(problem)) => problem.report(),
+            (None, Ok(())) if matches!(outcome, Outcome::Complete) => Exit::Success,
+            (None, Ok(())) => {
+                note(
+                    "interrupted; what had arrived is kept, and `turnkeep run -c` goes on from it",
+                );
+                Exit::Interrupted
+            }
+        }
+    }
+
+    async fn print_result(&mut self, outcome: &Outcome) -> Result<(), Problem> {
+        if self.json {
+            let mut result =
+                json!({"input_id": self.input, "status": outcome.status(), "text": self.reply});
+            if let Some(problem) = outcome.problem() {
+                result["failure_reason"] = json!(problem.reason);
+                if let Some(cause) = &problem.cause {
+                    result["cause"] = json!(cause);
+                }
+            }
+            if let Outcome::Rejected(_, category) = outcome {
+                (result["category"], result["retry"]) = (json!(category), json!(category.retry()));
+            }
+            let event =
+                json!({"type": "run.result", "session_id": self.session, "payload": result});
+            self.stdout.json_line(&event)?;
+        }
+        self.stdout.flush().await
+    }
+
+    fn append(&mut self, text: &str) {
+        self.is_mid_line = text.chars().next_back().map_or(self.is_mid_line, |last| last != '\n');
+        if self.json {
+            self.reply.push_str(text);
+        } else {
+            self.stdout.text(text);
+        }
+    }
+
+    fn end_line(&mut self) {
+        if !self.json && std::mem::take(&mut self.is_mid_line) {
+            self.stdout.text("\n");
+        }
+    }
+
+    async fn remark(&mut self, text: &str) -> Result<(), Problem> {
+        if !self.json {
+            // In a file or a pipe, the reply must stay exactly as it came.
+            if self.stdout.is_terminal() {
+                self.end_line();
+            }
+            self.flush().await?;
+            note(text);
+        }
+        Ok(())
+    }
+}

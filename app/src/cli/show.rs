@@ -1,0 +1,96 @@
+//! `turnkeep show`.
+
+use std::collections::HashMap;
+
+use super::home::Home;
+use super::problem::{Exit, Problem};
+use super::sessions::find;
+use super::terminal::{Stdout, note};
+use crate::{
+    Delivery, Receipt, Row, RowKind, RowStatus, Snapshot, Turn, TurnId, TurnStatus, compose,
+};
+
+pub(super) async fn show(home: &Home, typed: &str, json: bool) -> Result<Exit, Problem> {
+    let archive = compose::archive(home);
+    let session = archive.transcript(&find(&archive, typed).await?).await?;
+    let mut stdout = Stdout::new();
+    if json {
+        stdout.json_line(&session)?;
+    } else {
+        draw(&session, &mut stdout);
+    }
+    stdout.flush().await?;
+    for damage in &session.damage {
+        note(&format!("warning: the journal is damaged at {damage}"));
+    }
+    if !session.damage.is_empty() {
+        note("hint: `turnkeep doctor --repair` repairs it and keeps the original");
+    }
+    Ok(Exit::Success)
+}
+
+/// What became of a message that is not in the transcript.
+pub(super) fn fate(receipt: &Receipt) -> Option<String> {
+    let (state, failure) = match &receipt.state {
+        Delivery::Accepted { .. } => return None,
+        Delivery::Queued { .. } => ("queued".to_owned(), &None),
+        Delivery::Sent => ("sent, not yet confirmed".to_owned(), &None),
+        Delivery::Rejected { category, failure, .. } => {
+            (format!("rejected, {}", category.as_str()), failure)
+        }
+        Delivery::Unknown { failure, .. } => ("unknown whether delivered".to_owned(), failure),
+    };
+    Some(failure.as_ref().map_or_else(|| state.clone(), |failure| format!("{state} ({failure})")))
+}
+
+fn draw(session: &Snapshot, stdout: &mut Stdout) {
+    let model = session.model.as_deref().unwrap_or("default model");
+    let Snapshot { session_id, provider, cwd, .. } = session;
+    stdout.line(&format!("session {session_id} · {provider} · {model} · {cwd}"));
+    let turns: HashMap<&TurnId, &Turn> = session.turns.iter().map(|t| (&t.turn_id, t)).collect();
+    for rows in session.messages.chunk_by(|a, b| a.turn_id == b.turn_id) {
+        let turn = rows.first().and_then(|row| turns.get(&row.turn_id));
+        for row in rows {
+            stdout.line(&format!("\n{}", drawn(row, turn.map(|turn| turn.status))));
+        }
+        match turn {
+            Some(Turn { failure: Some(failure), .. }) => {
+                stdout.line(&format!("[error: {failure}]"))
+            }
+            Some(turn) if turn.status != TurnStatus::Complete => {
+                stdout.line(&format!("[{}]", turn.status.as_str()));
+            }
+            _ => {}
+        }
+    }
+    let outside = session.submissions.iter().filter_map(|receipt| Some((receipt, fate(receipt)?)));
+    for (place, (receipt, fate)) in outside.enumerate() {
+        if place == 0 {
+            stdout.line("\nOther messages:");
+        }
+        stdout.line(&format!("\n{}\n[{fate}]", prefixed("❯ ", &receipt.text)));
+    }
+}
+
+fn drawn(row: &Row, turn: Option<TurnStatus>) -> String {
+    let text = match row.kind {
+        RowKind::User => prefixed("❯ ", &row.text),
+        RowKind::Reasoning => prefixed("(thinking) ", &row.text),
+        RowKind::Notice => return format!("[{}]", row.text),
+        RowKind::Tool => {
+            let result = row.tool.as_ref().and_then(|tool| tool.result.as_deref());
+            prefixed("$ ", &format!("{}\n{}", row.text, result.unwrap_or_default()))
+        }
+        _ => row.text.trim_end().to_owned(),
+    };
+    // Otherwise the line after the turn says so.
+    match (row.status, turn) {
+        (RowStatus::Interrupted, Some(TurnStatus::Complete)) => text + "\n[cut short]",
+        (RowStatus::Error, Some(TurnStatus::Complete)) => text + "\n[failed]",
+        _ => text,
+    }
+}
+
+pub(super) fn prefixed(prefix: &str, text: &str) -> String {
+    format!("{prefix}{}", text.trim_end().replace('\n', "\n  "))
+}

@@ -1,0 +1,188 @@
+//! Stored sessions, read without owning them.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+use turnkeep_domain::journal::{DecodeError, Entry, FORMAT_VERSION, Origin, Record, Route, Stamp};
+use turnkeep_domain::machine::Machine;
+use turnkeep_domain::state::{Extent, SessionState};
+use turnkeep_ports::journal::{Damage, JournalStore, StoreError, Summary};
+
+use super::clock::unix_ms;
+use crate::{Error, ErrorKind, Fence, MessagePage, RowId, SessionId, Snapshot};
+
+/// The sessions in a store. It needs no provider, and works while another process owns them.
+///
+/// A session whose owner died reads as it will after recovery, but reading writes nothing.
+#[derive(Clone)]
+pub struct Archive {
+    pub(super) store: Arc<dyn JournalStore>,
+}
+
+/// One session of a list.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SessionInfo {
+    /// The session.
+    pub session_id: SessionId,
+    /// What is known of it. This is empty if the session cannot be read.
+    #[serde(flatten)]
+    pub summary: Summary,
+}
+
+/// A journal, decoded.
+pub(super) struct Stored {
+    pub records: Vec<Record>,
+    pub damage: Vec<Damage>,
+    fence: Fence,
+    owned: bool,
+}
+
+impl Archive {
+    /// The sessions in `store`.
+    pub fn new(store: Arc<dyn JournalStore>) -> Self {
+        Self { store }
+    }
+
+    /// Every session, the latest changed first.
+    pub async fn list(&self) -> Result<Vec<SessionInfo>, Error> {
+        let listed = self.store.list().await.map_err(unavailable)?;
+        let mut sessions = Vec::with_capacity(listed.len());
+        for listed in listed {
+            let summary = match listed.summary {
+                Some(summary) => summary,
+                None => match self.view(&listed.session).await {
+                    Ok((state, _)) => summary_of(&state),
+                    Err(_) => Summary::default(),
+                },
+            };
+            sessions.push(SessionInfo { session_id: listed.session, summary });
+        }
+        sessions
+            .sort_by_cached_key(|info| (Reverse(info.summary.updated_ms), info.session_id.clone()));
+        Ok(sessions)
+    }
+
+    /// A session with all of its rows and receipts. Damage is named in the snapshot.
+    pub async fn transcript(&self, session: &SessionId) -> Result<Snapshot, Error> {
+        let (state, stored) = self.view(session).await?;
+        let mut snapshot = state.snapshot(stored.fence, Extent::Whole);
+        snapshot.damage = stored.damage.iter().map(Damage::to_string).collect();
+        Ok(snapshot)
+    }
+
+    /// The last `limit` rows before `page`, which is an earlier `next_page`, or before the end.
+    pub async fn messages(
+        &self,
+        session: &SessionId,
+        page: Option<RowId>,
+        limit: usize,
+    ) -> Result<MessagePage, Error> {
+        if limit == 0 {
+            return Err(Error::new(ErrorKind::InvalidParams, "the limit must be at least 1"));
+        }
+        Ok(self.view(session).await?.0.page(page, limit))
+    }
+
+    /// Removes a session that nobody owns.
+    pub async fn delete(&self, session: &SessionId) -> Result<(), Error> {
+        self.store.delete(session).await.map_err(|error| refusal(session, error))
+    }
+
+    /// Drops a session's damaged records, if it has any, and says where the original is kept.
+    pub async fn repair(&self, session: &SessionId) -> Result<Option<String>, Error> {
+        self.store.repair(session).await.map_err(|error| refusal(session, error))
+    }
+
+    pub(super) async fn create(
+        &self,
+        session: &SessionId,
+        origin: Origin,
+        route: Route,
+    ) -> Result<(), Error> {
+        let stamp = Stamp { seq: 1, fence: Fence::default(), at_ms: unix_ms() };
+        let first = Record { stamp, entry: Entry::Created { origin: origin.clone(), route } };
+        let summary = summary_of(&SessionState::fold(session.clone(), [&first]));
+        let created = self.store.create(session, encode(&first)?, &summary).await;
+        if created.map_err(|error| refusal(session, error))?
+            || self.view(session).await?.0.origin == origin
+        {
+            return Ok(());
+        }
+        let detail = format!("this request id already created session {session}, set up otherwise");
+        Err(Error::new(ErrorKind::OperationConflict, detail).with_hint("use a new request id"))
+    }
+
+    pub(super) async fn read(&self, session: &SessionId) -> Result<Stored, Error> {
+        let journal = self.store.read(session).await.map_err(|error| refusal(session, error))?;
+        let (fence, owned) = (journal.fence, journal.owned);
+        let mut stored = Stored { records: Vec::new(), damage: journal.damage, fence, owned };
+        for (number, text) in (1_u64..).zip(journal.records) {
+            match Record::decode(&text) {
+                Ok(record) => stored.records.push(record),
+                Err(DecodeError::Newer(found)) => {
+                    let newer = StoreError::NewerFormat { found, supported: FORMAT_VERSION };
+                    return Err(refusal(session, newer));
+                }
+                Err(error @ DecodeError::Malformed) => {
+                    stored.damage.push(Damage::new(format!("record {number}"), error.to_string()));
+                }
+            }
+        }
+        Ok(stored)
+    }
+
+    async fn view(&self, session: &SessionId) -> Result<(SessionState, Stored), Error> {
+        let stored = self.read(session).await?;
+        let state = SessionState::fold(session.clone(), &stored.records);
+        let state =
+            if stored.owned { state } else { Machine::as_if_recovered(state, stored.fence) };
+        Ok((state, stored))
+    }
+}
+
+impl fmt::Debug for Archive {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Archive").finish_non_exhaustive()
+    }
+}
+
+pub(super) fn summary_of(state: &SessionState) -> Summary {
+    let mut summary = Summary::default();
+    summary.title = state.title.clone();
+    summary.cwd = state.origin.cwd.clone();
+    summary.source = state.origin.source.clone();
+    summary.updated_ms = state.latest.at_ms;
+    summary.has_queued_work = state.has_queued_work();
+    summary
+}
+
+pub(super) fn encode(record: &Record) -> Result<String, Error> {
+    record.encode().map_err(|_| unavailable("a record could not be encoded"))
+}
+
+/// A store's error as a client gets it.
+pub(super) fn refusal(session: &SessionId, error: StoreError) -> Error {
+    let about = |kind: ErrorKind| Error::new(kind, format!("session {session}: {error}"));
+    match &error {
+        StoreError::NotFound => {
+            Error::new(ErrorKind::NotFound, format!("there is no session {session}"))
+        }
+        StoreError::Locked { .. } | StoreError::Fenced => {
+            about(ErrorKind::SessionLocked).with_hint("try again when its owner has finished")
+        }
+        StoreError::Damaged(_) => about(ErrorKind::StorageUnavailable)
+            .with_hint("`turnkeep doctor --repair` repairs it and keeps the original"),
+        StoreError::NewerFormat { .. } => {
+            about(ErrorKind::StorageUnavailable).with_hint("open it with a newer turnkeep")
+        }
+        _ => unavailable(error),
+    }
+}
+
+fn unavailable(error: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::StorageUnavailable, error.to_string())
+        .with_hint("check that the storage is reachable and writable, and has space")
+}

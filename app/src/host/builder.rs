@@ -1,0 +1,77 @@
+use std::sync::Arc;
+
+use turnkeep_domain::journal::Route;
+use turnkeep_domain::machine::Rules;
+use turnkeep_ports::HostId;
+use turnkeep_ports::journal::JournalStore;
+use turnkeep_ports::provider::Provider;
+
+use super::{Archive, CrashOnDrop, Host, Shared, random_id};
+use crate::{ApprovalPolicy, OnRestart, Redactor};
+
+/// The choices for a [`Host`].
+#[must_use]
+pub struct HostBuilder {
+    provider: Arc<dyn Provider>,
+    store: Arc<dyn JournalStore>,
+    rules: Rules,
+    profile: Option<String>,
+    endpoint: Option<String>,
+}
+
+impl HostBuilder {
+    pub(super) fn new(provider: Arc<dyn Provider>, store: Arc<dyn JournalStore>) -> Self {
+        Self { provider, store, rules: Rules::default(), profile: None, endpoint: None }
+    }
+
+    /// How approvals are answered. The default is to ask.
+    pub fn approvals(mut self, policy: ApprovalPolicy) -> Self {
+        self.rules.approvals = policy;
+        self
+    }
+
+    /// What becomes of messages that a host left queued. The default is to reject them.
+    pub fn on_restart(mut self, choice: OnRestart) -> Self {
+        self.rules.on_restart = choice;
+        self
+    }
+
+    /// The redactor for causes. Give it the configured keys, and any rules of your own.
+    pub fn redactor(mut self, redactor: Redactor) -> Self {
+        self.rules.redactor = redactor;
+        self
+    }
+
+    /// The system prompt.
+    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
+        self.rules.instructions = Some(instructions.into());
+        self
+    }
+
+    /// The name of the settings that the provider was made from, for sessions to remember.
+    pub fn profile(mut self, name: impl Into<String>) -> Self {
+        self.profile = Some(name.into());
+        self
+    }
+
+    /// Where the provider is, for sessions to remember. Secrets in it are masked.
+    pub fn endpoint(mut self, endpoint: impl Into<String>) -> Self {
+        self.endpoint = Some(endpoint.into());
+        self
+    }
+
+    /// Makes the host. This does no I/O.
+    pub fn build(self) -> Host {
+        let Self { provider, store, rules, profile, endpoint } = self;
+        let route = Route {
+            provider: provider.name(),
+            profile,
+            endpoint: endpoint.map(|endpoint| rules.redactor.mask(&endpoint).into_owned()),
+            capabilities: provider.capabilities(),
+        };
+        let id = HostId::from_number(random_id());
+        let archive = Archive::new(store);
+        let shared = Shared { id, provider, archive, route, rules, registry: Default::default() };
+        Host(Arc::new(CrashOnDrop(Arc::new(shared))))
+    }
+}

@@ -1,0 +1,192 @@
+//! A session's connection to its provider. Every call runs in a task of its own, so that a slow or
+//! panicking adapter can hold up neither the session nor a Stop.
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio::task::{JoinError, JoinSet};
+use turnkeep_domain::machine::Command;
+use turnkeep_ports::provider::{Connected, Connection, Provider, Report, Reporter, Reports, Setup};
+use turnkeep_ports::{FailureReason, InputId, ProviderError};
+
+/// How many reports may share one write.
+const BATCH: usize = 256;
+
+#[derive(Default)]
+pub(super) enum Link {
+    #[default]
+    Down,
+    Connecting(JoinSet<Result<Connected, ProviderError>>, Reports),
+    Up {
+        connection: Arc<dyn Connection>,
+        commands: mpsc::UnboundedSender<Command>,
+        caller: JoinSet<()>,
+        reports: Reports,
+    },
+    /// The task gives the connection back if the provider may have survived.
+    Ending(JoinSet<Option<Arc<dyn Connection>>>),
+    Unconfirmed(Arc<dyn Connection>),
+}
+
+pub(super) enum LinkEvent {
+    Connected { thread: Option<String>, found: Vec<InputId> },
+    ConnectFailed(ProviderError),
+    Reports(Vec<Report>),
+    Disconnected { confirmed: bool },
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Manner {
+    Orderly,
+    Forced,
+}
+
+impl Link {
+    pub fn connect(&mut self, provider: Arc<dyn Provider>, setup: Setup) {
+        let (reporter, reports) = Reporter::channel();
+        let task = spawn(async move { provider.connect(setup, reporter).await });
+        *self = Self::Connecting(task, reports);
+    }
+
+    pub fn send(&self, command: Command) {
+        if let Self::Up { commands, .. } = self {
+            // The caller ends only by a panic, which `next` reports.
+            let _ = commands.send(command);
+        }
+    }
+
+    pub fn end(&mut self, manner: Manner) {
+        *self = Self::Ending(match std::mem::take(self) {
+            Self::Up { connection, .. } | Self::Unconfirmed(connection) => {
+                spawn(end_connection(connection, manner))
+            }
+            Self::Connecting(mut task, _) => spawn(async move {
+                task.shutdown().await;
+                None
+            }),
+            Self::Ending(task) => task,
+            Self::Down => spawn(async { None }),
+        });
+    }
+
+    /// Ends the provider by force and waits for that. Says whether it is gone.
+    pub async fn kill(&mut self) -> bool {
+        self.end(Manner::Forced);
+        matches!(self.next().await, LinkEvent::Disconnected { confirmed: true })
+    }
+
+    /// Waits for the provider. Dropping the future loses nothing.
+    pub async fn next(&mut self) -> LinkEvent {
+        match self {
+            Self::Down | Self::Unconfirmed(_) => std::future::pending().await,
+            Self::Connecting(task, _) => {
+                let connected = join(task).await.and_then(|connected| connected);
+                self.finish_connecting(connected)
+            }
+            Self::Up { caller, reports, .. } => {
+                let first = tokio::select! {
+                    biased;
+                    report = reports.next() => report,
+                    called = join(caller) => called.err().map(Report::Exited),
+                };
+                let batch = with_ready(first.unwrap_or_else(silent_exit), reports);
+                if matches!(batch.last(), Some(Report::Exited(_))) {
+                    *self = Self::Down;
+                }
+                LinkEvent::Reports(batch)
+            }
+            Self::Ending(task) => {
+                *self = join(task).await.ok().flatten().map_or(Self::Down, Self::Unconfirmed);
+                LinkEvent::Disconnected { confirmed: matches!(self, Self::Down) }
+            }
+        }
+    }
+
+    fn finish_connecting(&mut self, connected: Result<Connected, ProviderError>) -> LinkEvent {
+        match (connected, std::mem::take(self)) {
+            (Ok(Connected { connection, thread, found, .. }), Self::Connecting(_, reports)) => {
+                let connection: Arc<dyn Connection> = connection.into();
+                let (commands, queue) = mpsc::unbounded_channel();
+                let caller = spawn(call_in_order(Arc::clone(&connection), queue));
+                *self = Self::Up { connection, commands, caller, reports };
+                LinkEvent::Connected { thread, found }
+            }
+            (Ok(_), _) => LinkEvent::Disconnected { confirmed: true },
+            (Err(error), _) => LinkEvent::ConnectFailed(error),
+        }
+    }
+}
+
+async fn call_in_order(
+    connection: Arc<dyn Connection>,
+    mut queue: mpsc::UnboundedReceiver<Command>,
+) {
+    while let Some(command) = queue.recv().await {
+        match command {
+            Command::Start(message) => connection.start(message).await,
+            Command::Steer(turn, message) => connection.steer(turn, message).await,
+            Command::Respond(conversation) => connection.respond(conversation).await,
+            Command::Compact(conversation) => connection.compact(conversation).await,
+            Command::Interrupt(turn) => connection.interrupt(turn).await,
+            Command::Decide(request, decision) => connection.decide(request, decision).await,
+        }
+    }
+}
+
+async fn end_connection(
+    connection: Arc<dyn Connection>,
+    manner: Manner,
+) -> Option<Arc<dyn Connection>> {
+    let ending = Arc::clone(&connection);
+    let mut task = spawn(async move {
+        match manner {
+            Manner::Orderly => ending.close().await,
+            Manner::Forced => ending.kill().await,
+        }
+    });
+    let error = join(&mut task).await.and_then(|ended| ended).err()?;
+    tracing::warn!(failure_reason = %error.reason(), "the provider could not be ended");
+    Some(connection)
+}
+
+/// `first` and what else is waiting, up to an exit, with each item's adjacent deltas joined.
+fn with_ready(first: Report, reports: &mut Reports) -> Vec<Report> {
+    let mut batch = vec![first];
+    for _ in 1..BATCH {
+        if matches!(batch.last(), Some(Report::Exited(_))) {
+            break;
+        }
+        match (batch.last_mut(), reports.ready()) {
+            (_, None) => break,
+            (Some(Report::Delta(item, _, text)), Some(Report::Delta(next, _, more)))
+                if *item == next =>
+            {
+                text.push_str(&more);
+            }
+            (_, Some(report)) => batch.push(report),
+        }
+    }
+    batch
+}
+
+fn silent_exit() -> Report {
+    Report::Exited(ProviderError::new(
+        FailureReason::ProviderExited,
+        "the provider stopped reporting",
+    ))
+}
+
+/// A set of one, since a set aborts its tasks when dropped.
+fn spawn<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> JoinSet<T> {
+    let mut task = JoinSet::new();
+    task.spawn(work);
+    task
+}
+
+async fn join<T: 'static>(task: &mut JoinSet<T>) -> Result<T, ProviderError> {
+    match task.join_next().await.map(|joined| joined.map_err(JoinError::try_into_panic)) {
+        Some(Ok(value)) => Ok(value),
+        Some(Err(Ok(panic))) => Err(ProviderError::from_panic(&*panic)),
+        Some(Err(Err(_))) | None => Err(ProviderError::internal("cancelled", "")),
+    }
+}

@@ -1,0 +1,106 @@
+//! Events on their way to clients. A client that falls behind is dropped, never waited for.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use tokio::sync::mpsc::error::TrySendError;
+use tokio::sync::mpsc::{self, WeakUnboundedSender};
+
+use super::session::Request;
+use crate::{Error, Event};
+
+/// How many events a subscriber may be behind.
+const BACKLOG: usize = 4096;
+
+/// A session's events, in order. The host owns the session for as long as this lives.
+#[derive(Debug)]
+pub struct Subscription {
+    replay: VecDeque<Event>,
+    live: mpsc::Receiver<Event>,
+    end: Arc<OnceLock<SubscriptionEnd>>,
+    session: WeakUnboundedSender<Request>,
+}
+
+/// Why a subscription has no more events.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SubscriptionEnd {
+    /// The subscriber fell too far behind. Resume from the last cursor.
+    #[error("the subscriber fell too far behind")]
+    Lagged,
+    /// The host ended, or the session was deleted.
+    #[error("the session was closed")]
+    Closed,
+    /// The session could not be stored, and its turn was stopped. Resume once storage is back.
+    #[error(transparent)]
+    Failed(Error),
+}
+
+impl Subscription {
+    /// Waits for the next event. Dropping the future loses none.
+    pub async fn next(&mut self) -> Result<Event, SubscriptionEnd> {
+        if let Some(event) = self.replay.pop_front() {
+            return Ok(event);
+        }
+        let event = self.live.recv().await;
+        event.ok_or_else(|| self.end.get().cloned().unwrap_or(SubscriptionEnd::Closed))
+    }
+
+    /// The next event, if one is waiting.
+    pub fn ready(&mut self) -> Option<Event> {
+        self.replay.pop_front().or_else(|| self.live.try_recv().ok())
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.live.close();
+        if let Some(session) = self.session.upgrade() {
+            // A session that has ended needs no telling.
+            let _ = session.send(Request::Unsubscribed);
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Subscribers(Vec<Subscriber>);
+
+struct Subscriber {
+    events: mpsc::Sender<Event>,
+    end: Arc<OnceLock<SubscriptionEnd>>,
+}
+
+impl Subscribers {
+    pub fn add(
+        &mut self,
+        replay: Vec<Event>,
+        session: WeakUnboundedSender<Request>,
+    ) -> Subscription {
+        let (events, live) = mpsc::channel(BACKLOG);
+        let end = Arc::new(OnceLock::new());
+        self.0.push(Subscriber { events, end: Arc::clone(&end) });
+        Subscription { replay: replay.into(), live, end, session }
+    }
+
+    pub fn any_left(&mut self) -> bool {
+        self.0.retain(|subscriber| !subscriber.events.is_closed());
+        !self.0.is_empty()
+    }
+
+    pub fn publish(&mut self, event: &Event) {
+        self.0.retain(|subscriber| match subscriber.events.try_send(event.clone()) {
+            Ok(()) => true,
+            Err(TrySendError::Closed(_)) => false,
+            Err(TrySendError::Full(_)) => {
+                subscriber.end.get_or_init(|| SubscriptionEnd::Lagged);
+                false
+            }
+        });
+    }
+
+    pub fn fail(&mut self, error: &Error) {
+        for subscriber in self.0.drain(..) {
+            subscriber.end.get_or_init(|| SubscriptionEnd::Failed(error.clone()));
+        }
+    }
+}

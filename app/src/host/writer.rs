@@ -1,0 +1,113 @@
+//! An owned session's way into its journal.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+use turnkeep_domain::journal::Entry;
+use turnkeep_domain::machine::Effect;
+use turnkeep_domain::state::SessionState;
+use turnkeep_ports::journal::{Batch, Durability, JournalStore, StoreError, Summary};
+
+use super::archive::{encode, refusal, summary_of};
+use super::clock::sleep_until;
+use crate::{Error, Fence, SessionId};
+
+/// How much streamed text a power cut can take.
+const SYNC_INTERVAL: Duration = Duration::from_secs(2);
+
+pub(super) struct Writer {
+    store: Arc<dyn JournalStore>,
+    session: SessionId,
+    fence: Fence,
+    /// False at first, since the last owner may have died with records unsynced.
+    is_synced: bool,
+    sync_due: Option<Instant>,
+    background_sync: JoinSet<Result<(), StoreError>>,
+    summary: Option<Summary>,
+}
+
+impl Writer {
+    pub fn new(store: Arc<dyn JournalStore>, session: SessionId, fence: Fence) -> Self {
+        let background_sync = JoinSet::new();
+        Self {
+            store,
+            session,
+            fence,
+            is_synced: false,
+            sync_due: None,
+            background_sync,
+            summary: None,
+        }
+    }
+
+    /// Runs every `Store` and `Sync` of `effects` as one append.
+    pub async fn write(&mut self, effects: &[Effect], state: &SessionState) -> Result<(), Error> {
+        let records = || {
+            effects.iter().filter_map(|effect| match effect {
+                Effect::Store(record) => Some(record),
+                _ => None,
+            })
+        };
+        let needs_sync = effects.contains(&Effect::Sync);
+        let encoded = records().map(encode).collect::<Result<Vec<String>, Error>>()?;
+        if encoded.is_empty() {
+            return if needs_sync && !self.is_synced { self.sync().await } else { Ok(()) };
+        }
+        let durability = if needs_sync { Durability::Synced } else { Durability::Written };
+        let mut batch = Batch::new(encoded, durability);
+        let ends_turn = records().any(|record| matches!(record.entry, Entry::TurnEnded(_)));
+        if ends_turn || self.is_summary_stale(state) {
+            self.summary = Some(summary_of(state));
+            batch.summary = self.summary.clone();
+        }
+        let appended = self.store.append(&self.session, self.fence, batch).await;
+        appended.map_err(|error| refusal(&self.session, error))?;
+        self.is_synced = needs_sync;
+        self.sync_due = match needs_sync {
+            true => None,
+            false => self.sync_due.or_else(|| Some(Instant::now() + SYNC_INTERVAL)),
+        };
+        Ok(())
+    }
+
+    /// Syncs streamed text now and then, beside the appends. Ends only if that fails.
+    pub async fn keep_synced(&mut self) -> Error {
+        loop {
+            if let Some(finished) = self.background_sync.join_next().await {
+                let panicked = || Err(StoreError::Unavailable("the store panicked".to_owned()));
+                if let Err(error) = finished.unwrap_or_else(|_| panicked()) {
+                    return refusal(&self.session, error);
+                }
+            }
+            sleep_until(self.sync_due).await;
+            self.sync_due = None;
+            let (store, session, fence) =
+                (Arc::clone(&self.store), self.session.clone(), self.fence);
+            self.background_sync.spawn(async move { store.sync(&session, fence).await });
+        }
+    }
+
+    /// Syncs what this owner wrote, before it lets go.
+    pub async fn finish(&mut self) -> Result<(), Error> {
+        if self.sync_due.is_some() || !self.background_sync.is_empty() {
+            self.sync().await?;
+        }
+        Ok(())
+    }
+
+    async fn sync(&mut self) -> Result<(), Error> {
+        let synced = self.store.sync(&self.session, self.fence).await;
+        synced.map_err(|error| refusal(&self.session, error))?;
+        (self.is_synced, self.sync_due) = (true, None);
+        Ok(())
+    }
+
+    /// The time alone does not count, or every delta would rewrite the summary.
+    fn is_summary_stale(&self, state: &SessionState) -> bool {
+        self.summary.as_ref().is_none_or(|summary| {
+            summary.title != state.title || summary.has_queued_work != state.has_queued_work()
+        })
+    }
+}
