@@ -1,5 +1,8 @@
 //! Every end-to-end test, in one binary.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod cli;
+mod library;
 mod openai_adapter;
+mod support;
 mod wire_cases;

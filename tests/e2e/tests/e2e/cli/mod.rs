@@ -1,0 +1,8 @@
+//! The program, as a user runs it.
+
+mod bad_input;
+mod configuration;
+mod crashes;
+mod privacy;
+mod run;
+mod sessions;

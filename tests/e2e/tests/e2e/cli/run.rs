@@ -1,0 +1,174 @@
+use insta::assert_snapshot;
+use rustix::process::Signal;
+use serde_json::json;
+use turnkeep_testkit::openai::{Gate, Reply};
+
+use crate::support::sandbox::Sandbox;
+use crate::wire_cases::{self, Case, PROMPT_CANARY};
+
+#[test]
+fn the_reply_streams_to_stdout_and_the_conversation_continues() {
+    let (sandbox, gate) = (Sandbox::new(), Gate::new());
+    sandbox
+        .server
+        .push(Reply::stream().reasoning("Hm.").delta("Tea ").wait(&gate).delta("time.").finish());
+    sandbox.server.push(Reply::text(["Now."]));
+    let mut running = sandbox.start(&["run", "What time is it?"]);
+    running.expect("Tea ");
+    gate.open();
+    assert_eq!(running.finish().to_string(), "exit 0\n[stdout]\nTea time.\n");
+    sandbox.run(&["run", "-c", "When?"]).ok();
+    assert_eq!(
+        sandbox.context(),
+        ["user: What time is it?", "assistant: Tea time.", "user: When?"]
+    );
+    assert_snapshot!(sandbox.show(), @"
+    exit 0
+    [stdout]
+    session ID · openai · scripted · ROOT/folder
+
+    ❯ What time is it?
+
+    (thinking) Hm.
+
+    Tea time.
+
+    ❯ When?
+
+    Now.
+    ");
+}
+
+#[test]
+fn json_has_one_event_per_line_and_ends_with_the_result() {
+    let sandbox = Sandbox::new();
+    sandbox.server.push(Reply::text(["Hi"]));
+    let events = sandbox.run(&["run", "--json", "--input-id", "job", "Hello"]).ok().events();
+    let types: Vec<&str> = events.iter().map(|event| event["type"].as_str().unwrap()).collect();
+    assert_eq!(
+        types.join(" "),
+        "input.queued session.updated input.sent turn.start input.accepted row.put row.put \
+         message.delta row.put turn.complete run.result"
+    );
+    let queued = json!({"input_id": "job", "state": "queued", "waiting_for": "provider", "mode": "queue", "text": "Hello"});
+    assert_eq!(events[0]["payload"], queued);
+    assert_eq!(events[9]["payload"]["usage"]["output_tokens"], 1);
+    assert_eq!(
+        events[10]["payload"],
+        json!({"input_id": "job", "status": "complete", "text": "Hi"})
+    );
+
+    let refused = sandbox.run(&["run", "--json", " "]).last_json();
+    assert_eq!(
+        (&refused["type"], &refused["payload"]["failure_reason"]),
+        (&json!("run.result"), &json!("invalid_params"))
+    );
+}
+
+#[test]
+fn stdin_is_the_prompt_or_is_added_to_it() {
+    let sandbox = Sandbox::new();
+    sandbox.server.set_fallback(|_| Reply::text(["ok"]));
+    for (args, input, prompt) in [
+        (&["run"][..], "\u{feff}one\r\n  two\r\n", "one\n  two"),
+        (&["run", "-"], "one\n", "one"),
+        (&["run", "Review:", "-"], "a diff\n", "Review:\n\na diff"),
+        (&["run", "alone"], "not read", "alone"),
+        (&["run", "--", "--help; $(x) !ls"], "", "--help; $(x) !ls"),
+    ] {
+        sandbox.pipe(args, input.as_bytes()).ok();
+        assert_eq!(sandbox.context(), [format!("user: {prompt}")]);
+    }
+}
+
+#[test]
+fn the_same_input_id_makes_one_request_and_prints_the_stored_reply() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .server
+        .set_fallback(|request| Reply::text([format!("Seen {}.", request.messages().len())]));
+    for (args, reply) in [
+        (&["run", "--input-id", "one", "Hello"][..], "Seen 1.\n"),
+        (&["run", "-c", "--input-id", "two", "Again"], "Seen 3.\n"),
+    ] {
+        assert_eq!([sandbox.run(args).ok().stdout, sandbox.run(args).ok().stdout], [reply, reply]);
+    }
+    sandbox.server.set_models([""; 0]);
+    let stored = sandbox.run(&["run", "--json", "--input-id", "one", "Hello"]).ok();
+    assert_eq!(stored.last_json()["payload"]["text"], "Seen 1.");
+    sandbox.run(&["run", "--input-id", "one", "Other"]).assert_fails(2, "operation_conflict");
+    assert_eq!((sandbox.server.requests().len(), sandbox.sessions().len()), (2, 1));
+}
+
+#[test]
+fn a_rejected_input_id_stays_rejected() {
+    let sandbox = Sandbox::new();
+    sandbox.server.push(Reply::error(401, r#"{"error":{"message":"Wrong key."}}"#));
+    sandbox.run(&["run", "--input-id", "job", "Hello"]).assert_fails(1, "auth: ");
+    sandbox.run(&["run", "--input-id", "job", "Hello"]).assert_fails(1, "needs a new id");
+    assert_eq!(sandbox.server.requests().len(), 1);
+}
+
+#[test]
+fn ctrl_c_stops_the_turn_and_keeps_what_had_arrived() {
+    let sandbox = Sandbox::new();
+    sandbox.server.push(Reply::stream().delta("Half").wait(&Gate::new()));
+    let mut running = sandbox.start(&["run", "Hello"]);
+    running.expect("Half");
+    running.signal(Signal::INT).assert_fails(130, "interrupted");
+    assert!(sandbox.show().stdout.ends_with("Half\n[interrupted]\n"));
+    assert!(sandbox.log().contains(" status=interrupted duration="));
+}
+
+#[test]
+fn no_reply_can_control_the_terminal() {
+    let sandbox = Sandbox::new();
+    sandbox.server.set_fallback(|_| Reply::text(["\u{1b}", "]0;title\u{7}\u{9b}2J\tok"]));
+    assert_eq!(sandbox.run(&["run", "Hello\u{1b}[2J"]).stdout, "␛]0;title␇\u{fffd}2J\tok\n");
+    let json = sandbox.run(&["run", "-c", "--json", "Again"]);
+    assert_eq!(json.last_json()["payload"]["text"], "\u{1b}]0;title\u{7}\u{9b}2J\tok");
+    for printed in [json.stdout, sandbox.show().stdout, sandbox.run(&["sessions"]).stdout] {
+        assert!(!printed.contains(['\u{1b}', '\u{7}', '\u{9b}']), "{printed:?}");
+    }
+}
+
+#[test]
+fn the_demo_model_says_what_it_is() {
+    let ran = Sandbox::unconfigured().run(&["run", "--provider", "demo", "Hello"]).ok();
+    assert!(ran.stdout.contains("demo model") && ran.stdout.contains("OPENAI_BASE_URL"), "{ran}");
+}
+
+#[test]
+fn every_wire_case_has_its_outcome_and_its_retries() {
+    std::thread::scope(|scope| {
+        for case in wire_cases::all() {
+            scope.spawn(|| check(case));
+        }
+    });
+}
+
+fn check(Case { name, reply, expect }: Case) {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("TURNKEEP_LOG", "trace");
+    sandbox.server.set_fallback(move |_| reply.clone());
+    let ran = sandbox.run(&["run", "--json", PROMPT_CANARY]);
+    let result = &ran.last_json()["payload"];
+    assert_eq!(result["failure_reason"], json!(expect.failure_reason), "{name}: {ran}");
+    let status = expect.failure_reason.map_or(0, |reason| if reason.is_passing() { 75 } else { 1 });
+    assert_eq!(ran.status, Some(status), "{name}");
+    assert!(expect.text.is_none_or(|text| result["text"] == text), "{name}: {ran}");
+    assert!(
+        expect.reasoning.is_none_or(|text| sandbox.snapshot()["messages"][1]["text"] == text),
+        "{name}"
+    );
+    let requests = sandbox.server.requests().len();
+    assert!(
+        expect.retry.is_none_or(|retry| requests == if retry { 3 } else { 1 }),
+        "{name}: {requests}"
+    );
+    let log = sandbox.log();
+    assert!(
+        log.matches("turn finished").count() == 1 && !log.contains(PROMPT_CANARY),
+        "{name}: {log}"
+    );
+}

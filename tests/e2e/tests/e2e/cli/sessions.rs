@@ -1,0 +1,80 @@
+use std::fs;
+
+use insta::assert_snapshot;
+use turnkeep_testkit::openai::Reply;
+
+use crate::support::sandbox::Sandbox;
+
+fn answering() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.server.set_fallback(|_| Reply::text(["ok"]));
+    sandbox
+}
+
+#[test]
+fn sessions_are_listed_newest_first_and_deleted_by_the_start_of_their_id() {
+    let sandbox = answering();
+    assert_eq!(sandbox.run(&["sessions", "--json"]).stdout, "[]\n");
+    sandbox.run(&["run", "Older"]).ok();
+    sandbox.run(&["run", "Newer"]).ok();
+    let ids = sandbox.sessions();
+    sandbox.run(&["run", "--session", &ids[1], "Again"]).ok();
+    fs::remove_file(sandbox.journal(&ids[1]).with_file_name("summary.json")).unwrap();
+    assert_snapshot!(sandbox.run(&["sessions"]), @"
+    exit 0
+    [stdout]
+    ID    just now  Older  [ROOT/folder]
+    ID    just now  Newer  [ROOT/folder]
+    ");
+    sandbox.run(&["sessions", "delete", ""]).assert_fails(2, "too short");
+    sandbox.run(&["sessions", "delete", &ids[0][..8].to_uppercase()]).ok();
+    assert_eq!(sandbox.sessions(), ids[1..]);
+}
+
+#[test]
+fn continue_takes_this_folders_latest_session() {
+    let mut sandbox = answering();
+    sandbox.run(&["run", "--input-id", "job", "Here"]).ok();
+    let here = std::mem::replace(&mut sandbox.folder, sandbox.root.clone());
+    sandbox.run(&["run", "-c", "There"]).assert_fails(2, "no session of `turnkeep run` in");
+    sandbox.run(&["run", "--input-id", "job", "Here"]).assert_fails(2, "operation_conflict");
+    sandbox.run(&["run", "There"]).ok();
+    sandbox.folder = here;
+    sandbox.run(&["run", "-c", "Again"]).ok();
+    assert_eq!(sandbox.context()[0], "user: Here");
+}
+
+#[test]
+fn without_a_home_of_its_own_turnkeep_uses_the_xdg_folders() {
+    let mut sandbox = answering();
+    sandbox.env.remove(0);
+    sandbox.set("HOME", sandbox.home.clone().as_str());
+    sandbox.run(&["run", "Hello"]).ok();
+    assert!(
+        sandbox.home.join(".local/share/turnkeep/sessions").join(&sandbox.sessions()[0]).is_dir()
+    );
+    assert!(sandbox.home.join(".local/state/turnkeep/logs/turnkeep.log").is_file());
+    assert!(sandbox.run(&["doctor"]).ok().stdout.contains(".config/turnkeep/config.toml"));
+}
+
+#[test]
+fn doctor_says_what_is_wrong_and_how_to_fix_it() {
+    let sandbox = answering();
+    assert_snapshot!(sandbox.run(&["doctor", "--model", "missing"]), @"
+    exit 1
+    [stdout]
+    ok       configuration: no profiles in ROOT/home/config.toml
+    problem  provider: model_not_found: openai at SERVER/v1 does not list `missing`
+             fix: it offers scripted
+    ok       logs: ROOT/home/logs
+    ok       sessions: 0 stored in ROOT/home/sessions
+    ");
+}
+
+#[test]
+fn completions_name_the_commands() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = Sandbox::unconfigured().run(&["completions", shell]).ok().stdout;
+        assert!(script.contains("sessions") && script.contains("input-id"), "{shell}");
+    }
+}

@@ -1,0 +1,33 @@
+//! The host as an embedder uses it, on a paused clock.
+
+mod agent_loop;
+mod ownership;
+mod storage;
+mod subscriptions;
+
+use std::sync::Arc;
+
+use turnkeep::{Host, HostBuilder};
+use turnkeep_ports::provider::{Handle, Report, TextKind};
+use turnkeep_testkit::provider::{Call, ScriptedProvider};
+
+use crate::support::client::{Client, id};
+use crate::support::store::TroubledStore;
+
+fn builder(provider: &ScriptedProvider, store: &Arc<TroubledStore>) -> HostBuilder {
+    Host::builder(Arc::new(provider.clone()), store.clone())
+}
+
+fn delta(text: &str) -> Report {
+    Report::Delta(Handle::new("reply"), TextKind::Reply, text.to_owned())
+}
+
+/// Sends `a`, and has its turn say `half`.
+async fn begin_reply(client: &mut Client, provider: &ScriptedProvider) -> Handle {
+    client.send("a").await;
+    assert!(matches!(provider.next_call().await, Call::Start(_)));
+    let turn = provider.open_turn(&id("a")).await;
+    provider.report(delta("half")).await;
+    client.until_text("half").await;
+    turn
+}

@@ -1,0 +1,144 @@
+use std::fs;
+use std::sync::Arc;
+use std::time::Duration;
+
+use camino::Utf8Path;
+use turnkeep::adapters::demo::DemoModel;
+use turnkeep::adapters::fs::FileJournal;
+use turnkeep::{
+    AgentLoop, ErrorKind, Host, Mode, OnRestart, Prompt, RowStatus, StopOutcome, SubscriptionEnd,
+    TurnStatus,
+};
+use turnkeep_ports::provider::{Outcome, Report};
+use turnkeep_testkit::provider::{Call, ScriptedProvider};
+
+use super::{begin_reply, builder, delta};
+use crate::support::client::{Client, id};
+use crate::support::logs;
+use crate::support::store::{Trouble, TroubledStore};
+
+#[tokio::test(start_paused = true)]
+async fn a_power_cut_takes_no_acknowledged_message_and_no_handover() {
+    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let client = Client::new(builder(&provider, &store).build()).await;
+    client.send("a").await;
+    client.send("b").await;
+    provider.next_call().await;
+    let session = client.session.clone();
+    drop(client);
+    store.inner.lose_unsynced();
+    let client = Client::open(builder(&ScriptedProvider::new(), &store).build(), &session).await;
+    assert_eq!(client.states(), "a=unknown b=rejected:undelivered");
+}
+
+#[tokio::test(start_paused = true)]
+async fn ready_deltas_share_a_write_and_a_periodic_sync_delays_none() {
+    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let mut client = Client::new(builder(&provider, &store).build()).await;
+    let turn = begin_reply(&mut client, &provider).await;
+    store.set(Trouble::SyncsHang);
+    store.take_writes();
+    for word in [" one", " two", " three"] {
+        provider.report(delta(word)).await;
+    }
+    client.until_text("three").await;
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    provider.report(delta(" four")).await;
+    client.until_text("four").await;
+    provider.report(Report::Ended(turn, Outcome::Completed)).await;
+    client.turn_end().await;
+    assert_eq!(store.take_writes(), ["Written 1", "sync", "Written 1", "Synced 2"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn when_storage_fails_the_turn_stops_and_nothing_unstored_is_shown() {
+    logs::capture();
+    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let mut client = Client::new(builder(&provider, &store).build()).await;
+    begin_reply(&mut client, &provider).await;
+    store.set(Trouble::Down);
+    provider.report(delta(" unstored")).await;
+    let Err(SubscriptionEnd::Failed(error)) = client.events.next().await else { panic!() };
+    assert_eq!(
+        (error.kind, provider.unread_calls()),
+        (ErrorKind::StorageUnavailable, vec![Call::Kill])
+    );
+    let refused = client.host.submit(&client.session, Prompt::new("b")).await;
+    assert_eq!(refused.unwrap_err().kind, ErrorKind::StorageUnavailable);
+
+    store.set(Trouble::None);
+    let client = Client::open(client.host, &client.session).await;
+    assert_eq!(client.rows(), ["User Complete: a", "Assistant Interrupted: half"]);
+    let line = r#"status=error error_retained=false failure_reason=storage_unavailable cause="the disk is gone""#;
+    assert_eq!(logs::finished_turns(), [line]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_send_that_was_stored_but_not_acknowledged_is_delivered_once_on_retry() {
+    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let client =
+        Client::new(builder(&provider, &store).on_restart(OnRestart::Deliver).build()).await;
+    store.set(Trouble::AnswersLost);
+    assert!(client.host.submit(&client.session, Prompt::new("a").input_id(id("a"))).await.is_err());
+    assert!(provider.setups().is_empty());
+    store.set(Trouble::None);
+    client.send("a").await;
+    assert!(matches!(provider.next_call().await, Call::Start(_)));
+    assert_eq!(Client::open(client.host, &client.session).await.states(), "a=sent");
+}
+
+#[tokio::test(start_paused = true)]
+async fn stop_works_without_storage_and_its_withdrawal_holds_when_storage_returns() {
+    for has_noticed in [false, true] {
+        let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+        let host = builder(&provider, &store).on_restart(OnRestart::Deliver).build();
+        let mut client = Client::new(host).await;
+        begin_reply(&mut client, &provider).await;
+        client.send_as("b", Mode::Queue).await;
+        store.set(Trouble::Down);
+        if has_noticed {
+            provider.report(delta("more")).await;
+            while client.events.next().await.is_ok() {}
+        }
+        let outcome = if has_noticed { StopOutcome::Idle } else { StopOutcome::Killed };
+        assert_eq!(
+            (client.stop().await.unwrap(), provider.unread_calls()),
+            (outcome, vec![Call::Kill])
+        );
+        store.set(Trouble::None);
+        let client = Client::open(client.host, &client.session).await;
+        assert_eq!(client.states(), "a=accepted b=rejected:withdrawn");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_journal_cut_at_any_byte_of_its_last_records_opens() {
+    let temp = tempfile::tempdir().unwrap();
+    let root = Utf8Path::from_path(temp.path()).unwrap();
+    let host = || {
+        let provider = Arc::new(AgentLoop::new("demo", DemoModel::new()));
+        Host::builder(provider, Arc::new(FileJournal::new(root))).build()
+    };
+    let mut client = Client::new(host()).await;
+    client.send("añ🦀").await;
+    client.until_text("This is ").await;
+    client.host.shutdown().await;
+    let reply = client.host.archive().transcript(&client.session).await.unwrap().messages.remove(1);
+    let path = root.join(client.session.as_str()).join("journal.jsonl");
+    let whole = fs::read(&path).unwrap();
+    let header_and_first: usize =
+        whole.split_inclusive(|byte| *byte == b'\n').take(2).map(<[u8]>::len).sum();
+
+    for length in header_and_first..=whole.len() {
+        fs::write(&path, &whole[..length]).unwrap();
+        let host = host();
+        let read = host.archive().transcript(&client.session).await.unwrap();
+        let (opened, _) = host.subscribe(&client.session).await.unwrap();
+        assert!(read.damage.is_empty() && !read.running && !opened.running, "{length}");
+        assert_eq!(read.messages, opened.messages, "{length}");
+        assert!(opened.turns.iter().all(|turn| turn.status == TurnStatus::Interrupted));
+        for row in opened.messages.iter().skip(1) {
+            assert!(reply.text.starts_with(&row.text) && row.status == RowStatus::Interrupted);
+        }
+    }
+}
