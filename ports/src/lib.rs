@@ -5,6 +5,7 @@
 
 pub mod journal;
 pub mod model;
+pub mod process;
 pub mod provider;
 
 pub use async_trait::async_trait;
