@@ -3,6 +3,12 @@
 //! This crate is internal. Depend on `turnkeep`, which re-exports its stable parts.
 #![doc(hidden)]
 
+#[cfg(any(feature = "codex", feature = "openai"))]
+mod api_error;
+
+#[cfg(feature = "codex")]
+pub mod codex;
+
 #[cfg(feature = "demo")]
 pub mod demo;
 
@@ -14,6 +20,12 @@ pub mod memory;
 
 #[cfg(feature = "openai")]
 pub mod openai;
+
+#[cfg(feature = "codex")]
+pub mod program;
+
+#[cfg(feature = "codex")]
+mod rpc;
 
 #[cfg(test)]
 #[cfg(any(feature = "fs", feature = "memory"))]

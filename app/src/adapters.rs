@@ -1,5 +1,8 @@
 //! The adapters that come with turnkeep, each behind the cargo feature of its name.
 
+#[cfg(feature = "codex")]
+#[doc(inline)]
+pub use turnkeep_adapters::codex;
 #[cfg(feature = "demo")]
 #[doc(inline)]
 pub use turnkeep_adapters::demo;

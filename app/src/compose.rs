@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use turnkeep_adapters::codex::{CodexProvider, Program, Sandbox};
 use turnkeep_adapters::demo::DemoModel;
 use turnkeep_adapters::fs::FileJournal;
 use turnkeep_adapters::openai::{ChatModel, ConfigError, Endpoint};
@@ -9,9 +10,10 @@ use turnkeep_ports::journal::JournalStore;
 use turnkeep_ports::model::Model;
 use turnkeep_ports::provider::Provider;
 
+use crate::cli::config::SandboxMode;
 use crate::cli::home::Home;
 use crate::cli::problem::Problem;
-use crate::cli::settings::{Backend, Server, Settings};
+use crate::cli::settings::{Agent, Backend, Server, Settings};
 use crate::{AgentLoop, Archive, Host};
 
 pub(crate) fn archive(home: &Home) -> Archive {
@@ -22,8 +24,8 @@ pub(crate) fn host(home: &Home, settings: &Settings) -> Result<Host, Problem> {
     let mut builder = Host::builder(provider(settings)?, store(home))
         .approvals(settings.approvals)
         .redactor(settings.redactor.clone());
-    if let Backend::OpenAi(server) = &settings.backend {
-        builder = builder.endpoint(&server.base_url);
+    if let Some(endpoint) = settings.backend.endpoint() {
+        builder = builder.endpoint(endpoint);
     }
     if let Some(profile) = &settings.profile {
         builder = builder.profile(profile);
@@ -41,6 +43,7 @@ fn store(home: &Home) -> Arc<dyn JournalStore> {
 fn provider(settings: &Settings) -> Result<Arc<dyn Provider>, Problem> {
     Ok(match &settings.backend {
         Backend::Demo => agent_loop(settings, DemoModel::new()),
+        Backend::Codex(agent) => Arc::new(codex(agent)),
         Backend::OpenAi(server) => {
             let endpoint = endpoint(server).map_err(|error| {
                 Problem::configuration(error.to_string())
@@ -49,6 +52,19 @@ fn provider(settings: &Settings) -> Result<Arc<dyn Provider>, Problem> {
             agent_loop(settings, ChatModel::new(endpoint))
         }
     })
+}
+
+fn codex(agent: &Agent) -> CodexProvider {
+    let sandbox = agent.sandbox.map(|mode| match mode {
+        SandboxMode::ReadOnly => Sandbox::ReadOnly,
+        SandboxMode::WorkspaceWrite => Sandbox::WorkspaceWrite,
+        SandboxMode::DangerFullAccess => Sandbox::DangerFullAccess,
+    });
+    let codex = CodexProvider::new(Program::new(&agent.program).args(&agent.args));
+    agent
+        .key_variables
+        .iter()
+        .fold(codex.sandbox(sandbox.unwrap_or_default()), CodexProvider::hide_variable)
 }
 
 fn agent_loop(settings: &Settings, model: impl Model + 'static) -> Arc<dyn Provider> {

@@ -112,11 +112,21 @@ impl Usage {
     /// The sum of two counts.
     #[must_use]
     pub fn plus(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_add)
+    }
+
+    /// What a running total has grown by since `earlier`.
+    #[must_use]
+    pub fn minus(self, earlier: Self) -> Self {
+        self.combine(earlier, u64::saturating_sub)
+    }
+
+    fn combine(self, other: Self, each: fn(u64, u64) -> u64) -> Self {
         Self {
-            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
-            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
-            cached_input_tokens: self.cached_input_tokens.saturating_add(other.cached_input_tokens),
-            reasoning_tokens: self.reasoning_tokens.saturating_add(other.reasoning_tokens),
+            input_tokens: each(self.input_tokens, other.input_tokens),
+            output_tokens: each(self.output_tokens, other.output_tokens),
+            cached_input_tokens: each(self.cached_input_tokens, other.cached_input_tokens),
+            reasoning_tokens: each(self.reasoning_tokens, other.reasoning_tokens),
         }
     }
 }

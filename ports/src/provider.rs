@@ -85,6 +85,8 @@ pub struct Setup {
     pub instructions: Option<String>,
     /// The thread that an earlier connection named.
     pub thread: Option<String>,
+    /// Whether any message has been accepted, so that losing the thread would lose a conversation.
+    pub has_history: bool,
     /// Messages to look for in that thread's history.
     pub unknown: Vec<InputId>,
 }
@@ -92,7 +94,15 @@ pub struct Setup {
 impl Setup {
     /// The setup of a session that has nothing yet.
     pub fn new(session: SessionId, cwd: Utf8PathBuf) -> Self {
-        Self { session, cwd, model: None, instructions: None, thread: None, unknown: Vec::new() }
+        Self {
+            session,
+            cwd,
+            model: None,
+            instructions: None,
+            thread: None,
+            has_history: false,
+            unknown: Vec::new(),
+        }
     }
 }
 

@@ -86,13 +86,16 @@ pub(crate) struct Options {
     /// The kind of provider
     #[arg(long, global = true, ignore_case = true)]
     pub provider: Option<ProviderKind>,
-    /// The model. Without one, the server's only model is used
+    /// The model. Without one, the server's only model or Codex's default is used
     #[arg(long, global = true)]
     pub model: Option<String>,
     /// The server, such as http://localhost:8080/v1
     #[arg(long, global = true, value_name = "URL", verbatim_doc_comment)]
     #[allow(rustdoc::bare_urls, reason = "this is help text")]
     pub base_url: Option<String>,
+    /// The Codex program and its arguments, split as a shell would but run without one
+    #[arg(long, global = true, value_name = "COMMAND")]
+    pub provider_command: Option<String>,
     /// How to answer approvals
     #[arg(long, global = true, ignore_case = true, value_name = "POLICY")]
     pub approve: Option<Approve>,
@@ -105,6 +108,8 @@ pub(crate) struct Options {
 pub(crate) enum ProviderKind {
     /// Any server with the OpenAI Chat Completions API
     Openai,
+    /// OpenAI's Codex, through `codex app-server`
+    Codex,
     /// An offline script, for trying turnkeep out
     Demo,
 }
@@ -113,6 +118,7 @@ impl ProviderKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Openai => "openai",
+            Self::Codex => "codex",
             Self::Demo => "demo",
         }
     }

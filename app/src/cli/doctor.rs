@@ -10,7 +10,7 @@ use super::home::Home;
 use super::logging;
 use super::problem::{Exit, Problem};
 use super::run::{choose_model, name_list};
-use super::settings::{Backend, Settings};
+use super::settings::Settings;
 use super::terminal::Stdout;
 use crate::{Archive, FailureReason, SessionId, compose};
 
@@ -83,13 +83,19 @@ async fn check_provider(
 ) -> Result<String, Problem> {
     let settings = Settings::resolve(options, config, None)?;
     let models = compose::host(home, &settings)?.models().await;
-    let place = match &settings.backend {
-        Backend::OpenAi(server) => {
-            format!("openai at {}", settings.redactor.mask(&server.base_url))
-        }
-        backend => backend.name().to_owned(),
+    let name = settings.backend.name();
+    let place = match settings.backend.endpoint() {
+        Some(endpoint) => format!("{name} at {}", settings.redactor.mask(endpoint)),
+        None => name.to_owned(),
     };
     match (models, &settings.model) {
+        // An agent's list is a bundled catalogue, and other names may work too.
+        (Ok(models), _) if settings.backend.has_default_model() => {
+            Ok(format!("{place} answers, and lists the models {}", name_list(&models)))
+        }
+        (Err(failure), _) if settings.backend.has_default_model() => {
+            Err(Problem::from(failure).with_provider(name))
+        }
         // Some servers that work well have no list, and answer 404.
         (Err(failure), Some(model)) if is_just_unlisted(failure.reason) => {
             Ok(format!("{place} answers but lists no models, so `{model}` was not checked"))

@@ -1,7 +1,7 @@
 //! The `turnkeep` program. It is a client of the public API, with no private way in.
 
 mod args;
-mod config;
+pub(crate) mod config;
 mod doctor;
 pub(crate) mod home;
 mod logging;

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use super::args::ProviderKind;
 use super::terminal::note;
 use crate::{Error, ErrorKind, Failure, FailureReason};
 
@@ -44,6 +45,28 @@ impl Problem {
     #[must_use]
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Fits the hint of a provider's failure to the provider that it came from.
+    #[must_use]
+    pub fn with_provider(self, provider: &str) -> Self {
+        let is = |reason: FailureReason| self.reason == reason.as_str();
+        let hint = if provider != ProviderKind::Codex.name() || self.exit == Exit::Unknown {
+            return self;
+        } else if is(FailureReason::Auth) {
+            "sign in with `codex login`, or check the key that Codex's configuration names"
+        } else if is(FailureReason::Network) {
+            "check the network, and the server that Codex's configuration names"
+        } else if [FailureReason::ProviderExited, FailureReason::Protocol, FailureReason::Timeout]
+            .into_iter()
+            .any(is)
+        {
+            "check that `codex app-server` runs: install it with `npm install -g @openai/codex`, \
+             or name it with --provider-command"
+        } else {
+            return self;
+        };
+        self.with_hint(hint)
     }
 
     pub fn headline(&self) -> String {

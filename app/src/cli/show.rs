@@ -79,7 +79,7 @@ fn drawn(row: &Row, turn: Option<TurnStatus>) -> String {
         RowKind::Notice => return format!("[{}]", row.text),
         RowKind::Tool => {
             let result = row.tool.as_ref().and_then(|tool| tool.result.as_deref());
-            prefixed("$ ", &format!("{}\n{}", row.text, result.unwrap_or_default()))
+            prefixed(tool_mark(row), &format!("{}\n{}", row.text, result.unwrap_or_default()))
         }
         _ => row.text.trim_end().to_owned(),
     };
@@ -89,6 +89,10 @@ fn drawn(row: &Row, turn: Option<TurnStatus>) -> String {
         (RowStatus::Error, Some(TurnStatus::Complete)) => text + "\n[failed]",
         _ => text,
     }
+}
+
+pub(super) fn tool_mark(row: &Row) -> &'static str {
+    if row.tool.as_ref().is_some_and(|tool| tool.name == "terminal") { "$ " } else { "• " }
 }
 
 pub(super) fn prefixed(prefix: &str, text: &str) -> String {

@@ -86,6 +86,11 @@ impl SessionState {
         self.submissions.queued().next().is_some()
     }
 
+    /// Whether any message has been accepted.
+    pub fn has_history(&self) -> bool {
+        self.transcript.rows.values().any(|row| row.input_id.is_some())
+    }
+
     /// The messages that a provider should look for in its history.
     pub fn unknown_inputs(&self) -> Vec<InputId> {
         self.submissions.unknown().map(|submission| submission.id.clone()).collect()

@@ -1,7 +1,5 @@
 //! Turns what a server says about a failure into a reason, a message and advice on repeating.
 
-mod complaint;
-mod reason;
 mod repeat;
 #[cfg(test)]
 mod tests;
@@ -11,7 +9,8 @@ use reqwest::header::HeaderMap;
 use turnkeep_ports::model::ModelError;
 use turnkeep_ports::{FailureReason, ProviderError};
 
-pub(super) use complaint::Complaint;
+pub(super) use crate::api_error::Complaint;
+use crate::api_error::classify;
 
 /// The answer had an error status.
 pub(super) fn from_status(status: u16, complaint: &Complaint, headers: &HeaderMap) -> ModelError {
@@ -52,7 +51,7 @@ fn failure(
     // A gateway's own status says less than the one it passes on from upstream.
     let status = complaint.status.unwrap_or(status);
     let wait = repeat::requested_wait(headers, jiff::Timestamp::now());
-    let reason = reason::classify(status, complaint, wait.is_some()).unwrap_or(fallback);
+    let reason = classify(status, complaint, wait.is_some()).unwrap_or(fallback);
 
     let mut message = lead.to_owned();
     if let Some(code) = complaint.codes.first() {

@@ -7,6 +7,7 @@ mod field;
 use std::{fs, io};
 
 use camino::Utf8Path;
+use clap::ValueEnum;
 use toml::de::DeTable;
 
 use self::field::{Field, Mistake, fields, suggest};
@@ -22,6 +23,8 @@ const PROFILE_KEYS: &[&str] = &[
     "api_key_env",
     "api_key_header",
     "headers",
+    "provider_command",
+    "sandbox",
     "instructions",
     "approve",
     "context_window",
@@ -43,10 +46,19 @@ pub(crate) struct Profile {
     pub api_key_env: Option<String>,
     pub api_key_header: Option<String>,
     pub headers: Vec<(String, String)>,
+    pub provider_command: Option<String>,
+    pub sandbox: Option<SandboxMode>,
     pub instructions: Option<String>,
     pub approve: Option<Approve>,
     pub context_window: Option<u64>,
     pub idle_timeout_seconds: Option<u64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum SandboxMode {
+    ReadOnly,
+    WorkspaceWrite,
+    DangerFullAccess,
 }
 
 impl Config {
@@ -116,6 +128,8 @@ impl Profile {
                 "base_url" => profile.base_url = Some(field.word()?),
                 "api_key_env" => profile.api_key_env = Some(field.variable_name()?),
                 "api_key_header" => profile.api_key_header = Some(field.word()?),
+                "provider_command" => profile.provider_command = Some(field.word()?),
+                "sandbox" => profile.sandbox = Some(field.choice()?),
                 "instructions" => profile.instructions = Some(field.text()?.to_owned()),
                 "approve" => profile.approve = Some(field.choice()?),
                 "context_window" => profile.context_window = Some(field.count()?),

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::outcome::Outcome;
 use crate::cli::problem::{Exit, Problem};
-use crate::cli::show::{fate, prefixed};
+use crate::cli::show::{fate, prefixed, tool_mark};
 use crate::cli::terminal::{Stdout, note};
 use crate::{
     Category, Delivery, Event, EventKind, InputId, Receipt, RowId, RowKind, RowStatus, SessionId,
@@ -18,6 +18,7 @@ pub(super) struct Printer {
     json: bool,
     input: InputId,
     session: Option<SessionId>,
+    provider: String,
     /// The reply so far, which only the JSON result needs.
     reply: String,
     reply_rows: HashSet<RowId>,
@@ -32,6 +33,7 @@ impl Printer {
             json,
             input,
             session: None,
+            provider: String::new(),
             reply: String::new(),
             reply_rows: HashSet::new(),
             current_row: None,
@@ -42,6 +44,7 @@ impl Printer {
     /// Shows the messages since the last accepted one that a crash left undelivered or in doubt.
     pub fn begin(&mut self, session: &Snapshot) {
         self.session = Some(session.session_id.clone());
+        self.provider = session.provider.clone();
         let is_accepted = |receipt: &Receipt| matches!(receipt.state, Delivery::Accepted { .. });
         for receipt in session.submissions.rsplit(is_accepted).next().unwrap_or_default() {
             let is_stranded = match receipt.state {
@@ -72,7 +75,7 @@ impl Printer {
                 RowKind::Assistant => drop(self.reply_rows.insert(row.id)),
                 RowKind::Notice => self.remark(&format!("note: {}", row.text)).await?,
                 RowKind::Tool if row.status == RowStatus::Streaming => {
-                    self.remark(&prefixed("$ ", &row.text)).await?;
+                    self.remark(&prefixed(tool_mark(row), &row.text)).await?;
                 }
                 _ => {}
             },
@@ -104,7 +107,7 @@ impl Printer {
             _ => self.print_result(&outcome).await,
         };
         match (outcome.problem(), printed) {
-            (Some(problem), _) => problem.report(),
+            (Some(problem), _) => problem.clone().with_provider(&self.provider).report(),
             (None, Err(problem)) => problem.report(),
             (None, Ok(())) if matches!(outcome, Outcome::Complete) => Exit::Success,
             (None, Ok(())) => {

@@ -17,7 +17,7 @@ const LISTED_NAMES: usize = 40;
 pub(super) struct Plan {
     pub host: Host,
     target: Target,
-    model: String,
+    model: Option<String>,
 }
 
 enum Target {
@@ -33,10 +33,12 @@ impl Plan {
         let settings = Settings::resolve(options, &config, existing.as_ref())?;
         let host = compose::host(home, &settings)?;
         let model = match settings.model {
-            Some(model) => model,
-            None => choose_model(host.models().await.map_err(unlisted)?)?,
+            None if !settings.backend.has_default_model() => {
+                Some(choose_model(host.models().await.map_err(unlisted)?)?)
+            }
+            model => model,
         };
-        let new = NewSession::new().source(SOURCE).model(&model);
+        let new = model.iter().fold(NewSession::new().source(SOURCE), NewSession::model);
         let target = match (existing, request_id) {
             (Some(existing), _) => Target::Existing(existing.session_id),
             (None, Some(request_id)) => Target::New(new.request_id(request_id)),
@@ -50,7 +52,9 @@ impl Plan {
             Target::New(new) => Ok(self.host.create_session(new).await?),
             Target::Existing(id) => {
                 let opened = self.host.subscribe(&id).await?;
-                self.host.update(&id, SessionChanges::default().model(self.model)).await?;
+                let changes =
+                    self.model.iter().fold(SessionChanges::default(), SessionChanges::model);
+                self.host.update(&id, changes).await?;
                 Ok(opened)
             }
         }

@@ -249,6 +249,7 @@ impl Owned {
         setup.model = state.model.clone();
         setup.instructions = self.shared.rules.instructions.clone();
         setup.thread = state.thread.clone();
+        setup.has_history = state.has_history();
         setup.unknown = state.unknown_inputs();
         setup
     }

@@ -5,7 +5,7 @@ use turnkeep_ports::FailureReason::{self, *};
 use super::Complaint;
 
 /// The reason, or `None` where nothing points to one.
-pub(super) fn classify(
+pub(crate) fn classify(
     status: u16,
     complaint: &Complaint,
     asks_to_wait: bool,

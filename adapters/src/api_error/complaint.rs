@@ -6,24 +6,24 @@ use serde_json::Value;
 
 /// What an error body says, outermost wrapper first.
 #[derive(Default)]
-pub(in crate::openai) struct Complaint {
+pub(crate) struct Complaint {
     /// An HTTP error status given inside the body.
-    pub(super) status: Option<u16>,
+    pub(crate) status: Option<u16>,
     /// The words meant for programs: `code`, `type` and their like.
-    pub(super) codes: Vec<String>,
+    pub(crate) codes: Vec<String>,
     /// The sentences meant for people.
-    pub(super) messages: Vec<String>,
+    pub(crate) messages: Vec<String>,
     /// A body that is plain text. It is searched for signs, and never shown.
-    pub(super) plain_body: String,
-    pub(super) is_web_page: bool,
-    pub(super) has_moderation_reasons: bool,
-    pub(super) has_key_limit: bool,
-    pub(super) has_zero_quota: bool,
+    pub(crate) plain_body: String,
+    pub(crate) is_web_page: bool,
+    pub(crate) has_moderation_reasons: bool,
+    pub(crate) has_key_limit: bool,
+    pub(crate) has_zero_quota: bool,
 }
 
 impl Complaint {
     /// From the body of an answer with an error status.
-    pub(in crate::openai) fn from_body(body: &str) -> Self {
+    pub(crate) fn from_body(body: &str) -> Self {
         let body = body.trim_start_matches('\u{feff}').trim();
         match serde_json::from_str(body) {
             Ok(json) => Self::from_json(&json),
@@ -35,23 +35,23 @@ impl Complaint {
     }
 
     /// From the data of an error event, which is JSON or else a bare message.
-    pub(in crate::openai) fn from_event(data: &str) -> Self {
+    pub(crate) fn from_event(data: &str) -> Self {
         Self::from_json(&data.into())
     }
 
     /// From a bare code, such as a finish reason.
-    pub(in crate::openai) fn from_code(code: &str) -> Self {
+    pub(crate) fn from_code(code: &str) -> Self {
         Self { codes: vec![code.to_owned()], ..Self::default() }
     }
 
-    pub(in crate::openai) fn from_json(json: &Value) -> Self {
+    pub(crate) fn from_json(json: &Value) -> Self {
         let mut complaint = Self::default();
         complaint.unwrap(json, MAX_DEPTH);
         complaint
     }
 
     /// Whether no status, code or message was found.
-    pub(in crate::openai) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.status.is_none() && self.codes.is_empty() && self.messages.is_empty()
     }
 

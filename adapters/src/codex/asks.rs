@@ -1,0 +1,177 @@
+//! What Codex asks of its client, and the form that each answer takes.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+use turnkeep_ports::provider::{ApprovalKind, Ask, Choice, Decision, Handle, Question};
+
+use super::items::{Items, change_line, list, text};
+
+/// The requests that wait for the host's decision.
+#[derive(Default)]
+pub(super) struct Asks(HashMap<Handle, (Value, Form)>);
+
+pub(super) enum Reading {
+    Ask(Box<Ask>, Form),
+    /// Understood, but not something to put to a client, for this reason.
+    Decline(Form, &'static str),
+    Unknown,
+}
+
+pub(super) enum Form {
+    Decision,
+    /// With the permissions asked for.
+    Permissions(Value),
+    UserInput,
+    Elicitation,
+}
+
+impl Asks {
+    pub fn add(&mut self, id: Value, form: Form) -> Handle {
+        let handle = Handle::new(id.to_string());
+        self.0.insert(handle.clone(), (id, form));
+        handle
+    }
+
+    pub fn withdraw(&mut self, id: &Value) -> Option<Handle> {
+        self.0.remove_entry(&Handle::new(id.to_string())).map(|(handle, _)| handle)
+    }
+
+    /// The request's id, and the result to answer it with.
+    pub fn decide(&mut self, request: &Handle, decision: &Decision) -> Option<(Value, Value)> {
+        let (id, form) = self.0.remove(request)?;
+        let result = match (decision, &form) {
+            (Decision::Choice(Choice::Once), Form::Decision) => json!({"decision": "accept"}),
+            (Decision::Choice(Choice::Once), Form::Permissions(asked)) => {
+                json!({"permissions": asked})
+            }
+            (Decision::Choice(Choice::Once), Form::Elicitation) => {
+                json!({"action": "accept", "content": {}})
+            }
+            (Decision::Answers(answers), Form::UserInput) => {
+                let answers =
+                    answers.iter().map(|(id, said)| (id.clone(), json!({"answers": said})));
+                json!({"answers": Map::from_iter(answers)})
+            }
+            (Decision::Answers(answers), Form::Elicitation) => {
+                let content = answers.iter().map(|(id, said)| (id.clone(), json!(said.join(", "))));
+                json!({"action": "accept", "content": Map::from_iter(content)})
+            }
+            _ => form.declined(),
+        };
+        Some((id, result))
+    }
+}
+
+impl Form {
+    pub fn declined(&self) -> Value {
+        match self {
+            Self::Decision => json!({"decision": "decline"}),
+            Self::Permissions(_) => json!({"permissions": {}}),
+            Self::UserInput => json!({"answers": {}}),
+            Self::Elicitation => json!({"action": "decline"}),
+        }
+    }
+}
+
+pub(super) fn read(method: &str, params: &Value, items: &Items) -> Reading {
+    let tool = items.tool(text(&params["itemId"]));
+    let item = tool.map_or(&Value::Null, |tool| &tool.item);
+    let (mut ask, form) = match method {
+        "item/commandExecution/requestApproval" => (command(params, item), Form::Decision),
+        "item/fileChange/requestApproval" => (file_change(params, item), Form::Decision),
+        "item/permissions/requestApproval" => {
+            let asked = &params["permissions"];
+            let summary = with_reason("Codex wants more permissions for this turn", params);
+            (
+                Ask::new(ApprovalKind::Tool, summary, asked.to_string()),
+                Form::Permissions(asked.clone()),
+            )
+        }
+        "item/tool/requestUserInput"
+            if list(&params["questions"]).any(|q| q["isSecret"] == true) =>
+        {
+            return Reading::Decline(
+                Form::UserInput,
+                "it asks for a secret, and answers are stored",
+            );
+        }
+        "item/tool/requestUserInput" => (user_input(params), Form::UserInput),
+        "mcpServer/elicitation/request" => match elicitation(params) {
+            Some(ask) => (ask, Form::Elicitation),
+            None => return Reading::Decline(Form::Elicitation, "its form takes more than text"),
+        },
+        _ => return Reading::Unknown,
+    };
+    ask.item = tool.map(|tool| tool.handle.clone());
+    Reading::Ask(Box::new(ask), form)
+}
+
+fn command(params: &Value, item: &Value) -> Ask {
+    let field = |name: &str| params[name].as_str().or(item[name].as_str());
+    let mut detail = field("command").unwrap_or_default().to_owned();
+    let mut is_plain =
+        !detail.is_empty() && params["kind"].as_str().is_none_or(|kind| kind == "command");
+    for name in ["networkApprovalContext", "additionalPermissions"] {
+        if !params[name].is_null() {
+            detail += &format!("\n{name}: {}", params[name]);
+            is_plain = false;
+        }
+    }
+    // A session's grant for a command must not cover more than running it.
+    let kind = if is_plain { ApprovalKind::Command } else { ApprovalKind::Tool };
+    let mut ask = Ask::new(kind, with_reason("Codex wants to run a command", params), detail);
+    ask.cwd = field("cwd").map(Into::into);
+    ask
+}
+
+fn file_change(params: &Value, item: &Value) -> Ask {
+    let diffs = list(&item["changes"]).map(|c| format!("{}\n{}", change_line(c), text(&c["diff"])));
+    let root =
+        params["grantRoot"].as_str().map(|root| format!("and from now on, write under {root}"));
+    let detail = diffs.chain(root).collect::<Vec<String>>().join("\n");
+    Ask::new(ApprovalKind::FileChange, with_reason("Codex wants to change files", params), detail)
+}
+
+fn user_input(params: &Value) -> Ask {
+    let questions = list(&params["questions"]).map(|question| {
+        let options = list(&question["options"]).map(|option| text(&option["label"]).to_owned());
+        Question::new(text(&question["id"]), text(&question["question"]), options.collect())
+    });
+    asking("Codex has a question".to_owned(), questions.collect())
+}
+
+/// A form without fields is an approval, which is how Codex asks before an MCP tool runs.
+fn elicitation(params: &Value) -> Option<Ask> {
+    let fields = params["requestedSchema"]["properties"].as_object()?;
+    let summary = format!("{}: {}", text(&params["serverName"]), text(&params["message"]));
+    if fields.is_empty() {
+        let arguments = Some(&params["_meta"]["tool_params"]).filter(|value| !value.is_null());
+        return Some(Ask::new(
+            ApprovalKind::Tool,
+            summary,
+            arguments.map(Value::to_string).unwrap_or_default(),
+        ));
+    }
+    let questions = fields.iter().map(|(name, field)| {
+        let options = list(&field["enum"]).map(|option| text(option).to_owned()).collect();
+        (field["type"] == "string")
+            .then(|| Question::new(name, field["title"].as_str().unwrap_or(name), options))
+    });
+    Some(asking(summary, questions.collect::<Option<_>>()?))
+}
+
+fn asking(summary: String, questions: Vec<Question>) -> Ask {
+    let detail = questions.iter().map(|question| question.text.as_str()).collect::<Vec<&str>>();
+    let mut ask = Ask::new(ApprovalKind::Question, summary, detail.join("\n"));
+    ask.questions = questions;
+    ask
+}
+
+/// The reason is the model's text, and must not be able to pass for the lines after it.
+fn with_reason(summary: &str, params: &Value) -> String {
+    match text(&params["reason"]).split_whitespace().collect::<Vec<&str>>().join(" ") {
+        reason if reason.is_empty() => summary.to_owned(),
+        reason => format!("{summary}: {reason}"),
+    }
+}

@@ -1,0 +1,124 @@
+//! OpenAI's Codex, through `codex app-server`.
+
+mod asks;
+mod connection;
+mod errors;
+mod items;
+mod setup;
+mod thread;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use turnkeep_ports::ProviderError;
+use turnkeep_ports::process::Launcher;
+use turnkeep_ports::provider::{Capabilities, Connected, Provider, Reporter, Setup};
+
+use self::connection::CodexConnection;
+use self::setup::Handshake;
+pub use crate::program::Program;
+
+const SUBCOMMAND: &str = "app-server";
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+
+/// Runs one Codex process for each session that has work.
+#[must_use]
+pub struct CodexProvider {
+    launcher: Arc<dyn Launcher>,
+    sandbox: Sandbox,
+    hidden_variables: Vec<String>,
+    request_timeout: Duration,
+}
+
+/// What Codex's commands may do without asking.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sandbox {
+    /// Read files.
+    ReadOnly,
+    /// Read files, and write in the session's folder.
+    #[default]
+    WorkspaceWrite,
+    /// Anything that the user can.
+    DangerFullAccess,
+}
+
+impl CodexProvider {
+    /// Runs `program`, with `app-server` added to its arguments unless that is among them.
+    pub fn new(program: Program) -> Self {
+        let is_missing = !program.args.iter().any(|arg| arg == SUBCOMMAND);
+        Self::with_launcher(program.args(is_missing.then_some(SUBCOMMAND)))
+    }
+
+    /// Speaks to whatever `launcher` starts, such as a fake.
+    pub fn with_launcher(launcher: impl Launcher + 'static) -> Self {
+        Self {
+            launcher: Arc::new(launcher),
+            sandbox: Sandbox::default(),
+            hidden_variables: Vec::new(),
+            request_timeout: Duration::from_secs(30),
+        }
+    }
+
+    /// Sets the sandbox, which takes the place of the one in Codex's own configuration.
+    pub fn sandbox(self, sandbox: Sandbox) -> Self {
+        Self { sandbox, ..self }
+    }
+
+    /// Blanks an environment variable for the commands that Codex runs. Codex itself keeps it.
+    pub fn hide_variable(mut self, name: impl Into<String>) -> Self {
+        self.hidden_variables.push(name.into());
+        self
+    }
+
+    /// How long Codex may take to answer a request: 30 s by default, and a day at most.
+    /// A turn has no limit.
+    pub fn request_timeout(self, limit: Duration) -> Self {
+        Self { request_timeout: limit.min(LONGEST_TIMEOUT), ..self }
+    }
+}
+
+impl fmt::Debug for CodexProvider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CodexProvider").field("sandbox", &self.sandbox).finish_non_exhaustive()
+    }
+}
+
+#[async_trait]
+impl Provider for CodexProvider {
+    fn name(&self) -> String {
+        "codex".to_owned()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        let mut capabilities = Capabilities::default();
+        capabilities.steer = true;
+        capabilities.echo = true;
+        capabilities.compact = true;
+        capabilities.approvals = true;
+        capabilities.history = true;
+        capabilities
+    }
+
+    async fn connect(&self, setup: Setup, reporter: Reporter) -> Result<Connected, ProviderError> {
+        let mut handshake = Handshake::begin(self, &setup.cwd).await?;
+        let thread = handshake.open_thread(self, &setup).await?;
+        let found = match setup.thread.as_ref() == Some(&thread) {
+            true => handshake.find_in_history(&thread, &setup.unknown).await?,
+            false => Vec::new(),
+        };
+        let connection = CodexConnection::run(handshake.into_thread(thread.clone()), reporter);
+        let mut connected = Connected::new(connection);
+        (connected.thread, connected.found) = (Some(thread), found);
+        Ok(connected)
+    }
+
+    async fn models(&self) -> Result<Vec<String>, ProviderError> {
+        let mut handshake = Handshake::begin(self, ".".into()).await?;
+        let models = handshake.models().await;
+        handshake.end().await;
+        models
+    }
+}

@@ -1,0 +1,195 @@
+//! Everything before the first message: the handshake, the thread, its history, the model list.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use camino::Utf8Path;
+use serde_json::{Value, json};
+use turnkeep_ports::provider::Setup;
+use turnkeep_ports::{FailureReason, InputId, ProviderError};
+
+use super::connection::close;
+use super::errors::{self, NAME};
+use super::items::{echoed_id, list};
+use super::thread::{Call, Thread};
+use super::{CodexProvider, Sandbox};
+use crate::rpc::{CallError, Incoming, Peer};
+
+/// The waits before a request is repeated. Together they outlast a Codex whose host was killed.
+const RETRY_WAITS_MS: [u64; 6] = [50, 100, 200, 400, 800, 1600];
+
+/// An unknown message is near the end, and one that never arrived must not cost a whole history.
+const HISTORY_PAGES: usize = 20;
+const TURNS_PER_PAGE: usize = 10;
+const MODEL_PAGES: usize = 100;
+
+pub(super) struct Handshake {
+    peer: Peer<Call>,
+    /// The latest token totals, which a resume announces.
+    usage: Option<Value>,
+}
+
+/// An answer, or Codex's refusal. The error around it means that Codex is of no more use.
+type Answer = Result<Value, CallError>;
+
+impl Handshake {
+    pub async fn begin(provider: &CodexProvider, cwd: &Utf8Path) -> Result<Self, ProviderError> {
+        let peer = Peer::new(provider.launcher.launch(cwd).await?, provider.request_timeout);
+        let mut handshake = Self { peer, usage: None };
+        let client = json!({"name": "turnkeep", "version": env!("CARGO_PKG_VERSION")});
+        // Ending leftover commands is experimental, and so is paged history in older versions.
+        let hello = json!({"clientInfo": client, "capabilities": {"experimentalApi": true}});
+        handshake.require("initialize", hello).await?;
+        handshake.peer.notify("initialized");
+        // Without this, a missing sign-in shows only after a turn's whole round of retries.
+        let account = handshake.ask("account/read", json!({})).await?.unwrap_or_default();
+        if account["requiresOpenaiAuth"] == true && account["account"].is_null() {
+            return Err(ProviderError::new(FailureReason::Auth, "Codex is not signed in"));
+        }
+        Ok(handshake)
+    }
+
+    /// Resumes the session's thread, or starts one, and gives its id.
+    pub async fn open_thread(
+        &mut self,
+        provider: &CodexProvider,
+        setup: &Setup,
+    ) -> Result<String, ProviderError> {
+        if let Some(thread) = &setup.thread {
+            // A bare resume falls back to a read-only sandbox, so the settings go again.
+            let mut params = settings(provider, setup);
+            (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
+            match self.ask("thread/resume", params).await? {
+                Ok(_) => return Ok(thread.clone()),
+                // Codex saves a thread only with its first turn.
+                Err(error) if errors::is_missing_thread(&error) && !setup.has_history => {}
+                // A new thread would answer as if it remembered, and cut the tie to the old one.
+                Err(error) if errors::is_missing_thread(&error) => {
+                    let message = format!(
+                        "Codex no longer has this session's thread {thread}; \
+                         restore the CODEX_HOME that had it, or begin a new session"
+                    );
+                    return Err(ProviderError::new(FailureReason::ProviderExited, message));
+                }
+                Err(error) => return Err(errors::of_call("thread/resume", &error)),
+            }
+        }
+        let started = self.require("thread/start", settings(provider, setup)).await?;
+        let thread = started["thread"]["id"].as_str().map(str::to_owned);
+        thread.ok_or_else(|| ProviderError::new(FailureReason::Protocol, "Codex named no thread"))
+    }
+
+    /// Those of `wanted` that the thread has. A history that cannot be read just proves nothing.
+    pub async fn find_in_history(
+        &mut self,
+        thread: &str,
+        wanted: &[InputId],
+    ) -> Result<Vec<InputId>, ProviderError> {
+        let mut missing: BTreeSet<&InputId> = wanted.iter().collect();
+        let mut params = json!({"threadId": thread, "limit": TURNS_PER_PAGE, "itemsView": "full"});
+        for _ in 0..HISTORY_PAGES {
+            if missing.is_empty() {
+                break;
+            }
+            let (turns, next) = match self.ask("thread/turns/list", params.clone()).await? {
+                Ok(page) => (page["data"].clone(), page["nextCursor"].clone()),
+                Err(_) => {
+                    let whole = json!({"threadId": thread, "includeTurns": true});
+                    let read = self.ask("thread/read", whole).await?.unwrap_or_default();
+                    (read["thread"]["turns"].clone(), Value::Null)
+                }
+            };
+            for id in list(&turns).flat_map(|turn| list(&turn["items"])).filter_map(echoed_id) {
+                missing.remove(&id);
+            }
+            if next.is_null() {
+                break;
+            }
+            params["cursor"] = next;
+        }
+        Ok(wanted.iter().filter(|id| !missing.contains(id)).cloned().collect())
+    }
+
+    pub async fn models(&mut self) -> Result<Vec<String>, ProviderError> {
+        let (mut models, mut params) = (Vec::new(), json!({}));
+        for _ in 0..MODEL_PAGES {
+            let page = self.require("model/list", params).await?;
+            let names =
+                list(&page["data"]).filter_map(|m| m["model"].as_str().or(m["id"].as_str()));
+            models.extend(names.map(str::to_owned));
+            if page["nextCursor"].is_null() {
+                break;
+            }
+            params = json!({"cursor": page["nextCursor"]});
+        }
+        Ok(models)
+    }
+
+    pub fn into_thread(self, id: String) -> Thread {
+        Thread::new(self.peer, id, self.usage.as_ref())
+    }
+
+    pub async fn end(mut self) {
+        self.peer.hang_up();
+        // It has no thread, so nothing depends on its being gone.
+        let _ = close(&*self.peer.process).await;
+    }
+
+    async fn require(&mut self, method: &str, params: Value) -> Result<Value, ProviderError> {
+        self.ask(method, params).await?.map_err(|error| errors::of_call(method, &error))
+    }
+
+    async fn ask(&mut self, method: &str, params: Value) -> Result<Answer, ProviderError> {
+        let mut waits = RETRY_WAITS_MS.into_iter();
+        loop {
+            self.peer.call(Call::Setup, method, params.clone());
+            match (self.answer().await?, waits.next()) {
+                (Err(error @ CallError::Unanswered(_)), _) => {
+                    return Err(errors::of_call(method, &error));
+                }
+                (Err(error), Some(wait))
+                    if errors::is_overload(&error) || errors::has_other_writer(&error) =>
+                {
+                    tokio::time::sleep(Duration::from_millis(wait)).await;
+                }
+                (answer, _) => return Ok(answer),
+            }
+        }
+    }
+
+    async fn answer(&mut self) -> Result<Answer, ProviderError> {
+        loop {
+            match self.peer.next().await {
+                Ok(Incoming::Answer(_, answer)) => return Ok(answer),
+                Ok(Incoming::Request { id, .. }) => self.peer.refuse(&id),
+                Ok(Incoming::Notification { method, params }) => {
+                    if method == "thread/tokenUsage/updated" {
+                        self.usage = Some(params);
+                    }
+                }
+                Err(gone) => return Err(self.peer.part(NAME, gone).await),
+            }
+        }
+    }
+}
+
+fn settings(provider: &CodexProvider, setup: &Setup) -> Value {
+    let sandbox = match provider.sandbox {
+        Sandbox::ReadOnly => "read-only",
+        Sandbox::WorkspaceWrite => "workspace-write",
+        Sandbox::DangerFullAccess => "danger-full-access",
+    };
+    // Codex always asks, and the host's policy answers, so that every approval is stored.
+    let mut settings =
+        json!({"cwd": setup.cwd, "sandbox": sandbox, "approvalPolicy": "on-request"});
+    for (name, value) in [("model", &setup.model), ("developerInstructions", &setup.instructions)] {
+        if let Some(value) = value {
+            settings[name] = json!(value);
+        }
+    }
+    // An `exclude` list would replace the user's own, where single `set` keys merge with it.
+    for name in &provider.hidden_variables {
+        settings["config"][format!("shell_environment_policy.set.{name}")] = json!("");
+    }
+    settings
+}

@@ -1,0 +1,158 @@
+//! Requests to Codex, and their answers.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::Instant;
+use turnkeep_ports::InputId;
+use turnkeep_ports::provider::{Answer, Handle, Outgoing, Report};
+
+use super::{Call, Opening, Thread};
+use crate::codex::errors;
+use crate::rpc::CallError;
+
+/// Repeats after an overload. They end within the 5 s that a Stop waits.
+const RETRIES: u32 = 5;
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+
+/// A request that carries no message, so that repeating it after an overload is safe.
+pub(in crate::codex) enum Chore {
+    Interrupt(Handle),
+    Compact,
+    EndCommands,
+}
+
+impl Thread {
+    pub fn start(&mut self, message: Outgoing) {
+        let mut params = self.message(&message);
+        if let Some(model) = message.model {
+            params["model"] = json!(model);
+        }
+        self.expect(Opening::Message { input: message.input_id.clone(), turn: None });
+        self.peer.call(Call::Start(message.input_id), "turn/start", params);
+    }
+
+    pub fn steer(&mut self, turn: &Handle, message: Outgoing) {
+        let mut params = self.message(&message);
+        params["expectedTurnId"] = json!(turn.as_str());
+        self.peer.call(Call::Steer(message.input_id), "turn/steer", params);
+    }
+
+    pub fn interrupt(&mut self, turn: Handle) {
+        match &mut self.open_turn {
+            Some(open) if open.id == turn.as_str() => {
+                open.was_interrupted = true;
+                self.request(Chore::Interrupt(turn), 0);
+            }
+            // Its end is on its way to the host, and older versions never answer a late interrupt.
+            _ => self.request(Chore::EndCommands, 0),
+        }
+    }
+
+    pub fn compact(&mut self) {
+        self.expect(Opening::Compaction);
+        self.request(Chore::Compact, 0);
+    }
+
+    pub fn retry_at(&self) -> Option<Instant> {
+        self.retry.as_ref().map(|(at, ..)| *at)
+    }
+
+    pub fn retry(&mut self) {
+        let Some((_, chore, refusals)) = self.retry.take() else { return };
+        // A late compaction would interrupt a turn, and a late clean-up end that turn's commands.
+        let still_applies = match (&chore, &self.open_turn) {
+            (Chore::Interrupt(turn), open) => {
+                open.as_ref().is_some_and(|open| open.id == turn.as_str())
+            }
+            (_, Some(_)) => false,
+            (Chore::Compact, None) => matches!(self.opening, Some(Opening::Compaction)),
+            (Chore::EndCommands, None) => true,
+        };
+        if still_applies {
+            self.request(chore, refusals);
+        }
+    }
+
+    pub(super) fn request(&mut self, chore: Chore, refusals: u32) {
+        let mut params = json!({"threadId": self.id});
+        if let Chore::Interrupt(turn) = &chore {
+            params["turnId"] = json!(turn.as_str());
+        }
+        let method = chore.method();
+        self.peer.call(Call::Chore(chore, refusals), method, params);
+    }
+
+    pub(super) fn on_answer(&mut self, call: Call, answer: Result<Value, CallError>) {
+        match (call, answer) {
+            (Call::Start(input), answer) => self.on_start_answer(input, &answer),
+            (Call::Steer(input), answer) => {
+                self.reports.push(Report::Answered(input, errors::of_send("turn/steer", &answer)));
+            }
+            (Call::Chore(chore, refusals), Err(error)) => {
+                self.on_chore_failed(chore, refusals, &error)
+            }
+            (Call::Chore(..) | Call::Setup, _) => {}
+        }
+    }
+
+    fn on_start_answer(&mut self, answered: InputId, answer: &Result<Value, CallError>) {
+        self.has_stray |= matches!(answer, Err(CallError::Unanswered(_)));
+        self.reports
+            .push(Report::Answered(answered.clone(), errors::of_send("turn/start", answer)));
+        let Some(Opening::Message { input, turn }) = &mut self.opening else { return };
+        if *input != answered {
+            return;
+        }
+        let Ok(result) = answer else { return self.opening = None };
+        *turn = result["turn"]["id"].as_str().map(str::to_owned);
+        let failure = self.unclaimed_failure.take_if(|(failed, _)| Some(&*failed) == turn.as_ref());
+        if let Some((_, error)) = failure {
+            self.opening = None;
+            self.reports.push(Report::Answered(answered, Answer::Refused(error)));
+        }
+    }
+
+    fn on_chore_failed(&mut self, chore: Chore, refusals: u32, error: &CallError) {
+        match chore {
+            _ if errors::is_overload(error) && refusals < RETRIES => {
+                self.retry =
+                    Some((Instant::now() + FIRST_RETRY * (1 << refusals), chore, refusals + 1));
+            }
+            // The turn is ending by itself. If it does not, the host's own wait runs out.
+            Chore::Interrupt(_) if errors::missed_its_turn(error) => {}
+            Chore::Interrupt(turn) => self.reports.push(Report::InterruptFailed(turn)),
+            // An unanswered one may open yet, and the host has its own limit for that.
+            Chore::Compact if matches!(error, CallError::Unanswered(_)) => {}
+            Chore::Compact => {
+                if self.opening.take_if(|opening| matches!(opening, Opening::Compaction)).is_some()
+                {
+                    self.reports
+                        .push(Report::FailedBeforeOpening(errors::of_call(chore.method(), error)));
+                }
+            }
+            Chore::EndCommands => {
+                tracing::warn!("Codex did not end the commands of a stopped turn")
+            }
+        }
+    }
+
+    fn expect(&mut self, opening: Opening) {
+        self.has_stray |= self.opening.replace(opening).is_some();
+    }
+
+    fn message(&self, message: &Outgoing) -> Value {
+        let input = json!([{"type": "text", "text": message.content.text()}]);
+        json!({"threadId": self.id, "input": input, "clientUserMessageId": message.input_id})
+    }
+}
+
+impl Chore {
+    fn method(&self) -> &'static str {
+        match self {
+            Self::Interrupt(_) => "turn/interrupt",
+            Self::Compact => "thread/compact/start",
+            Self::EndCommands => "thread/backgroundTerminals/clean",
+        }
+    }
+}

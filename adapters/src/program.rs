@@ -1,0 +1,244 @@
+//! Runs an agent's program as a child process that cannot outlive this one.
+
+use std::fmt;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use camino::{Utf8Path, Utf8PathBuf};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::{Child, ChildStderr, Command};
+use tokio::sync::watch;
+use turnkeep_ports::process::{Launched, Launcher, Process};
+use turnkeep_ports::{FailureReason, ProviderError};
+
+/// Ends its process group once its stdin closes, which happens however the host ends.
+const GUARD: &str = "trap '' TERM; read _; kill -TERM 0; sleep 1; kill -KILL 0";
+
+/// How long stderr may stay open after the exit, held by a child that left the group.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+const STDERR_LINE_BYTES: u64 = 4096;
+
+/// A program and its arguments. It runs without a shell, in a process group of its own.
+#[derive(Clone)]
+#[must_use]
+pub struct Program {
+    path: Utf8PathBuf,
+    pub(crate) args: Vec<String>,
+    env: Vec<(String, String)>,
+    inherits_env: bool,
+}
+
+impl Program {
+    /// The program at `path`, or of that name on the `PATH`.
+    pub fn new(path: impl Into<Utf8PathBuf>) -> Self {
+        Self { path: path.into(), args: Vec::new(), env: Vec::new(), inherits_env: true }
+    }
+
+    /// Adds arguments.
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets an environment variable.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Gives it only the variables set with [`env`](Self::env).
+    pub fn env_clear(self) -> Self {
+        Self { inherits_env: false, ..self }
+    }
+
+    fn spawn(&self, cwd: &Utf8Path) -> io::Result<Launched> {
+        // A relative path means one from here, not from the folder that it is to run in.
+        let path = match self.path.as_str().contains('/') {
+            true => camino::absolute_utf8(&self.path)?,
+            false => self.path.clone(),
+        };
+        let group = Arc::new(Group::guarded()?);
+        let mut command = Command::new(path);
+        if !self.inherits_env {
+            command.env_clear();
+        }
+        command.args(&self.args).envs(self.env.iter().cloned()).current_dir(cwd);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (exit, exited) = watch::channel(None);
+        let running = Running { group: Arc::clone(&group), exited };
+        let mut child = command.process_group(group.id.as_raw_nonzero().get()).spawn()?;
+        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((stdin, stdout), stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        tokio::spawn(
+            async move { exit.send_replace(Some(watch_over(child, stderr, &group).await)) },
+        );
+        Ok(Launched::new(stdin, stdout, running))
+    }
+}
+
+/// Arguments and variables can hold secrets, so only the program is shown.
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Program({})", self.path)
+    }
+}
+
+#[async_trait]
+impl Launcher for Program {
+    async fn launch(&self, cwd: &Utf8Path) -> Result<Launched, ProviderError> {
+        self.spawn(cwd).map_err(|error| {
+            let message = match error.kind() {
+                _ if !cwd.is_dir() => format!("the session's folder {cwd} is gone"),
+                io::ErrorKind::NotFound => format!("the program `{}` was not found", self.path),
+                _ => format!("cannot start `{}`: {error}", self.path),
+            };
+            ProviderError::new(FailureReason::ProviderExited, message)
+        })
+    }
+}
+
+struct Group {
+    id: Pid,
+    /// The group's leader. While it is not reaped, no other group can get the same id.
+    _guard: Child,
+}
+
+impl Group {
+    fn guarded() -> io::Result<Self> {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", GUARD]).env_clear().env("PATH", "/usr/bin:/bin").current_dir("/");
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let guard = command.process_group(0).spawn()?;
+        let id = guard.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        Ok(Self { id: id.ok_or(io::ErrorKind::Other)?, _guard: guard })
+    }
+
+    fn kill(&self) {
+        // A failure shows as an exit that never comes.
+        let _ = kill_process_group(self.id, Signal::KILL);
+    }
+}
+
+struct Running {
+    group: Arc<Group>,
+    exited: watch::Receiver<Option<String>>,
+}
+
+#[async_trait]
+impl Process for Running {
+    fn kill(&self) {
+        self.group.kill();
+    }
+
+    async fn exited(&self) -> String {
+        let mut exited = self.exited.clone();
+        let description = exited.wait_for(Option::is_some).await;
+        description.ok().and_then(|description| description.clone()).unwrap_or_default()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.group.kill();
+    }
+}
+
+/// Waits for the exit, ends what the program left in its group, and describes the exit.
+async fn watch_over(mut child: Child, stderr: ChildStderr, group: &Group) -> String {
+    let mut complaint = String::new();
+    let status = {
+        let mut reading = std::pin::pin!(find_complaint(stderr, &mut complaint));
+        let (status, is_read) = tokio::select! {
+            status = child.wait() => (status, false),
+            () = &mut reading => (child.wait().await, true),
+        };
+        group.kill();
+        if !is_read {
+            let _ = tokio::time::timeout(LAST_WORDS, reading).await;
+        }
+        status
+    };
+    status.map_or_else(|error| error.to_string(), |status| describe(status, &complaint))
+}
+
+fn describe(status: ExitStatus, complaint: &str) -> String {
+    match (status.code(), status.signal()) {
+        (Some(code), _) if code != 0 && !complaint.is_empty() => {
+            format!("exit status {code}: {complaint}")
+        }
+        (Some(code), _) => format!("exit status {code}"),
+        (None, signal) => format!("signal {}", signal.unwrap_or_default()),
+    }
+}
+
+/// Keeps the last line that mentions an error, or else the last line.
+/// An overlong one is dropped whole, since a cut could leave half of a secret unrecognizable.
+async fn find_complaint(stderr: ChildStderr, complaint: &mut String) {
+    let mentions_error = |line: &str| line.to_lowercase().contains("error");
+    let (mut stderr, mut line, mut is_overlong) = (BufReader::new(stderr), Vec::new(), false);
+    while let Ok(1..) = (&mut stderr).take(STDERR_LINE_BYTES).read_until(b'\n', &mut line).await {
+        let is_cut = line.len() as u64 == STDERR_LINE_BYTES && !line.ends_with(b"\n");
+        if !std::mem::replace(&mut is_overlong, is_cut) && !is_cut {
+            let text = without_colours(String::from_utf8_lossy(&line).trim());
+            if !text.is_empty() && (mentions_error(&text) || !mentions_error(complaint)) {
+                *complaint = text;
+            }
+        }
+        line.clear();
+    }
+}
+
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split("\u{1b}[");
+    let first = pieces.next();
+    first
+        .into_iter()
+        .chain(pieces.map(|piece| piece.split_once('m').map_or(piece, |(_, rest)| rest)))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn shell(script: &str) -> Launched {
+        Program::new("/bin/sh").args(["-c", script]).launch("/".into()).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn an_exit_is_described_by_its_status_and_its_last_error_line() {
+        let script =
+            r"printf '\033[31mError\033[0m: no config\n%05000d error\nnote: bye\n' 0 >&2; exit 3";
+        assert_eq!(shell(script).await.process.exited().await, "exit status 3: Error: no config");
+    }
+
+    #[tokio::test]
+    async fn an_exit_a_kill_and_a_drop_each_end_the_whole_group() {
+        for (script, end) in [
+            ("sleep 999 & echo", (|process| Some(process)) as fn(Box<dyn Process>) -> _),
+            ("sleep 999 & echo; wait", |process| Some(process).inspect(|process| process.kill())),
+            ("sleep 999 & echo; wait", |_| None),
+        ] {
+            let Launched { mut stdout, process, .. } = shell(script).await;
+            stdout.read_u8().await.unwrap();
+            let _kept = end(process);
+            // The pipe ends only when the last process that holds it has.
+            assert_eq!(stdout.read_to_end(&mut Vec::new()).await.unwrap(), 0);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_missing_program_is_told_from_a_missing_folder() {
+        for (path, cwd, words) in
+            [("no-such-program", "/", "was not found"), ("/bin/sh", "/no/such", "is gone")]
+        {
+            let error = Program::new(path).launch(cwd.into()).await.err().unwrap();
+            assert!(error.redact(&Default::default(), []).to_string().ends_with(words));
+        }
+    }
+}

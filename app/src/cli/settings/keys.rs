@@ -1,0 +1,27 @@
+//! The configured keys, whichever profile is in use.
+
+use crate::Redactor;
+use crate::cli::config::Config;
+use crate::cli::home::variable;
+use crate::cli::problem::Problem;
+
+pub(super) const KEY_VARIABLE: &str = "OPENAI_API_KEY";
+
+pub(in crate::cli) fn redactor_for(config: &Config) -> Result<Redactor, Problem> {
+    let mut secrets: Vec<String> = key_variables(config)?.into_iter().map(|(_, key)| key).collect();
+    for (name, value) in config.profiles.iter().flat_map(|profile| &profile.headers) {
+        let name = name.to_lowercase();
+        if ["key", "token", "auth", "secret", "cookie"].iter().any(|word| name.contains(word)) {
+            // The last word is the secret in `Bearer VALUE`.
+            secrets.extend(value.split_whitespace().next_back().map(str::to_owned));
+        }
+    }
+    Ok(secrets.into_iter().fold(Redactor::new(), Redactor::with_secret))
+}
+
+/// The variables that hold a key, each with its value.
+pub(super) fn key_variables(config: &Config) -> Result<Vec<(&str, String)>, Problem> {
+    let names = config.profiles.iter().filter_map(|profile| profile.api_key_env.as_deref());
+    let set = |name| variable(name).map(|key| Some((name, key?))).transpose();
+    names.chain([KEY_VARIABLE]).filter_map(set).collect()
+}

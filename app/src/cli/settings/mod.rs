@@ -1,0 +1,136 @@
+//! What a command runs with. Flags beat what the session remembers, which beats the profile, which
+//! beats the environment. A profile named by a flag counts as a flag.
+
+mod agent;
+mod keys;
+mod provider;
+mod server;
+
+pub(crate) use self::agent::Agent;
+pub(super) use self::keys::redactor_for;
+use self::provider::{choose_profile, choose_provider};
+pub(crate) use self::server::Server;
+use super::args::{Options, ProviderKind};
+use super::config::Config;
+use super::problem::Problem;
+use crate::{ApprovalPolicy, Redactor, Snapshot};
+
+const MASK: &str = "[redacted:";
+
+pub(crate) struct Settings {
+    pub backend: Backend,
+    pub profile: Option<String>,
+    pub model: Option<String>,
+    pub instructions: Option<String>,
+    pub approvals: ApprovalPolicy,
+    pub context_window: Option<u64>,
+    /// Knows the configured keys.
+    pub redactor: Redactor,
+}
+
+pub(crate) enum Backend {
+    OpenAi(Server),
+    Codex(Agent),
+    Demo,
+}
+
+impl Settings {
+    pub(super) fn resolve(
+        options: &Options,
+        config: &Config,
+        session: Option<&Snapshot>,
+    ) -> Result<Self, Problem> {
+        let chosen = choose_profile(options, config, session)?;
+        let profile = chosen.cloned().unwrap_or_default();
+        let flagged = options.profile.as_ref().and(chosen).cloned().unwrap_or_default();
+        let redactor = redactor_for(config)?;
+        let remembered = session.and_then(|session| session.endpoint.as_deref());
+        let endpoint = |flag: Flag<'_>, flagged: Option<String>, configured: String| match (
+            flag.value.clone().or(flagged),
+            remembered,
+        ) {
+            (Some(endpoint), _) => Ok(endpoint),
+            (None, Some(endpoint)) if !endpoint.contains(MASK) => Ok(endpoint.to_owned()),
+            (None, Some(masked)) if redactor.mask(&configured) != masked => {
+                let cause = "the session's endpoint held a secret, which was not stored";
+                Err(Problem::configuration(cause)
+                    .with_hint(format!("give it again with {}", flag.name)))
+            }
+            (None, _) => Ok(configured),
+        };
+        let url = Flag { name: "--base-url", value: &options.base_url };
+        let command = Flag { name: "--provider-command", value: &options.provider_command };
+        let kind = choose_provider(options, &profile, session)?;
+        let backend = match kind {
+            ProviderKind::Demo => {
+                url.refuse(kind).and(command.refuse(kind))?;
+                Backend::Demo
+            }
+            ProviderKind::Openai => {
+                command.refuse(kind)?;
+                let base_url = endpoint(url, flagged.base_url, Server::configured_url(&profile)?)?;
+                Backend::OpenAi(Server::at(base_url, &profile)?)
+            }
+            ProviderKind::Codex => {
+                url.refuse(kind)?;
+                let command = endpoint(
+                    command,
+                    flagged.provider_command,
+                    Agent::configured_command(&profile),
+                )?;
+                Backend::Codex(Agent::run_by(command, &profile, config)?)
+            }
+        };
+        let model = (options.model.as_deref().map(|model| model.trim().to_owned()))
+            .or(flagged.model)
+            .or(session.and_then(|session| session.model.clone()))
+            .or(profile.model);
+        Ok(Self {
+            backend,
+            profile: chosen.map(|profile| profile.name.clone()),
+            model,
+            instructions: profile.instructions.filter(|text| !text.trim().is_empty()),
+            approvals: options.approve.or(profile.approve).map(Into::into).unwrap_or_default(),
+            context_window: profile.context_window,
+            redactor,
+        })
+    }
+}
+
+impl Backend {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::OpenAi(_) => ProviderKind::Openai.name(),
+            Self::Codex(_) => ProviderKind::Codex.name(),
+            Self::Demo => ProviderKind::Demo.name(),
+        }
+    }
+
+    /// The server's URL, or the agent's command.
+    pub fn endpoint(&self) -> Option<&str> {
+        match self {
+            Self::OpenAi(server) => Some(&server.base_url),
+            Self::Codex(agent) => Some(&agent.command),
+            Self::Demo => None,
+        }
+    }
+
+    /// Whether the provider chooses a model by itself when none is named.
+    pub fn has_default_model(&self) -> bool {
+        matches!(self, Self::Codex(_))
+    }
+}
+
+/// A flag that only some providers take.
+#[derive(Clone, Copy)]
+struct Flag<'a> {
+    name: &'static str,
+    value: &'a Option<String>,
+}
+
+impl Flag<'_> {
+    fn refuse(self, provider: ProviderKind) -> Result<(), Problem> {
+        let cause = format!("{} does not apply to provider `{}`", self.name, provider.name());
+        self.value.as_ref().map_or(Ok(()), |_| Err(Problem::configuration(cause)))
+    }
+}

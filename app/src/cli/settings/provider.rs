@@ -1,0 +1,76 @@
+//! Which profile, and which kind of provider.
+
+use clap::ValueEnum;
+
+use super::Agent;
+use super::keys::KEY_VARIABLE;
+use super::server::URL_VARIABLE;
+use crate::Snapshot;
+use crate::cli::args::{Options, ProviderKind};
+use crate::cli::config::{Config, Profile};
+use crate::cli::home::variable;
+use crate::cli::problem::Problem;
+
+pub(super) fn choose_profile<'a>(
+    options: &Options,
+    config: &'a Config,
+    session: Option<&Snapshot>,
+) -> Result<Option<&'a Profile>, Problem> {
+    if let Some(name) = &options.profile {
+        return config.profile(name).map(Some);
+    }
+    if let Some(session) = session {
+        let hint = "the session last used it: restore it, or choose another with --profile";
+        let profile = session.profile.as_ref().map(|name| config.profile(name));
+        return profile.transpose().map_err(|problem| problem.with_hint(hint));
+    }
+    let profile = config.default_profile.as_ref().map(|name| config.profile(name)).transpose()?;
+    // The default's model and server mean nothing to another provider that a flag asks for.
+    Ok(profile.filter(|profile| match (options.provider, implied_provider(profile)) {
+        (Some(flagged), Some(own)) => flagged == own,
+        _ => true,
+    }))
+}
+
+pub(super) fn choose_provider(
+    options: &Options,
+    profile: &Profile,
+    session: Option<&Snapshot>,
+) -> Result<ProviderKind, Problem> {
+    let asked = options.provider.or(implied_provider(profile));
+    if let Some(session) = session.filter(|session| !session.provider.is_empty()) {
+        let (id, theirs) = (&session.session_id, &session.provider);
+        let asked = asked.filter(|_| options.provider.is_some() || options.profile.is_some());
+        let problem = match (ProviderKind::from_str(theirs, false), asked) {
+            (Ok(kind), Some(asked)) if kind != asked => format!("not `{}`", asked.name()),
+            (Ok(kind), _) => return Ok(kind),
+            (Err(_), _) => "which this program does not have".to_owned(),
+        };
+        let cause = format!("session {id} belongs to provider `{theirs}`, {problem}");
+        return Err(Problem::configuration(cause).with_hint("begin a new session"));
+    }
+    if let Some(asked) = asked {
+        return Ok(asked);
+    }
+    if options.provider_command.is_some() {
+        return Ok(ProviderKind::Codex);
+    }
+    if options.base_url.is_some() || variable(URL_VARIABLE)?.or(variable(KEY_VARIABLE)?).is_some() {
+        return Ok(ProviderKind::Openai);
+    }
+    if Agent::is_on_path() {
+        return Ok(ProviderKind::Codex);
+    }
+    Err(Problem::configuration("no provider is configured").with_hint(
+        "set OPENAI_API_KEY, set OPENAI_BASE_URL to any OpenAI-compatible server, or install \
+         Codex; `--provider demo` tries turnkeep out offline",
+    ))
+}
+
+fn implied_provider(profile: &Profile) -> Option<ProviderKind> {
+    let names_a_server = profile.base_url.is_some() || profile.api_key_env.is_some();
+    let names_an_agent = profile.provider_command.is_some() || profile.sandbox.is_some();
+    (profile.provider)
+        .or(names_an_agent.then_some(ProviderKind::Codex))
+        .or(names_a_server.then_some(ProviderKind::Openai))
+}
