@@ -89,7 +89,11 @@ fn failure(info: &Value, said: &[&str]) -> ProviderError {
             classify(status.or(complaint.status).unwrap_or(200), complaint, false)
         })
     };
-    let reason = by_info(info).or_else(by_words).unwrap_or_else(|| by_transport(info, &message));
+    let by_status = || classify(status?, &Complaint::default(), false);
+    let reason = by_info(info)
+        .or_else(by_words)
+        .or_else(by_status)
+        .unwrap_or_else(|| by_transport(info, &message));
     let named = if message.is_empty() { info_name(info).to_owned() } else { message };
     ProviderError::new(reason, named)
 }
