@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::conversation::Content;
 use crate::redaction::{Cause, Redactor, UnsafeText};
 
 /// The stable word for a failure.
@@ -124,12 +125,13 @@ pub struct ProviderError {
     reason: FailureReason,
     kind: Option<&'static str>,
     message: UnsafeText,
+    private: Vec<Content>,
 }
 
 impl ProviderError {
     /// A classified failure.
     pub fn new(reason: FailureReason, message: impl Into<String>) -> Self {
-        Self { reason, kind: None, message: UnsafeText::new(message) }
+        Self { reason, kind: None, message: UnsafeText::new(message), private: Vec::new() }
     }
 
     /// An `internal` failure. Its cause names the `kind`, then the message if there is one.
@@ -150,6 +152,13 @@ impl ProviderError {
         Self { message: self.message.prefixed(words), ..self }
     }
 
+    /// Names private text that the message may quote, and that the journal does not have.
+    #[must_use]
+    pub fn may_quote(mut self, text: impl Into<Content>) -> Self {
+        self.private.push(text.into());
+        self
+    }
+
     /// The stable word.
     pub fn reason(&self) -> FailureReason {
         self.reason
@@ -157,7 +166,7 @@ impl ProviderError {
 
     /// Makes the failure safe: removes secrets, and quotes of any text in `conversation`.
     pub fn redact<'a>(
-        &self,
+        &'a self,
         redactor: &Redactor,
         conversation: impl IntoIterator<Item = &'a str>,
     ) -> Failure {
@@ -165,6 +174,7 @@ impl ProviderError {
             Some(kind) => &self.message.prefixed(kind),
             None => &self.message,
         };
-        Failure { reason: self.reason, cause: redactor.cause(text, conversation) }
+        let private = self.private.iter().flat_map(Content::texts);
+        Failure { reason: self.reason, cause: redactor.cause(text, private.chain(conversation)) }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use turnkeep_ports::model::{ModelError, ModelEvent, ModelRequest, Output, OutputReader, Repeat};
 use turnkeep_ports::provider::{Conversation, Report};
-use turnkeep_ports::{Message, ProviderError, Usage};
+use turnkeep_ports::{Content, Message, ProviderError, Usage};
 
 use super::Agent;
 
@@ -20,6 +20,9 @@ const SILENCE: Duration = Duration::from_secs(15);
 /// Where the pieces of a reply go.
 pub(super) trait Sink: Send {
     fn take(&mut self, event: ModelEvent) -> impl Future<Output = ()> + Send;
+
+    /// Text of this exchange that is not in the journal, where redaction would look for it.
+    fn unstored_text(&self) -> Content;
 
     /// Readies for another attempt, or says that a client has seen too much of this one.
     fn start_over(&mut self) -> impl Future<Output = bool> + Send;
@@ -51,6 +54,7 @@ impl Agent {
             let Err(ModelError { error, repeat, .. }) = self.attempt(request, sink).await else {
                 return Ok(());
             };
+            let error = error.may_quote(sink.unstored_text());
             let wait = match repeat {
                 Repeat::After(wait) if wait > LONGEST_WAIT => {
                     let asked = format!("the provider asks for a wait of {} s", wait.as_secs());

@@ -2,7 +2,7 @@
 
 use turnkeep_ports::model::{ModelEvent, ModelRequest};
 use turnkeep_ports::provider::{Conversation, Handle, Report, Reporter, RowStatus, TextKind};
-use turnkeep_ports::{FailureReason, ProviderError};
+use turnkeep_ports::{Content, FailureReason, ProviderError};
 
 use super::Agent;
 use super::call::Sink;
@@ -20,10 +20,12 @@ impl Agent {
             }
         }
         self.reporter.send(Report::Notice("compacting the context".to_owned(), None)).await;
-        conversation.summary = Some(self.summarize(&conversation).await?);
+        let summary = self.summarize(&conversation).await?;
+        conversation.summary = Some(summary.text.clone());
         conversation.earlier_turns.clear();
         // Kept only if the model then answers, so a message that can never fit costs no history.
-        reply.once_answered.push(Report::Compacted(conversation.summary.clone()));
+        reply.new_summary = summary.text.clone();
+        reply.once_answered.extend(summary.reports());
         self.call(&self.reply_request(&conversation), &mut reply).await?;
         reply.check_not_empty()
     }
@@ -42,7 +44,9 @@ struct Reply<'a> {
     reporter: &'a Reporter,
     /// What becomes true with the model's first fragment.
     once_answered: Vec<Report>,
-    text: Option<Handle>,
+    new_summary: Content,
+    has_text: bool,
+    is_blank: bool,
     reasoning: Option<Handle>,
     reasoning_items: u64,
     called_a_tool: bool,
@@ -54,7 +58,9 @@ impl<'a> Reply<'a> {
         Self {
             reporter,
             once_answered,
-            text: None,
+            new_summary: Content::default(),
+            has_text: false,
+            is_blank: true,
             reasoning: None,
             reasoning_items: 0,
             called_a_tool: false,
@@ -64,8 +70,9 @@ impl<'a> Reply<'a> {
 
     fn check_not_empty(&self) -> Result<(), ProviderError> {
         let message = match self {
-            Self { text: Some(_), .. } | Self { reasoning: Some(_), was_truncated: true, .. } => {
-                return Ok(());
+            Self { is_blank: false, .. } => return Ok(()),
+            Self { was_truncated: true, .. } => {
+                "the model reached its length limit before it replied"
             }
             Self { called_a_tool: true, .. } => "the model called a tool, but none was offered",
             _ => "the model's reply is empty",
@@ -91,8 +98,9 @@ impl Sink for Reply<'_> {
         let report = match event {
             ModelEvent::Text(text) => {
                 self.end_reasoning(RowStatus::Complete).await;
-                let item = self.text.get_or_insert_with(|| Handle::new("reply"));
-                Report::Delta(item.clone(), TextKind::Reply, text)
+                self.has_text = true;
+                self.is_blank = self.is_blank && text.trim().is_empty();
+                Report::Delta(Handle::new("reply"), TextKind::Reply, text)
             }
             ModelEvent::Reasoning(text) => {
                 let item = self.reasoning.get_or_insert_with(|| {
@@ -105,8 +113,8 @@ impl Sink for Reply<'_> {
                 self.called_a_tool = true;
                 return self.confirm().await;
             }
-            ModelEvent::Truncated if self.text.is_some() || self.reasoning.is_some() => {
-                self.was_truncated = true;
+            ModelEvent::Truncated if self.is_blank => return self.was_truncated = true,
+            ModelEvent::Truncated => {
                 Report::Remark("The reply stopped at the model's length limit".to_owned())
             }
             _ => return,
@@ -115,8 +123,12 @@ impl Sink for Reply<'_> {
         self.reporter.send(report).await;
     }
 
+    fn unstored_text(&self) -> Content {
+        self.new_summary.clone()
+    }
+
     async fn start_over(&mut self) -> bool {
-        if self.text.is_some() {
+        if self.has_text {
             return false;
         }
         self.end_reasoning(RowStatus::Error).await;

@@ -18,11 +18,31 @@ const SUMMARY_BYTES: usize = 1 << 20;
 /// A rough rule that needs no tokenizer. Leaving a quarter of the window free covers its error.
 const BYTES_PER_TOKEN: u64 = 4;
 
+pub(super) struct Summary {
+    pub text: Content,
+    /// How many of the oldest turns it does not cover.
+    left_out: usize,
+}
+
+impl Summary {
+    pub fn reports(self) -> impl Iterator<Item = Report> {
+        let loss = match self.left_out {
+            0 => None,
+            1 => Some("The oldest turn did not fit, and is not in the summary".to_owned()),
+            turns => {
+                Some(format!("The {turns} oldest turns did not fit, and are not in the summary"))
+            }
+        };
+        [Report::Compacted(Some(self.text))].into_iter().chain(loss.map(Report::Remark))
+    }
+}
+
 impl Agent {
     pub(super) async fn compact(&self, conversation: Conversation) -> Result<(), ProviderError> {
         if !conversation.earlier_turns.is_empty() {
-            let summary = self.summarize(&conversation).await?;
-            self.reporter.send(Report::Compacted(Some(summary))).await;
+            for report in self.summarize(&conversation).await?.reports() {
+                self.reporter.send(report).await;
+            }
         }
         Ok(())
     }
@@ -31,22 +51,27 @@ impl Agent {
     pub(super) async fn summarize(
         &self,
         conversation: &Conversation,
-    ) -> Result<Content, ProviderError> {
+    ) -> Result<Summary, ProviderError> {
         let ask = Message::user(ASK_FOR_SUMMARY);
         let mut turns = conversation.earlier_turns.as_slice();
+        let all = turns.len();
         while !turns.is_empty() {
             let request = self.request(conversation, turns.iter().flatten().chain([&ask]));
             if self.fits(&request) {
-                let mut summary = Summary::default();
-                match self.call(&request, &mut summary).await {
+                let mut draft = Draft::default();
+                match self.call(&request, &mut draft).await {
                     Err(error) if is_overflow(&error) => {}
-                    done => return done.and_then(|()| summary.finish()),
+                    Err(error) => return Err(error),
+                    Ok(()) => {
+                        return Ok(Summary { text: draft.finish()?, left_out: all - turns.len() });
+                    }
                 }
             }
             // A quarter at a time, so that a long history costs few requests.
             turns = turns.get(turns.len().div_ceil(4)..).unwrap_or_default();
         }
-        Ok(conversation.summary.clone().unwrap_or_else(|| NOTHING_FITS.into()))
+        let text = conversation.summary.clone().unwrap_or_else(|| NOTHING_FITS.into());
+        Ok(Summary { text, left_out: all })
     }
 
     /// Whether `request` leaves room for a reply in the configured window, if there is one.
@@ -60,9 +85,9 @@ impl Agent {
 }
 
 #[derive(Default)]
-struct Summary(String);
+struct Draft(String);
 
-impl Summary {
+impl Draft {
     fn finish(self) -> Result<Content, ProviderError> {
         let problem = match self.0.len() {
             _ if self.0.trim().is_empty() => "the model's summary is empty",
@@ -73,13 +98,17 @@ impl Summary {
     }
 }
 
-impl Sink for Summary {
+impl Sink for Draft {
     async fn take(&mut self, event: ModelEvent) {
         if let ModelEvent::Text(text) = event
             && self.0.len() <= SUMMARY_BYTES
         {
             self.0.push_str(&text);
         }
+    }
+
+    fn unstored_text(&self) -> Content {
+        self.0.as_str().into()
     }
 
     async fn start_over(&mut self) -> bool {

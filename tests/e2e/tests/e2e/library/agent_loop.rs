@@ -193,7 +193,14 @@ async fn an_overflow_compacts_once_dropping_old_turns_until_the_summary_fits() {
         script.requests()[2..],
         ["a one b two c", "a one b two on.", "b two on.", "gist c", "gist c three d"]
     );
-    assert_eq!(client.rows()[4..6], ["User Complete: c", "Notice Complete: Context compacted"]);
+    assert_eq!(
+        client.rows()[4..7],
+        [
+            "User Complete: c",
+            "Notice Complete: Context compacted",
+            "Notice Complete: The oldest turn did not fit, and is not in the summary"
+        ]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -266,4 +273,29 @@ async fn an_adapters_own_errors_are_named_and_end_that_turn_only() {
     "#);
     assert_eq!(client.rows()[1], "Assistant Error: half");
     assert_eq!(client.rows()[4], "Notice Complete: The reply stopped at the model's length limit");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cause_does_not_quote_a_summary_that_is_not_stored_yet() {
+    let summary = "The user keeps a secret plum orchard";
+    let quoting = ProviderError::new(FailureReason::BadRequest, format!("bad: {summary}"));
+    let replies =
+        [vec![say("one")], overflow(), vec![say(summary)], vec![Step::Fail(quoting.into())]];
+    let (mut client, _) = start(replies).await;
+    client.ask("a").await;
+    client.ask("b").await;
+    assert_eq!(client.last_failure(), "bad_request: bad: <prompt>");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_without_words_is_no_success() {
+    let (mut client, _) =
+        start([vec![say("\n\n")], vec![think("hm"), Step::Send(ModelEvent::Truncated)]]).await;
+    client.ask("a").await;
+    assert_eq!(client.last_failure(), "protocol: the model's reply is empty");
+    client.ask("b").await;
+    assert_eq!(
+        client.last_failure(),
+        "protocol: the model reached its length limit before it replied"
+    );
 }
