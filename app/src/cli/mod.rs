@@ -24,9 +24,13 @@ use self::problem::{Exit, Problem};
 use self::terminal::Stdout;
 
 /// Runs the program on the process's arguments.
-pub fn main() -> ExitCode {
-    let exit = execute(Cli::parse()).unwrap_or_else(|problem| problem.report());
-    ExitCode::from(exit as u8)
+pub fn main(has_stdout: bool) -> ExitCode {
+    let result = match has_stdout {
+        true => execute(Cli::parse()),
+        false => Err(Problem::new("io", "stdout is closed", Exit::Failed)
+            .with_hint("to discard the output, send it to /dev/null")),
+    };
+    ExitCode::from(result.unwrap_or_else(|problem| problem.report()) as u8)
 }
 
 fn execute(Cli { command, options }: Cli) -> Result<Exit, Problem> {

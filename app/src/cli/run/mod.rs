@@ -14,6 +14,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use self::follow::Follower;
 use self::outcome::Outcome;
 use self::printer::Printer;
+use self::session::Plan;
 pub(super) use self::session::{choose_model, name_list};
 use super::args::{Options, RunArgs};
 use super::problem::{Exit, Problem};
@@ -26,37 +27,54 @@ pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
     let fresh_id = || InputId::from_number(fastrand::u64(..).into());
     let input_id = args.input_id.clone().unwrap_or_else(fresh_id);
     let mut printer = Printer::new(args.json, input_id.clone());
-    let outcome = send(args, options, input_id, &mut printer).await;
-    printer.finish(outcome.unwrap_or_else(Outcome::Failed)).await
+    let (prompt, plan, mut signals) = match prepare(&args, options, input_id.clone()).await {
+        Ok(prepared) => prepared,
+        Err(problem) => return printer.finish(Outcome::Failed(problem)).await,
+    };
+    let host = plan.host.clone();
+    let outcome = send(plan, prompt, input_id, &mut printer, &mut signals).await;
+    let finish = async {
+        if !matches!(outcome, Ok(Outcome::Abandoned)) {
+            host.shutdown().await;
+        }
+        printer.finish(outcome.unwrap_or_else(Outcome::Failed)).await
+    };
+    // The last write can stall too, and a caught signal no longer ends the process by itself.
+    tokio::select! {
+        exit = finish => exit,
+        () = signals.next() => Exit::Interrupted,
+    }
+}
+
+/// Until this returns nothing is stored, so a signal may simply end the process.
+async fn prepare(
+    args: &RunArgs,
+    options: &Options,
+    input_id: InputId,
+) -> Result<(Prompt, Plan, Signals), Problem> {
+    let text = prompt::read(args.prompt.as_deref(), args.stdin.as_deref())?;
+    let prompt = Prompt::new(text).mode(Mode::Queue).input_id(input_id);
+    prompt.check()?;
+    let plan = Plan::make(&super::start()?, args, options).await?;
+    Ok((prompt, plan, Signals::catch()?))
 }
 
 async fn send(
-    args: RunArgs,
-    options: &Options,
+    plan: Plan,
+    prompt: Prompt,
     input_id: InputId,
     printer: &mut Printer,
+    signals: &mut Signals,
 ) -> Result<Outcome, Problem> {
-    let text = prompt::read(args.prompt.as_deref(), args.stdin.as_deref())?;
-    let prompt = Prompt::new(text).mode(Mode::Queue).input_id(input_id.clone());
-    prompt.check()?;
-    let plan = session::Plan::make(&super::start()?, &args, options).await?;
     let host = plan.host.clone();
-    let outcome = async {
-        let (session, events) = plan.open().await?;
-        printer.begin(&session);
-        let signals = Signals::catch()?;
-        let follower = Follower::new(&host, &session, events, input_id, printer);
-        tokio::select! {
-            biased;
-            outcome = follower.send(prompt) => outcome,
-            () = signals.stop_turn(&host, &session.session_id) => Ok(Outcome::Abandoned),
-        }
-    };
-    let outcome = outcome.await;
-    if !matches!(outcome, Ok(Outcome::Abandoned)) {
-        host.shutdown().await;
+    let (session, events) = plan.open().await?;
+    printer.begin(&session);
+    let follower = Follower::new(&host, &session, events, input_id, printer);
+    tokio::select! {
+        biased;
+        outcome = follower.send(prompt) => outcome,
+        () = signals.stop_turn(&host, &session.session_id) => Ok(Outcome::Abandoned),
     }
-    outcome
 }
 
 /// The signals that ask a program to end. A hang-up is left alone, so that `nohup` works.
@@ -70,7 +88,7 @@ impl Signals {
     }
 
     /// Stops the turn at the first signal. Ends at a second one, or if the output then stalls.
-    async fn stop_turn(mut self, host: &Host, session: &SessionId) {
+    async fn stop_turn(&mut self, host: &Host, session: &SessionId) {
         self.next().await;
         let stop = async {
             // Whatever comes of it, the follower hears through the events.

@@ -6,6 +6,8 @@ use crate::{Category, Delivery, Failure, Retry, Turn, TurnStatus};
 pub(super) enum Outcome {
     Complete,
     Interrupted,
+    /// Stopped before the provider had the prompt.
+    Withdrawn,
     /// Told to end before the turn's end could be seen.
     Abandoned,
     Failed(Problem),
@@ -18,7 +20,7 @@ impl Outcome {
     pub fn of_delivery(state: &Delivery) -> Option<Self> {
         Some(match state {
             Delivery::Queued { .. } | Delivery::Sent | Delivery::Accepted { .. } => return None,
-            Delivery::Rejected { category: Category::Withdrawn, .. } => Self::Interrupted,
+            Delivery::Rejected { category: Category::Withdrawn, .. } => Self::Withdrawn,
             Delivery::Rejected { category, retry, failure, .. } => {
                 let exit = if *retry == Retry::Later { Exit::TryLater } else { Exit::Failed };
                 Self::Rejected(Problem { exit, ..problem(failure, category.as_str()) }, *category)
@@ -43,7 +45,7 @@ impl Outcome {
     pub fn status(&self) -> &'static str {
         match self {
             Self::Complete => "complete",
-            Self::Interrupted | Self::Abandoned => "interrupted",
+            Self::Interrupted | Self::Withdrawn | Self::Abandoned => "interrupted",
             Self::Failed(_) => "error",
             Self::Rejected(..) => "rejected",
             Self::Unknown(_) => "unknown",
@@ -52,7 +54,7 @@ impl Outcome {
 
     pub fn problem(&self) -> Option<&Problem> {
         match self {
-            Self::Complete | Self::Interrupted | Self::Abandoned => None,
+            Self::Complete | Self::Interrupted | Self::Withdrawn | Self::Abandoned => None,
             Self::Failed(problem) | Self::Rejected(problem, _) | Self::Unknown(problem) => {
                 Some(problem)
             }

@@ -110,6 +110,10 @@ impl Printer {
             (Some(problem), _) => problem.clone().with_provider(&self.provider).report(),
             (None, Err(problem)) => problem.report(),
             (None, Ok(())) if matches!(outcome, Outcome::Complete) => Exit::Success,
+            (None, Ok(())) if matches!(outcome, Outcome::Withdrawn) => {
+                note("interrupted before any reply, so the prompt is not in the conversation");
+                Exit::Interrupted
+            }
             (None, Ok(())) => {
                 note(
                     "interrupted; what had arrived is kept, and `turnkeep run -c` goes on from it",

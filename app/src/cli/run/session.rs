@@ -30,6 +30,9 @@ impl Plan {
         let config = Config::load(&home.config)?;
         let request_id = args.input_id.clone().map(RequestId::from);
         let existing = existing(&compose::archive(home), args, request_id.as_ref()).await?;
+        // A repeat sends nothing, so its flags must not change what the session remembers.
+        let is_repeat = existing.as_ref().is_some_and(|session| has_input(session, args));
+        let options = if is_repeat { &Options::default() } else { options };
         let settings = Settings::resolve(options, &config, existing.as_ref())?;
         let host = compose::host(home, &settings)?;
         let model = match settings.model {
@@ -96,18 +99,29 @@ async fn existing(
 ) -> Result<Option<Snapshot>, Problem> {
     let id = match (&args.session, request_id) {
         (Some(typed), _) => find(archive, typed).await?,
-        _ if args.continue_latest => latest_here(archive).await?,
+        _ if args.continue_latest => latest_here(archive, args).await?,
         (None, Some(request_id)) => return earlier_try(archive, request_id).await,
         (None, None) => return Ok(None),
     };
     Ok(Some(archive.transcript(&id).await?))
 }
 
-async fn latest_here(archive: &Archive) -> Result<SessionId, Problem> {
+fn has_input(session: &Snapshot, args: &RunArgs) -> bool {
+    session.submissions.iter().any(|receipt| Some(&receipt.input_id) == args.input_id.as_ref())
+}
+
+async fn latest_here(archive: &Archive, args: &RunArgs) -> Result<SessionId, Problem> {
     let here = current_folder()?;
-    let mut sessions = archive.list().await?.into_iter();
-    let latest = sessions.find(|info| info.summary.source == SOURCE && info.summary.cwd == here);
-    latest.map(|info| info.session_id).ok_or_else(|| {
+    let mut sessions = archive.list().await?;
+    sessions.retain(|info| info.summary.source == SOURCE && info.summary.cwd == here);
+    // Another session may have become the latest since an earlier try sent this id.
+    for info in sessions.iter().filter(|_| args.input_id.is_some()) {
+        if archive.transcript(&info.session_id).await.is_ok_and(|session| has_input(&session, args))
+        {
+            return Ok(info.session_id.clone());
+        }
+    }
+    sessions.into_iter().next().map(|info| info.session_id).ok_or_else(|| {
         let cause = format!("there is no session of `turnkeep run` in {here} to continue");
         Problem::new(ErrorKind::NotFound.as_str(), cause, Exit::Usage)
             .with_hint("leave out -c, or name one with --session; `turnkeep sessions` lists them")

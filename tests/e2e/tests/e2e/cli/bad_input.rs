@@ -86,3 +86,12 @@ fn a_closed_stdout_stops_the_turn_and_keeps_the_reply() {
     running.finish().assert_fails(1, "stdout was closed");
     assert!(sandbox.show().stdout.ends_with("One. Two.\n[interrupted]\n"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_stdout_at_all_nothing_is_sent() {
+    let sandbox = Sandbox::new();
+    let closed = sandbox.command("/bin/sh", &["-c", r#"exec "$0" run Hello >&-"#, PROGRAM]);
+    sandbox.watch(closed).finish().assert_fails(1, "stdout is closed");
+    assert!(sandbox.server.requests().is_empty());
+}

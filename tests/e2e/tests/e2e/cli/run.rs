@@ -121,6 +121,43 @@ fn ctrl_c_stops_the_turn_and_keeps_what_had_arrived() {
 }
 
 #[test]
+fn ctrl_c_before_any_reply_says_that_the_prompt_was_withdrawn() {
+    let (sandbox, gate) = (Sandbox::new(), Gate::new());
+    sandbox.server.push(Reply::stream().wait(&gate));
+    let running = sandbox.start(&["run", "Hello"]);
+    gate.wait_reached();
+    running.signal(Signal::INT).assert_fails(130, "the prompt is not in the conversation");
+}
+
+#[test]
+fn a_signal_ends_a_run_whose_last_write_has_stalled() {
+    let sandbox = Sandbox::new();
+    sandbox.server.push(Reply::text(["x".repeat(1 << 20)]));
+    sandbox.run(&["run", "--input-id", "job", "Hello"]).ok();
+    let mut running = sandbox.start(&["run", "--input-id", "job", "Hello"]);
+    running.expect("x");
+    let _unread = running.child.stdout.take();
+    assert_eq!(running.signal(Signal::TERM).status, Some(130));
+}
+
+#[test]
+fn a_retried_continuation_finds_its_session_and_changes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.server.set_fallback(|_| Reply::text(["ok"]));
+    sandbox.run(&["run", "Hello"]).ok();
+    sandbox.run(&["run", "-c", "--input-id", "step", "Pay"]).ok();
+    sandbox.run(&["run", "Unrelated"]).ok();
+    let journals = || {
+        sandbox.sessions().iter().map(|id| sandbox.run(&["show", id]).stdout).collect::<Vec<_>>()
+    };
+    let before = journals();
+    assert_eq!(sandbox.run(&["run", "-c", "--input-id", "step", "Pay"]).ok().stdout, "ok\n");
+    let conflicting = ["run", "-c", "--input-id", "step", "--model", "typo", "Other"];
+    sandbox.run(&conflicting).assert_fails(2, "operation_conflict");
+    assert_eq!((sandbox.server.requests().len(), journals()), (3, before));
+}
+
+#[test]
 fn no_reply_can_control_the_terminal() {
     let sandbox = Sandbox::new();
     sandbox.server.set_fallback(|_| Reply::text(["\u{1b}", "]0;title\u{7}\u{9b}2J\tok"]));
