@@ -27,6 +27,9 @@ pub(crate) fn host(home: &Home, settings: &Settings) -> Result<Host, Problem> {
     if let Some(endpoint) = settings.backend.endpoint() {
         builder = builder.endpoint(endpoint);
     }
+    if let Backend::OpenAi(Server { key_origin: Some(origin), .. }) = &settings.backend {
+        builder = builder.key_origin(origin);
+    }
     if let Some(profile) = &settings.profile {
         builder = builder.profile(profile);
     }

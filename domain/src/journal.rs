@@ -133,6 +133,7 @@ pub struct Route {
     pub provider: String,
     pub profile: Option<String>,
     pub endpoint: Option<String>,
+    pub key_origin: Option<String>,
     pub capabilities: Capabilities,
 }
 

@@ -17,11 +17,19 @@ pub struct HostBuilder {
     rules: Rules,
     profile: Option<String>,
     endpoint: Option<String>,
+    key_origin: Option<String>,
 }
 
 impl HostBuilder {
     pub(super) fn new(provider: Arc<dyn Provider>, store: Arc<dyn JournalStore>) -> Self {
-        Self { provider, store, rules: Rules::default(), profile: None, endpoint: None }
+        Self {
+            provider,
+            store,
+            rules: Rules::default(),
+            profile: None,
+            endpoint: None,
+            key_origin: None,
+        }
     }
 
     /// How approvals are answered. The default is to ask.
@@ -60,13 +68,21 @@ impl HostBuilder {
         self
     }
 
+    /// The server that the provider's key was configured for, for sessions to remember.
+    /// A client can then tell that today's key is not one for a session's endpoint.
+    pub fn key_origin(mut self, origin: impl Into<String>) -> Self {
+        self.key_origin = Some(origin.into());
+        self
+    }
+
     /// Makes the host. This does no I/O.
     pub fn build(self) -> Host {
-        let Self { provider, store, rules, profile, endpoint } = self;
+        let Self { provider, store, rules, profile, endpoint, key_origin } = self;
         let route = Route {
             provider: provider.name(),
             profile,
             endpoint: endpoint.map(|endpoint| rules.redactor.mask(&endpoint).into_owned()),
+            key_origin,
             capabilities: provider.capabilities(),
         };
         let id = HostId::from_number(random_id());

@@ -28,6 +28,8 @@ pub struct Snapshot {
     pub profile: Option<String>,
     /// Where it last reached its provider, with secrets masked.
     pub endpoint: Option<String>,
+    /// The server that the key which it last used was configured for.
+    pub key_origin: Option<String>,
     /// Its model.
     pub model: Option<String>,
     /// What its provider can do.

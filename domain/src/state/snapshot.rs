@@ -32,6 +32,7 @@ impl SessionState {
             provider: self.route.provider.clone(),
             profile: self.route.profile.clone(),
             endpoint: self.route.endpoint.clone(),
+            key_origin: self.route.key_origin.clone(),
             model: self.model.clone(),
             capabilities: self.route.capabilities,
             running: live_turn_id.is_some() || self.submissions.sent().next().is_some(),

@@ -10,6 +10,7 @@ pub(crate) use self::agent::Agent;
 pub(super) use self::keys::redactor_for;
 use self::provider::{choose_profile, choose_provider};
 pub(crate) use self::server::Server;
+use self::server::query_secrets;
 use super::args::{Options, ProviderKind};
 use super::config::Config;
 use super::problem::Problem;
@@ -43,8 +44,17 @@ impl Settings {
         let chosen = choose_profile(options, config, session)?;
         let profile = chosen.cloned().unwrap_or_default();
         let flagged = options.profile.as_ref().and(chosen).cloned().unwrap_or_default();
-        let redactor = redactor_for(config)?;
-        let remembered = session.and_then(|session| session.endpoint.as_deref());
+        let configured_url = Server::configured_url(&profile)?;
+        let urls = options.base_url.iter().chain([&configured_url]);
+        let redactor = urls
+            .flat_map(|url| query_secrets(url))
+            .fold(redactor_for(config)?, Redactor::with_secret);
+        let name = chosen.map(|profile| profile.name.clone());
+        // Another profile brings its own endpoint, even one that it takes from the environment.
+        let keeps_profile =
+            |session: &&Snapshot| options.profile.is_none() || session.profile == name;
+        let remembered =
+            session.filter(keeps_profile).and_then(|session| session.endpoint.as_deref());
         let endpoint = |flag: Flag<'_>, flagged: Option<String>, configured: String| match (
             flag.value.clone().or(flagged),
             remembered,
@@ -68,8 +78,12 @@ impl Settings {
             }
             ProviderKind::Openai => {
                 command.refuse(kind)?;
-                let base_url = endpoint(url, flagged.base_url, Server::configured_url(&profile)?)?;
-                Backend::OpenAi(Server::at(base_url, &profile)?)
+                let server =
+                    Server::at(endpoint(url, flagged.base_url, configured_url)?, &profile)?;
+                Backend::OpenAi(match session.filter(|_| options.base_url.is_none()) {
+                    Some(session) => server.guard_key(session),
+                    None => server,
+                })
             }
             ProviderKind::Codex => {
                 url.refuse(kind)?;
@@ -87,7 +101,7 @@ impl Settings {
             .or(profile.model);
         Ok(Self {
             backend,
-            profile: chosen.map(|profile| profile.name.clone()),
+            profile: name,
             model,
             instructions: profile.instructions.filter(|text| !text.trim().is_empty()),
             approvals: options.approve.or(profile.approve).map(Into::into).unwrap_or_default(),

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use super::keys::KEY_VARIABLE;
+use crate::Snapshot;
 use crate::cli::config::Profile;
 use crate::cli::home::variable;
 use crate::cli::problem::Problem;
+use crate::cli::terminal::note;
 
 pub(super) const URL_VARIABLE: &str = "OPENAI_BASE_URL";
 const OPENAI_URL: &str = "https://api.openai.com/v1";
@@ -13,6 +15,8 @@ const OPENAI_URL: &str = "https://api.openai.com/v1";
 pub(crate) struct Server {
     pub base_url: String,
     pub key: Option<String>,
+    /// The server that the key and the headers were configured for, if there are any.
+    pub key_origin: Option<String>,
     pub key_header: Option<String>,
     pub headers: Vec<(String, String)>,
     pub idle_timeout: Option<Duration>,
@@ -25,6 +29,21 @@ impl Server {
             .clone()
             .or(variable(URL_VARIABLE)?)
             .unwrap_or_else(|| OPENAI_URL.to_owned()))
+    }
+
+    /// Holds the key back from a remembered server, unless it is that server's or went there before.
+    pub(super) fn guard_key(mut self, session: &Snapshot) -> Self {
+        let remembered = origin(&self.base_url);
+        let is_foreign =
+            |own: &mut String| *own != remembered && session.key_origin.as_ref() != Some(own);
+        if let Some(own) = self.key_origin.take_if(is_foreign) {
+            (self.key, self.headers) = (None, Vec::new());
+            note(&format!(
+                "note: the configured key is for {own}, so this session's server {remembered} \
+                 gets none; name either with --base-url to send it there"
+            ));
+        }
+        self
     }
 
     pub(super) fn at(base_url: String, profile: &Profile) -> Result<Self, Problem> {
@@ -45,7 +64,10 @@ impl Server {
                     .with_hint("set it, or name another server with --base-url"),
             });
         }
+        let has_secrets = key.is_some() || !profile.headers.is_empty();
+        let configured = Self::configured_url(profile)?;
         Ok(Self {
+            key_origin: has_secrets.then(|| origin(&configured)),
             base_url,
             key,
             key_header: profile.api_key_header.clone(),
@@ -53,6 +75,22 @@ impl Server {
             idle_timeout: profile.idle_timeout_seconds.map(Duration::from_secs),
         })
     }
+}
+
+/// The values in a URL's query that are long enough to be keys, whatever their names.
+pub(super) fn query_secrets(url: &str) -> impl Iterator<Item = &str> {
+    let query = url.split_once('?').map_or("", |(_, query)| query);
+    let pairs = query.split('&').filter_map(|pair| pair.split_once('='));
+    pairs
+        .filter(|(name, value)| value.len() >= 16 && !name.contains("version"))
+        .map(|(_, value)| value)
+}
+
+/// Scheme, host and port, without any user name or password.
+fn origin(url: &str) -> String {
+    let (scheme, rest) = url.trim().split_once("://").unwrap_or(("", url));
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    format!("{scheme}://{}", authority.rsplit('@').next().unwrap_or_default()).to_lowercase()
 }
 
 fn missing_key(profile: &Profile, name: &str) -> Problem {

@@ -109,3 +109,21 @@ fn a_mistake_in_the_file_is_named_with_its_line_and_never_its_value() {
     });
     assert_snapshot!(printed.join("\n"));
 }
+
+#[test]
+fn a_remembered_server_gets_the_key_that_it_had_but_not_another_servers() {
+    let (mut sandbox, other) = (Sandbox::unconfigured(), ScriptedServer::start().unwrap());
+    let key_of = |request: Request| request.header("authorization").map(str::to_owned);
+    sandbox.set("OPENAI_API_KEY", "first");
+    sent(&sandbox, &["--base-url", &sandbox.server.base_url()]);
+    assert_eq!(key_of(sent(&sandbox, &["-c"])).as_deref(), Some("Bearer first"));
+
+    sandbox.set("OPENAI_BASE_URL", &other.base_url());
+    sandbox.set("OPENAI_API_KEY", "second");
+    assert_eq!(key_of(sent(&sandbox, &["-c"])), None);
+
+    sandbox.configure("[profiles.work]\napi_key_env = 'OPENAI_API_KEY'");
+    other.push(Reply::text(["ok"]));
+    sandbox.run(&["run", "-c", "--profile", "work", "Hello"]).ok();
+    assert_eq!(key_of(other.requests().remove(0)).as_deref(), Some("Bearer second"));
+}

@@ -68,8 +68,8 @@ fn files_and_folders_are_private() {
 
 #[test]
 fn a_key_in_the_base_url_is_not_stored_and_the_session_still_resumes() {
-    let (mut sandbox, token) = (Sandbox::unconfigured(), token());
-    sandbox.set("OPENAI_BASE_URL", &format!("{}?key={token}", sandbox.server.base_url()));
+    let (mut sandbox, token) = (Sandbox::unconfigured(), "Zq7".repeat(6));
+    sandbox.set("OPENAI_BASE_URL", &format!("{}?code={token}", sandbox.server.base_url()));
     sandbox.server.set_fallback(|_| Reply::text(["Hi"]));
     sandbox.run(&["run", "Hello"]).ok();
     sandbox.run(&["run", "-c", "Again"]).ok();
