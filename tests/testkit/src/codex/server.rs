@@ -1,0 +1,229 @@
+//! What Codex does with a request: the checks on arrival, then the housekeeping.
+
+use serde_json::{Value, json};
+
+use super::Version;
+use super::history;
+use super::thread::Thread;
+use super::wire::{Call, Refusal};
+use super::world::World;
+
+/// Each method that the fake knows, and the fields that it requires.
+const METHODS: &[(&str, &[&str])] = &[
+    ("initialize", &["clientInfo/name", "clientInfo/version"]),
+    ("account/read", &[]),
+    ("model/list", &[]),
+    ("thread/start", &[]),
+    ("thread/resume", &["threadId"]),
+    ("thread/read", &["threadId"]),
+    ("thread/turns/list", &["threadId"]),
+    ("thread/items/list", &["threadId"]),
+    ("thread/backgroundTerminals/clean", &["threadId"]),
+    ("thread/compact/start", &["threadId"]),
+    ("turn/start", &["threadId", "input"]),
+    ("turn/steer", &["threadId", "input", "expectedTurnId"]),
+    ("turn/interrupt", &["threadId", "turnId"]),
+];
+const LEFT_TO_THE_TEST: &[&str] =
+    &["turn/start", "turn/steer", "turn/interrupt", "thread/compact/start"];
+const VARIANTS: &[(&str, &[&str])] = &[
+    ("approvalPolicy", &["untrusted", "on-request", "never"]),
+    ("sandbox", &["read-only", "workspace-write", "danger-full-access"]),
+];
+const MODELS: &[&str] = &["fake-large", "fake-medium", "fake-small"];
+const INPUT_CHARS: usize = 1 << 20;
+
+impl World {
+    pub fn receive(&mut self, process: usize, frame: Value) {
+        match (frame["method"].as_str(), frame.get("id")) {
+            (Some(method), Some(id)) => self.receive_call(Call {
+                wire: self.processes[process].wire.clone(),
+                id: id.clone(),
+                method: method.to_owned(),
+                params: frame["params"].clone(),
+            }),
+            (None, Some(id)) => {
+                let Some(id) = id.as_u64() else { return };
+                self.threads_of(process).for_each(|thread| thread.resolve(id, &frame["result"]));
+                self.processes[process].answers.insert(id, frame);
+            }
+            (_, None) => {}
+        }
+    }
+
+    /// Does what `call` asks and answers it, or refuses it.
+    pub fn carry_out(&mut self, call: &Call) {
+        if self.processes[call.wire.process].exit.is_none()
+            && let Err(refusal) = self.dispatch(call)
+        {
+            self.refuse(call, refusal);
+        }
+    }
+
+    fn receive_call(&mut self, call: Call) {
+        self.received.push(call.clone());
+        if let Err(refusal) = self.check(&call) {
+            return self.refuse(&call, refusal);
+        }
+        let is_intercepted =
+            self.intercepted.extract_if(.., |method| *method == call.method).next().is_some();
+        if is_intercepted || LEFT_TO_THE_TEST.contains(&call.method.as_str()) {
+            self.unread.push_back(call);
+        } else {
+            self.carry_out(&call);
+        }
+    }
+
+    fn refuse(&mut self, call: &Call, refusal: Refusal) {
+        self.refusals.push(format!("{}: {}", call.method, refusal.message));
+        call.refuse(refusal);
+    }
+
+    fn check(&mut self, call: &Call) -> Result<(), Refusal> {
+        check_shape(call)?;
+        let method = call.method.as_str();
+        let client = match (&self.processes[call.wire.process].client, method) {
+            (None, "initialize") => return Ok(()),
+            (None, _) => return Err(Refusal::invalid("Not initialized")),
+            (Some(_), "initialize") => return Err(Refusal::invalid("Already initialized")),
+            (Some(client), _) => client,
+        };
+        let is_oldest = self.version == Version::V0_147_0;
+        let experiment = match method {
+            "thread/backgroundTerminals/clean" => Some(method),
+            "thread/turns/list" | "thread/items/list" if is_oldest => Some(method),
+            "thread/resume" if is_oldest && call.params["excludeTurns"] == true => {
+                Some("thread/resume.excludeTurns")
+            }
+            _ => None,
+        };
+        if let Some(name) = experiment.filter(|_| client["experimentalApi"] != true) {
+            return Err(Refusal::invalid(format!("{name} requires experimentalApi capability")));
+        }
+        if LEFT_TO_THE_TEST.contains(&method) {
+            self.loaded(call)?;
+        }
+        check_input(&call.params["input"])
+    }
+
+    fn dispatch(&mut self, call: &Call) -> Result<(), Refusal> {
+        match call.method.as_str() {
+            "initialize" => self.initialize(call),
+            "account/read" => {
+                let account = self.is_signed_in.then(|| json!({"type": "apiKey"}));
+                call.reply(json!({"account": account, "requiresOpenaiAuth": true}));
+            }
+            "model/list" => call.reply(history::page(call, MODELS.iter().map(model), 2)?),
+            "thread/start" => self.start_thread(call),
+            "thread/resume" => {
+                let wire = self.processes[call.wire.process].wire.clone();
+                self.stored(call, "no rollout found for thread id")?.resume(wire, call)?;
+                self.current = Some(call.text("threadId").to_owned());
+            }
+            "thread/read" | "thread/turns/list" | "thread/items/list" => {
+                call.reply(history::read(self.stored(call, "thread not loaded:")?, call)?);
+            }
+            "thread/backgroundTerminals/clean" => self.loaded(call)?.clean_up(call),
+            method => {
+                self.current = Some(call.text("threadId").to_owned());
+                let thread = self.loaded(call)?;
+                match method {
+                    "turn/start" => thread.start(call)?,
+                    "turn/steer" => thread.steer(call)?,
+                    "turn/interrupt" => thread.interrupt(call)?,
+                    _ => thread.compact(call),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn initialize(&mut self, call: &Call) {
+        let name = call.params["clientInfo"]["name"].as_str().unwrap_or_default();
+        call.reply(json!({
+            "userAgent": format!("{name}/{} (fake)", self.version.as_str()),
+            "codexHome": "/codex-home",
+            "platformFamily": "unix",
+            "platformOs": "linux",
+        }));
+        let (process, client) =
+            (&mut self.processes[call.wire.process], &call.params["capabilities"]);
+        process.wire.muted =
+            client["optOutNotificationMethods"].as_array().cloned().unwrap_or_default();
+        process.client = Some(client.clone());
+        let status = json!({"status": "disabled", "serverName": "host", "environmentId": null});
+        process.wire.notify("remoteControl/status/changed", status);
+    }
+
+    fn start_thread(&mut self, call: &Call) {
+        self.threads_started += 1;
+        let id = format!("thread-{}", self.threads_started);
+        let wire = self.processes[call.wire.process].wire.clone();
+        self.threads.push(Thread::begin(id.clone(), self.version, wire, call));
+        self.current = Some(id);
+    }
+
+    fn loaded(&mut self, call: &Call) -> Result<&mut Thread, Refusal> {
+        let id = call.text("threadId");
+        let thread = self.threads_of(call.wire.process).find(|thread| thread.id == id);
+        thread.ok_or_else(|| Refusal::invalid(format!("thread not found: {id}")))
+    }
+
+    /// A thread is stored from its first turn on.
+    fn stored(&mut self, call: &Call, otherwise: &str) -> Result<&mut Thread, Refusal> {
+        let id = call.text("threadId");
+        let thread = self.threads.iter_mut().find(|t| t.id == id && !t.turns.is_empty());
+        thread.ok_or_else(|| Refusal::invalid(format!("{otherwise} {id}")))
+    }
+}
+
+fn check_shape(call: &Call) -> Result<(), Refusal> {
+    let invalid = |what: String| Err(Refusal::invalid(format!("Invalid request: {what}")));
+    let Some((_, required)) = METHODS.iter().find(|(method, _)| *method == call.method) else {
+        return invalid(format!("unknown variant `{}`", call.method));
+    };
+    if !call.params.is_object() {
+        return invalid("missing field `params`".to_owned());
+    }
+    for field in *required {
+        if call.params.pointer(&format!("/{field}")).is_none_or(Value::is_null) {
+            return invalid(format!("missing field `{field}`"));
+        }
+    }
+    for (field, known) in VARIANTS {
+        if let Some(given) = call.params[field].as_str().filter(|given| !known.contains(given)) {
+            return invalid(format!("unknown variant `{given}`"));
+        }
+    }
+    Ok(())
+}
+
+fn check_input(input: &Value) -> Result<(), Refusal> {
+    let is_text = |part: &Value| part["type"] == "text" && part["text"].is_string();
+    if !input.is_null() && !input.as_array().is_some_and(|parts| parts.iter().all(is_text)) {
+        return Err(Refusal::invalid("Invalid request: `input` is not a list of text parts"));
+    }
+    let chars = history::text_of(input).chars().count();
+    if chars <= INPUT_CHARS {
+        return Ok(());
+    }
+    Err(Refusal {
+        code: -32602,
+        message: format!("Input exceeds the maximum length of {INPUT_CHARS} characters."),
+        data: Some(json!({
+            "input_error_code": "input_too_large",
+            "max_chars": INPUT_CHARS,
+            "actual_chars": chars,
+        })),
+    })
+}
+
+fn model(name: &&str) -> Value {
+    json!({
+        "id": name,
+        "model": name,
+        "displayName": name,
+        "hidden": false,
+        "isDefault": *name == MODELS[0],
+    })
+}
