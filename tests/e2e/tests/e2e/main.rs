@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod cli;
+mod codex_fake;
 mod library;
 mod openai_adapter;
 mod support;

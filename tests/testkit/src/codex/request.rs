@@ -43,7 +43,8 @@ impl Request {
 
     /// Acts as [`answer`](Self::answer) does, but the answer itself never arrives.
     pub fn lose_answer(self) {
-        self.codex.change(|world| world.carry_out(&self.call.unanswerable()));
+        let call = Call { wire: self.call.wire.disconnected(), ..self.call };
+        Self { call, ..self }.answer();
     }
 
     /// Answers with `result`, and does nothing.

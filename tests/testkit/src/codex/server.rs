@@ -148,7 +148,7 @@ impl World {
         }));
         let (process, client) =
             (&mut self.processes[call.wire.process], &call.params["capabilities"]);
-        process.wire.muted =
+        process.wire.opted_out =
             client["optOutNotificationMethods"].as_array().cloned().unwrap_or_default();
         process.client = Some(client.clone());
         let status = json!({"status": "disabled", "serverName": "host", "environmentId": null});

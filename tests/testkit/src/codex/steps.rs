@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::thread::{Item, Thread};
-use super::wire::{Exit, Output};
+use super::wire::{Exit, Output, Wire};
 use super::{Asked, FakeCodex, fail_test};
 
 /// Steps act on the current thread: the one that was last started, resumed or answered for.
@@ -141,6 +141,15 @@ impl FakeCodex {
     pub fn print(&self, bytes: impl Into<Vec<u8>>) {
         let process = self.newest_running();
         self.0.borrow().processes[process].wire.send(Output::Stdout(bytes.into()));
+    }
+
+    /// Loses all further notifications about the thread, until another process resumes it.
+    #[track_caller]
+    pub fn mute(&self) {
+        self.step(|thread| {
+            thread.writer = thread.writer.take().map(Wire::disconnected);
+            Ok(())
+        });
     }
 
     /// Ends the newest running process, with `stderr` as its last words.

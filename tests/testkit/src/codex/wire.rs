@@ -17,7 +17,7 @@ pub(super) struct Call {
 pub(super) struct Wire {
     pub process: usize,
     /// The notifications that the client opted out of.
-    pub muted: Vec<Value>,
+    pub opted_out: Vec<Value>,
     output: mpsc::UnboundedSender<Output>,
 }
 
@@ -65,20 +65,20 @@ impl Call {
         }
         self.wire.frame(json!({"error": error, "id": self.id}));
     }
-
-    /// The same request, but what is answered to it goes nowhere.
-    pub fn unanswerable(self) -> Self {
-        Self { wire: Wire::new(self.wire.process, mpsc::unbounded_channel().0), ..self }
-    }
 }
 
 impl Wire {
     pub fn new(process: usize, output: mpsc::UnboundedSender<Output>) -> Self {
-        Self { process, muted: Vec::new(), output }
+        Self { process, opted_out: Vec::new(), output }
+    }
+
+    /// The same process's, but what is sent on it goes nowhere.
+    pub fn disconnected(self) -> Self {
+        Self::new(self.process, mpsc::unbounded_channel().0)
     }
 
     pub fn notify(&self, method: &str, params: Value) {
-        if !self.muted.iter().any(|muted| muted == method) {
+        if !self.opted_out.iter().any(|name| name == method) {
             self.frame(json!({"method": method, "params": params, "emittedAtMs": 0}));
         }
     }

@@ -1,0 +1,13 @@
+//! The host, the file journal and the Codex adapter, against the fake Codex.
+
+mod approvals;
+mod compaction;
+mod delivery;
+mod failures;
+mod output;
+mod program;
+mod recovery;
+mod rig;
+mod stop;
+mod strictness;
+mod unknown;
