@@ -78,6 +78,12 @@ impl CodexProvider {
     pub fn request_timeout(self, limit: Duration) -> Self {
         Self { request_timeout: limit.min(LONGEST_TIMEOUT), ..self }
     }
+
+    async fn open(&self, setup: &Setup) -> Result<(Handshake, String), ProviderError> {
+        let mut handshake = Handshake::begin(self, &setup.cwd).await?;
+        let thread = handshake.open_thread(self, setup).await?;
+        Ok((handshake, thread))
+    }
 }
 
 impl fmt::Debug for CodexProvider {
@@ -103,12 +109,19 @@ impl Provider for CodexProvider {
     }
 
     async fn connect(&self, setup: Setup, reporter: Reporter) -> Result<Connected, ProviderError> {
-        let mut handshake = Handshake::begin(self, &setup.cwd).await?;
-        let thread = handshake.open_thread(self, &setup).await?;
-        let found = match setup.thread.as_ref() == Some(&thread) {
-            true => handshake.find_in_history(&thread, &setup.unknown).await?,
-            false => Vec::new(),
-        };
+        let (mut handshake, mut thread) = self.open(&setup).await?;
+        let mut found = Vec::new();
+        if setup.thread.as_ref() == Some(&thread) {
+            match handshake.find_in_history(&thread, &setup.unknown).await {
+                Ok(inputs) => found = inputs,
+                // A history that is too slow or too large would fail every later start as well.
+                Err(error) => {
+                    tracing::warn!(failure_reason = %error.reason(), "Codex's history was not read");
+                    handshake.end().await;
+                    (handshake, thread) = self.open(&setup).await?;
+                }
+            }
+        }
         let connection = CodexConnection::run(handshake.into_thread(thread.clone()), reporter);
         let mut connected = Connected::new(connection);
         (connected.thread, connected.found) = (Some(thread), found);

@@ -131,7 +131,7 @@ impl Handshake {
 
     pub async fn end(mut self) {
         self.peer.hang_up();
-        // It has no thread, so nothing depends on its being gone.
+        // One that survives still holds its thread, if it has one, which a resume finds out.
         let _ = close(&*self.peer.process).await;
     }
 
