@@ -1,6 +1,6 @@
 //! Approvals and questions: stored, answered once, and only then passed on.
 
-use super::{Audience, Command, Effect, Machine};
+use super::{Audience, Command, Machine};
 use crate::client::{
     Approval, ApprovalKind, ApprovalPolicy, Choice, Decider, Decision, Error, ErrorKind, Settlement,
 };
@@ -15,7 +15,6 @@ impl Machine {
     pub fn respond(&mut self, id: &ApprovalId, decision: Decision) -> Result<Settlement, Error> {
         let approvals = &self.state.approvals;
         if let Some((_, winner)) = approvals.settled.get(id) {
-            self.effects.push(Effect::Sync);
             return Ok(winner.clone());
         }
         let Some(approval) = approvals.pending.iter().find(|asked| asked.approval_id == *id) else {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::flight::Purpose;
 use super::link::Link;
 use super::turn::{Ending, Work};
-use super::{Audience, Machine, Now, Phase, Rules};
+use super::{Audience, Effect, Machine, Now, Phase, Rules};
 use crate::client::RowKind;
 use crate::failure::{Failure, FailureReason};
 use crate::ids::Fence;
@@ -27,7 +27,12 @@ pub enum OnRestart {
 impl Machine {
     /// Takes a session over, and closes whatever its last owner left open.
     pub fn open(state: SessionState, route: Route, rules: Rules, fence: Fence, now: Now) -> Self {
+        let has_history = state.latest.seq > 1;
         let mut machine = Self::recovered(state, rules, fence, now);
+        // The last owner may have died between a write and its sync, and clients will see that write.
+        if has_history {
+            machine.effects.push(Effect::Sync);
+        }
         if machine.rules.on_restart == OnRestart::Reject {
             machine.reject_undelivered(Self::restart_failure);
         }

@@ -1,6 +1,6 @@
 //! What clients ask about messages and settings.
 
-use super::{Audience, Effect, Machine};
+use super::{Audience, Machine};
 use crate::client::{
     Delivery, Error, ErrorKind, Mode, Prompt, Receipt, Resolution, SessionChanges,
 };
@@ -38,8 +38,6 @@ impl Machine {
                 return Err(Error::new(ErrorKind::OperationConflict, detail)
                     .with_hint("give each message an id of its own"));
             }
-            // An earlier owner may have died between writing the message and syncing it.
-            self.effects.push(Effect::Sync);
         } else {
             prompt.check()?;
             self.check_fence(prompt.fence)?;
@@ -64,11 +62,13 @@ impl Machine {
             Resolution::Dismiss => known.dismissed,
         };
         if is_repeat {
-            self.effects.push(Effect::Sync);
-        } else if known.is_resolved() || !matches!(known.state, Delivery::Unknown { .. }) {
+            return Ok(known.receipt());
+        }
+        if known.is_resolved() || !matches!(known.state, Delivery::Unknown { .. }) {
             let detail = format!("message `{input}` is not unknown, or is already resolved");
             return Err(Error::new(ErrorKind::OperationConflict, detail));
-        } else if resolution == Resolution::Resend {
+        }
+        if resolution == Resolution::Resend {
             let (mode, content) = (known.mode, known.content.clone());
             self.enqueue(self.unused_input_id(), mode, content, Some(input.clone()))?;
         } else {

@@ -1,6 +1,6 @@
 use insta::assert_snapshot;
 
-use super::rig::{AGENT, Rig, draw};
+use super::rig::{AGENT, Rig, draw, id};
 use crate::client::{ApprovalKind, ErrorKind, Mode, Prompt, RowStatus};
 use crate::ids::{Fence, SessionId};
 use crate::machine::{Machine, OnRestart, Rules};
@@ -56,6 +56,17 @@ fn with_the_other_choice_the_queue_is_delivered_once() {
         (rig.calls().as_str(), rig.states().as_str()),
         ("", "a=accepted b=unknown c=unknown")
     );
+}
+
+#[test]
+fn a_new_owner_syncs_what_the_last_one_wrote_before_anyone_sees_it() {
+    let mut rig = Rig::new(AGENT);
+    rig.connects_itself = false;
+    rig.send("a");
+    rig.with(|machine| machine.cancel(&id("a"))).unwrap();
+    // Had the rejection stayed unsynced, a power loss would put `a` back in the queue.
+    let rig = Rig::on(rig.journal, deliver());
+    assert_eq!((rig.states().as_str(), rig.synced), ("a=rejected:withdrawn", rig.journal.len()));
 }
 
 #[test]

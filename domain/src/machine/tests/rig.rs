@@ -30,8 +30,9 @@ pub struct Rig {
     pub logs: Vec<TurnLog>,
     /// Whether `Connect` succeeds at once, and goes unmentioned.
     pub connects_itself: bool,
+    /// How many records would survive a power loss.
+    pub synced: usize,
     calls: Vec<String>,
-    synced: usize,
     mirror: Snapshot,
     now: Now,
     turns: u32,
@@ -56,14 +57,14 @@ impl Rig {
         Self::on(vec![Record { stamp: Stamp { seq: 1, ..Stamp::default() }, entry }], rules)
     }
 
-    /// A new owner of `journal`.
+    /// A new owner of `journal`, of which only the first record is sure to be synced.
     pub fn on(journal: Vec<Record>, rules: Rules) -> Self {
         let state = SessionState::fold(SessionId::from_number(1), &journal);
         let (route, fence) = (state.route.clone(), state.latest.fence.next());
         let mut rig = Self {
             mirror: state.snapshot(fence, Extent::Whole),
             machine: Machine::open(state, route, rules, fence, Now::default()),
-            synced: journal.len(),
+            synced: journal.len().min(1),
             journal,
             events: Vec::new(),
             logs: Vec::new(),
