@@ -51,6 +51,7 @@ impl Machine {
 
     pub(super) fn expire_compaction(&mut self) {
         if self.compaction_deadline().is_some_and(|deadline| self.has_come(deadline)) {
+            self.has_stray_start |= matches!(self.phase, Phase::CompactionOpening { .. });
             let seconds = limits::COMPACTION_OPEN_WAIT.as_secs();
             let message = format!("the provider did not begin within {seconds} s");
             self.end_turn(Ending::Failed(self.own_failure(FailureReason::Timeout, &message)));

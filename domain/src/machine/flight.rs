@@ -78,6 +78,7 @@ impl Machine {
                 self.reject(&flight, Rejection::new(RejectionKind::Refused, self.redact(&error)));
             }
             Answer::Lost(error) => {
+                self.has_stray_start |= flight.purpose == Purpose::Open;
                 self.lose(&flight, Some(self.redact(&error)));
                 // Its turn may open yet, and a Stop has to outlast that.
                 if self.stop.is_some() {

@@ -37,6 +37,7 @@ impl Machine {
     /// The provider is ready on `thread`, and has `found` in its history.
     pub fn connected(&mut self, thread: Option<String>, found: &[InputId]) {
         self.link = Link::Up { retire_at: None };
+        self.has_stray_start = false;
         if let Some(thread) = thread.filter(|thread| self.state.thread.as_ref() != Some(thread)) {
             self.record(Entry::Thread(thread));
         }

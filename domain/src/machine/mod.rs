@@ -47,6 +47,8 @@ pub struct Machine {
     phase: Phase,
     /// The `sent` messages, in the order handed over.
     flights: Vec<Flight>,
+    /// The host gave up on a start or a compaction that this provider may yet act on.
+    has_stray_start: bool,
     work: Work,
     stop: Option<Stop>,
     backoff: Backoff,

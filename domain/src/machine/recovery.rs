@@ -100,6 +100,7 @@ impl Machine {
             link: Link::Down,
             phase: Phase::Idle,
             flights: Vec::new(),
+            has_stray_start: false,
             work,
             stop: None,
             backoff: Default::default(),

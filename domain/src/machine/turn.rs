@@ -105,6 +105,10 @@ impl Machine {
         if !matches!(self.phase, Phase::Opening | Phase::CompactionOpening { .. }) {
             return;
         }
+        // The failure may be the stray start's. The opener's own would follow its answer.
+        if self.has_stray_start && self.opener().is_some_and(|opener| !opener.is_taken()) {
+            return;
+        }
         let failure = self.redact(error);
         for flight in std::mem::take(&mut self.flights) {
             self.reject(&flight, Rejection::new(RejectionKind::Refused, failure.clone()));

@@ -79,6 +79,15 @@ fn a_compaction_that_does_not_open_in_thirty_seconds_releases_the_queue() {
 }
 
 #[test]
+fn the_late_failure_of_a_compaction_does_not_reject_the_next_opener() {
+    let mut rig = compacting();
+    rig.wait(30_000);
+    rig.report(Report::FailedBeforeOpening(error(FailureReason::Auth)));
+    rig.begin("a");
+    assert_eq!(rig.states(), "a=accepted");
+}
+
+#[test]
 fn a_stopped_compaction_says_so() {
     let mut rig = compacting();
     rig.open();

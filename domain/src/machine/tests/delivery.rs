@@ -167,6 +167,31 @@ fn a_failure_before_opening_rejects_the_opener_and_leaves_no_turn() {
 }
 
 #[test]
+fn the_failure_of_a_lost_start_does_not_reject_the_next_opener() {
+    let mut rig = Rig::new(AGENT);
+    rig.send("a");
+    rig.lose("a");
+    rig.send("b");
+    rig.send("c");
+    rig.report(Report::FailedBeforeOpening(error(FailureReason::Auth)));
+    assert_eq!(rig.states(), "a=unknown b=sent c=queued:TurnOpen");
+    rig.take("b");
+    rig.report(Report::FailedBeforeOpening(error(FailureReason::Auth)));
+    assert_eq!(rig.states(), "a=unknown b=rejected:account c=sent");
+}
+
+#[test]
+fn with_no_other_start_about_a_failure_needs_no_answer_to_reject_the_opener() {
+    let mut rig = Rig::new(AGENT);
+    rig.send("a");
+    rig.lose("a");
+    rig.report(Report::Exited(error(FailureReason::ProviderExited)));
+    rig.send("b");
+    rig.report(Report::FailedBeforeOpening(error(FailureReason::Auth)));
+    assert_eq!(rig.states(), "a=unknown b=rejected:account");
+}
+
+#[test]
 fn a_refused_steer_is_rejected_and_the_turn_goes_on() {
     let mut rig = Rig::running(AGENT);
     rig.send("b");
