@@ -57,7 +57,7 @@ impl Machine {
 
     pub(super) fn on_answer(&mut self, input: &InputId, answer: Answer) {
         let Some(place) = self.flights.iter().position(|flight| flight.input == *input) else {
-            return;
+            return self.on_answer_after_echo(input, &answer);
         };
         let mut flight = self.flights.remove(place);
         let was_opening = flight.purpose == Purpose::Open && self.phase == Phase::Opening;
@@ -156,6 +156,19 @@ impl Machine {
         if flight.purpose == Purpose::Open && !self.state.transcript.has_turn(&turn_id) {
             let duration = self.now.moment.since(flight.since);
             self.effects.push(Effect::Log(TurnLog { turn_id, status, duration, failure }));
+        }
+    }
+
+    /// An echo settles an opener, but only its answer says that a turn will open for it.
+    fn on_answer_after_echo(&mut self, input: &InputId, answer: &Answer) {
+        let is_awaited = self.phase == Phase::Opening
+            && self.state.transcript.live_id() == Some(&input.clone().into());
+        if let Answer::Lost(error) = answer
+            && is_awaited
+            && self.stop.is_none()
+        {
+            self.has_stray_start = true;
+            self.end_turn(Ending::Failed(self.redact(error)));
         }
     }
 

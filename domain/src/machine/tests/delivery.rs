@@ -154,6 +154,22 @@ fn an_opener_waits_on_when_another_turn_ends_before_its_answer() {
 }
 
 #[test]
+fn a_lost_answer_ends_the_wait_for_a_turn_even_after_its_opener_was_echoed() {
+    let mut rig = Rig::new(AGENT);
+    rig.send("a");
+    rig.lose("a");
+    rig.send("b");
+    rig.send("c");
+    rig.open();
+    rig.echo("a");
+    rig.complete();
+    // `b` had joined the turn that ended, so none will open for it.
+    rig.echo("b");
+    rig.lose("b");
+    assert_eq!(rig.states(), "a=accepted b=accepted c=sent");
+}
+
+#[test]
 fn a_failure_before_opening_rejects_the_opener_and_leaves_no_turn() {
     let mut rig = Rig::new(AGENT);
     rig.send("a");
