@@ -8,6 +8,8 @@ mod layers;
 mod process;
 mod real;
 mod setup;
+mod sim;
+mod sim_mutants;
 mod skips;
 mod test_suite;
 mod workspace;
@@ -25,6 +27,7 @@ usage: cargo xtask TASK
   ci             every check that a change must pass
   test [FILTER]  only the tests
   layers         only the layering check
+  sim            the delivery simulation; takes --seeds N, --seed S or --mutants
   real llama     a conversation with a real llama-server
   setup llama    install that server and a small model for it
   bench          time and memory of the release binary, beside aichat and curl";
@@ -51,6 +54,8 @@ fn run(args: &[&str]) -> Result {
             skips.report()
         }
         ["layers"] => layers::run(&Workspace::load()?),
+        ["sim", "--mutants"] => sim_mutants::run(&Workspace::load()?),
+        ["sim", args @ ..] => sim::run(&Workspace::load()?, args),
         ["real", "llama"] => {
             let llama = setup::Llama::locate()?;
             real::llama::run(&Workspace::load()?, &Isolation::detect(), &llama)

@@ -10,7 +10,7 @@ const ALLOWED_EDGES: &[(&str, &[&str])] = &[
     ("app", &["domain", "ports", "adapters"]),
     ("tests/testkit", &["ports", "app"]),
     ("tests/e2e", &["ports", "app", "tests/testkit"]),
-    ("tests/sim", &["domain", "ports", "app", "tests/testkit"]),
+    ("tests/sim", &["domain"]),
     ("xtask", &[]),
 ];
 

@@ -1,0 +1,232 @@
+//! The host around the real machine. It does what the product's session task does, but runs one
+//! effect per step, so that the provider can act, and the host can die, between any two.
+
+mod effects;
+mod requests;
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use turnkeep_domain::ids::Fence;
+use turnkeep_domain::machine::{Effect, Machine, Moment, Now, OnRestart, Rules};
+use turnkeep_domain::state::{Extent, SessionState};
+
+use self::requests::Reply;
+use crate::clients::Request;
+use crate::coverage::{Fault, Situation};
+use crate::oracle::{Invariant, Stopping, Verdict, ensure};
+use crate::provider::Heard;
+use crate::store::session_id;
+use crate::words;
+use crate::world::World;
+
+/// One run of the host program.
+#[derive(Default)]
+pub struct Host {
+    /// Requests that it has yet to look at.
+    pub inbox: VecDeque<Request>,
+    /// The session, while it is owned.
+    pub session: Option<Session>,
+    fence: Fence,
+    ready_at: u64,
+    is_leaving: bool,
+    /// A Stop could not be stored, so it is repeated when the session is next taken.
+    owes_stop: bool,
+}
+
+/// An owned session.
+pub struct Session {
+    /// The machine under test.
+    pub machine: Machine,
+    /// The Stops that wait for their answers.
+    pub stops: Vec<Stopping>,
+    effects: VecDeque<Effect>,
+    /// What a client is told once those effects have run.
+    reply: Option<Reply>,
+    has_served: bool,
+    /// Whether the state has changed since it was last compared with the journal.
+    needs_audit: bool,
+}
+
+impl Host {
+    /// The host that comes after this one.
+    pub fn successor(&self, ready_at: u64) -> Self {
+        Self { fence: self.fence.next(), ready_at, ..Self::default() }
+    }
+
+    /// Whether it has no request and no effect to see to.
+    pub fn is_idle(&self) -> bool {
+        self.inbox.is_empty() && self.session.as_ref().is_none_or(|it| it.effects.is_empty())
+    }
+}
+
+impl World {
+    /// When the host next does something.
+    pub fn host_due(&self) -> Option<u64> {
+        let due = match self.host.is_idle() {
+            true => self.deadline().into_iter().chain(self.provider.heard_due()).min()?,
+            false => 0,
+        };
+        Some(due.max(self.host.ready_at))
+    }
+
+    /// Runs one effect or, with none left, takes one input.
+    pub fn step_host(&mut self) -> Verdict {
+        if self.env.strikes(Fault::Crash) {
+            return self.crash();
+        }
+        match self.host.session.as_mut().map(|session| session.effects.pop_front()) {
+            None => self.take_session(),
+            Some(Some(effect)) => self.run_effect(effect)?,
+            Some(None) => self.take_input()?,
+        }
+        if self.has_run_effects() {
+            self.reply()?;
+            let is_watched = self.clients.is_watching;
+            self.input(|machine| machine.set_watched(is_watched));
+        }
+        if self.has_run_effects() {
+            self.audit()?;
+            self.release_if_at_rest();
+        }
+        Ok(())
+    }
+
+    /// Gives the machine an input, and lines up its effects.
+    fn input<T>(&mut self, give: impl FnOnce(&mut Machine) -> T) -> Option<T> {
+        let now = self.now();
+        let session = self.host.session.as_mut()?;
+        session.machine.set_time(now);
+        let result = give(&mut session.machine);
+        session.effects.extend(session.machine.take_effects());
+        Some(result)
+    }
+
+    fn has_run_effects(&self) -> bool {
+        self.host.session.as_ref().is_some_and(|session| session.effects.is_empty())
+    }
+
+    fn now(&self) -> Now {
+        let unix_ms = self.env.now;
+        Now { moment: Moment::START.plus(Duration::from_millis(unix_ms)), unix_ms }
+    }
+
+    fn deadline(&self) -> Option<u64> {
+        let deadline = self.host.session.as_ref()?.machine.next_deadline()?;
+        deadline.since(Moment::START).as_millis().try_into().ok()
+    }
+
+    fn take_session(&mut self) {
+        let (config, fence) = (self.env.config, self.host.fence);
+        self.env.note("host", || format!("takes the session, with fence {fence}"));
+        self.env.count_if(
+            self.oracle.has_queue(),
+            match config.on_restart {
+                OnRestart::Deliver => Situation::QueueKeptAtRestart,
+                _ => Situation::QueueRejectedAtRestart,
+            },
+        );
+        let state = SessionState::fold(session_id(), self.store.records());
+        let route = state.route.clone();
+        let (approvals, on_restart) = (config.approvals, config.on_restart);
+        let rules = Rules { approvals, on_restart, ..Rules::default() };
+        self.host.session = Some(Session {
+            machine: Machine::open(state, route, rules, fence, self.now()),
+            stops: Vec::new(),
+            effects: VecDeque::new(),
+            reply: None,
+            has_served: false,
+            needs_audit: true,
+        });
+        let owes_stop = self.host.owes_stop;
+        self.input(|machine| owes_stop.then(|| machine.stop(None, None)));
+    }
+
+    /// Any of the inputs that are ready may come first, as in a `select!`.
+    fn take_input(&mut self) -> Verdict {
+        let has_served = self.host.session.as_ref().is_some_and(|session| session.has_served);
+        let has_come = |due: Option<u64>| has_served && due.is_some_and(|at| at <= self.env.now);
+        let (can_hear, is_late) = (has_come(self.provider.heard_due()), has_come(self.deadline()));
+        let has_request = !self.host.inbox.is_empty();
+        if is_late && (!(can_hear || has_request) || self.env.one_in(2)) {
+            self.env.note("host", || "reaches a deadline".to_owned());
+            let now = self.now();
+            self.input(|machine| machine.advance(now));
+        } else if can_hear && (!has_request || self.env.one_in(2)) {
+            self.hear();
+        } else if let Some(request) = self.host.inbox.pop_front() {
+            return self.serve(request);
+        }
+        Ok(())
+    }
+
+    fn hear(&mut self) {
+        let heard = self.provider.hear(&mut self.env);
+        self.env.note("hears", || words::heard(&heard));
+        self.input(|machine| match heard {
+            Heard::Connected(thread, found) => machine.connected(thread, &found),
+            Heard::ConnectFailed(error) => machine.connect_failed(&error),
+            Heard::Reports(reports) => reports.into_iter().for_each(|it| machine.report(it)),
+            Heard::Disconnected(confirmed) => machine.disconnected(confirmed),
+        });
+    }
+
+    /// The live state equals the journal's, and the subscriber's copy a fresh snapshot.
+    fn audit(&mut self) -> Verdict {
+        let Some(session) = self.host.session.as_mut().filter(|it| it.needs_audit) else {
+            return Ok(());
+        };
+        session.needs_audit = false;
+        ensure(session.machine.state() == self.store.replayed(), Invariant::Replay, || {
+            "the live state is not the fold of the journal".to_owned()
+        })?;
+        let mut fresh = session.machine.snapshot(Extent::Whole);
+        self.oracle.check_snapshot(&fresh)?;
+        let Some(view) = self.clients.view.as_ref().filter(|_| self.clients.is_watching) else {
+            return Ok(());
+        };
+        // No event tells of a new owner, and some records have no event to move the cursor.
+        (fresh.fence, fresh.cursor) = (view.fence, view.cursor);
+        ensure(*view == fresh, Invariant::Snapshot, || {
+            format!("a snapshot plus the events is {view:#?}\nbut a fresh one is {fresh:#?}")
+        })
+    }
+
+    fn release_if_at_rest(&mut self) {
+        if self.host.session.take_if(|it| it.has_served && it.machine.is_at_rest()).is_none() {
+            return;
+        }
+        self.env.note("host", || "lets the session go".to_owned());
+        self.env.count(Situation::SessionReleased);
+        self.sync();
+        self.drop_session();
+    }
+
+    /// What follows from the session's end, however it came.
+    fn drop_session(&mut self) {
+        self.host.session = None;
+        self.clients.is_watching = false;
+        self.provider.orphan(&mut self.env);
+        if self.host.is_leaving {
+            self.host = self.host.successor(self.env.within(2000));
+        }
+    }
+
+    fn crash(&mut self) -> Verdict {
+        let is_midway = self.host.session.is_some() && !self.has_run_effects();
+        self.env.count_if(is_midway, Situation::CrashBetweenEffects);
+        self.store_part_of_batch()?;
+        self.host.is_leaving = true;
+        self.drop_session();
+        if self.env.one_in(2) {
+            self.oracle.delivered(&self.provider.conversation, &mut self.env)?;
+            let lost = self.env.up_to(self.store.records().len() - self.store.synced());
+            self.env.note("fault", || format!("the power fails, and takes {lost} records"));
+            self.env.count_if(lost > 0, Situation::PowerLossTookRecords);
+            self.clients.may_lack_cursor |= lost > 0;
+            self.store.lose_power(lost);
+            self.oracle.lost_power(self.store.records(), &mut self.env)?;
+        }
+        Ok(())
+    }
+}

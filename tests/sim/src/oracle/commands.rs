@@ -1,0 +1,136 @@
+//! Checks of what the host says to the provider, and of Stop.
+
+use turnkeep_domain::client::{Choice, Decision};
+use turnkeep_domain::ids::{InputId, TurnId};
+use turnkeep_domain::machine::Command;
+use turnkeep_domain::provider::{Conversation, Handle};
+
+use super::ledger::State;
+use super::{Invariant, Oracle, Verdict, ensure};
+use crate::coverage::Situation;
+use crate::env::Env;
+use crate::provider::user_texts;
+
+/// A Stop that is not answered yet, with the messages that were under way when it came.
+pub struct Stopping(Vec<InputId>);
+
+impl Oracle {
+    /// The host passes `command` on, while these Stops wait for their answers.
+    pub fn commanded(&mut self, command: &Command, stops: &[Stopping], env: &mut Env) -> Verdict {
+        match command {
+            Command::Interrupt(_) => return self.ends_turn(),
+            Command::Decide(request, decision) => return self.check_decision(request, decision),
+            Command::Start(message) => {
+                self.check_handover(&message.input_id)?;
+                self.opener = Some(message.input_id.clone());
+            }
+            Command::Steer(turn, message) => {
+                let later = &message.input_id;
+                self.check_handover(later)?;
+                self.opener = None;
+                for (earlier, _) in self.ledger.all_in(State::Sent) {
+                    if self.steered.get(earlier) == Some(turn) {
+                        self.raced.insert((earlier.clone(), later.clone()));
+                    }
+                }
+                self.steered.insert(later.clone(), turn.clone());
+            }
+            Command::Respond(conversation) => {
+                conversation.sending.iter().try_for_each(|input| self.check_handover(input))?;
+                self.check_context(conversation, env)?;
+                let is_first = self.ledger.live_turn.is_none();
+                env.count_if(!is_first, Situation::ContextWithSteers);
+                self.opener = conversation.sending.first().filter(|_| is_first).cloned();
+            }
+            Command::Compact(Some(conversation)) => self.check_context(conversation, env)?,
+            Command::Compact(None) => {}
+        }
+        self.may_interrupt = false;
+        ensure(stops.is_empty(), Invariant::Stop, || "work begins before a Stop is over".to_owned())
+    }
+
+    /// The host interrupts or kills. Whatever was handed over since it was asked to is a later turn.
+    pub fn ends_turn(&self) -> Verdict {
+        ensure(self.may_interrupt, Invariant::Stop, || {
+            "a turn is ended that no Stop was meant for".to_owned()
+        })
+    }
+
+    /// Whether `turn` is the live one or, without one, the one that a sent message will open.
+    pub fn is_current(&self, turn: &TurnId) -> bool {
+        match &self.ledger.live_turn {
+            Some(live) => live == turn,
+            None => self.held_by().is_some_and(|opener| opener.as_str() == turn.as_str()),
+        }
+    }
+
+    /// A Stop came that is meant for whatever runs now.
+    pub fn stop_came(&mut self, env: &mut Env) -> Stopping {
+        let is_opening = self.ledger.live_turn.is_none() && self.held_by().is_some();
+        env.count_if(is_opening, Situation::StopBeforeOpening);
+        self.may_interrupt = true;
+        let underway = self.ledger.all_in(State::Queued).chain(self.ledger.all_in(State::Sent));
+        Stopping(underway.map(|(input, _)| input.clone()).collect())
+    }
+
+    /// The host shuts down, which ends the turn too.
+    pub fn shutdown_came(&mut self) {
+        self.may_interrupt = true;
+    }
+
+    /// These Stops are answered: no turn is live, and what they withdrew is never handed over.
+    pub fn stops_answered(&mut self, stops: impl IntoIterator<Item = Stopping>) -> Verdict {
+        self.stopped.extend(stops.into_iter().flat_map(|stop| stop.0));
+        self.may_interrupt = false;
+        ensure(self.ledger.live_turn.is_none(), Invariant::Stop, || {
+            "a Stop is answered while its turn is live".to_owned()
+        })
+    }
+
+    fn held_by(&self) -> Option<&InputId> {
+        self.opener.as_ref().filter(|opener| self.ledger.state(opener) == Some(State::Sent))
+    }
+
+    fn check_handover(&self, input: &InputId) -> Verdict {
+        let is_safe = self.ledger.messages.get(input).is_some_and(|message| {
+            message.state == State::Sent && message.changed_in <= self.synced
+        });
+        ensure(is_safe, Invariant::SyncBeforeSend, || {
+            format!("{input} is sent before its handover is synced")
+        })?;
+        if let Some(opener) = self.held_by().filter(|opener| *opener != input) {
+            let detail = format!("{input} is sent while {opener}, which opens a turn, is unproven");
+            return Err(Invariant::OpeningHold.broken(detail));
+        }
+        ensure(!self.stopped.contains(input), Invariant::Stop, || {
+            format!("{input} is sent after a Stop that should have withdrawn it")
+        })
+    }
+
+    /// A context is exactly the accepted messages, in order, and then those being sent.
+    fn check_context(&self, conversation: &Conversation, env: &mut Env) -> Verdict {
+        env.count_if(conversation.summary.is_some(), Situation::ContextWithSummary);
+        let mut expected: Vec<_> = self.ledger.all_in(State::Accepted).map(|(_, it)| it).collect();
+        expected.sort_by_key(|message| message.changed_in);
+        expected.extend(conversation.sending.iter().filter_map(|id| self.ledger.messages.get(id)));
+        let expected: Vec<&str> = expected.iter().map(|message| message.text.as_str()).collect();
+        let found = user_texts(conversation);
+        ensure(found == expected, Invariant::Context, || {
+            format!("the context has {found:?}, not {expected:?}")
+        })
+    }
+
+    /// The provider hears the answer that won, once it is synced. With none, it hears a no.
+    fn check_decision(&self, request: &Handle, decision: &Decision) -> Verdict {
+        let says_no = |decision: &Decision| *decision == Decision::Choice(Choice::Deny);
+        let is_backed = match self.ledger.asked.get(request.as_str()) {
+            None => says_no(decision),
+            Some(approval) => self.ledger.settled.get(approval).is_some_and(|(won, seq)| {
+                *seq <= self.synced && says_no(&won.decision) == says_no(decision)
+            }),
+        };
+        ensure(is_backed, Invariant::Approval, || {
+            format!("{} is told {decision:?}, which is not a synced answer", request.as_str())
+        })
+    }
+}

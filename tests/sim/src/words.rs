@@ -1,0 +1,95 @@
+//! Short lines for the trace.
+
+use turnkeep_domain::journal::{Entry, Record};
+use turnkeep_domain::machine::Command;
+use turnkeep_domain::provider::{Answer, Outcome, Report};
+
+use crate::clients::Request;
+use crate::provider::{Heard, user_texts};
+
+/// What a client asks.
+pub fn request(request: &Request) -> String {
+    match request {
+        Request::Submit(input, mode) => format!("sends {input} as {mode:?}"),
+        Request::Cancel(input) => format!("cancels {input}"),
+        Request::Resolve(input, resolution) => format!("resolves {input}: {resolution:?}"),
+        Request::Stop(None) => "stops".to_owned(),
+        Request::Stop(Some(turn)) => format!("stops turn {turn}"),
+        Request::Compact => "compacts".to_owned(),
+        Request::Respond(approval, choice) => format!("answers {approval}: {choice:?}"),
+        Request::Subscribe => "comes".to_owned(),
+        Request::Unsubscribe => "goes".to_owned(),
+        Request::Shutdown => "shuts the host down".to_owned(),
+    }
+}
+
+/// What is stored.
+pub fn record(record: &Record) -> String {
+    let entry = match &record.entry {
+        Entry::Queued { input, waiting_for, .. } | Entry::Waiting { input, waiting_for } => {
+            format!("{input} is queued, for {waiting_for:?}")
+        }
+        Entry::Sent { input, .. } => format!("{input} is sent"),
+        Entry::Accepted { input, turn } => format!("{input} is accepted, in turn {turn}"),
+        Entry::Rejected { input, rejection } => {
+            format!("{input} is rejected: {}", rejection.category().as_str())
+        }
+        Entry::Unknown { input, .. } => format!("{input} is unknown"),
+        Entry::TurnStarted { turn, kind } => format!("turn {turn} starts: {kind:?}"),
+        Entry::TurnEnded(turn) => format!("turn {} ends: {:?}", turn.turn_id, turn.status),
+        Entry::Row { turn, kind, text, .. } => format!("{kind:?} row {text:?}, in turn {turn}"),
+        Entry::Delta { row, .. } => format!("{row} grows"),
+        Entry::RowEnded { row, status, .. } => format!("{row} ends: {status:?}"),
+        Entry::Asked(asked) => format!("{} is asked, for {}", asked.approval_id, asked.summary),
+        Entry::Settled { approval, answer } => {
+            format!("{approval} is settled by {:?}: {:?}", answer.by, answer.decision)
+        }
+        other => format!("{other:?}"),
+    };
+    format!("#{} {entry}", record.stamp.seq)
+}
+
+/// What the provider is told.
+pub fn command(command: &Command) -> String {
+    match command {
+        Command::Start(message) => format!("start {}", message.input_id),
+        Command::Steer(turn, message) => format!("steer {} {}", turn.as_str(), message.input_id),
+        Command::Respond(context) => format!("respond to {}", user_texts(context).join(" ")),
+        Command::Compact(_) => "compact".to_owned(),
+        Command::Interrupt(turn) => format!("interrupt {}", turn.as_str()),
+        Command::Decide(request, decision) => format!("decide {} {decision:?}", request.as_str()),
+    }
+}
+
+/// What the host hears from it.
+pub fn heard(heard: &Heard) -> String {
+    match heard {
+        Heard::Connected(_, found) => {
+            let found: Vec<&str> = found.iter().map(|input| input.as_str()).collect();
+            format!("connected, and found {found:?}")
+        }
+        Heard::ConnectFailed(_) => "could not start".to_owned(),
+        Heard::Reports(reports) => reports.iter().map(report).collect::<Vec<_>>().join("; "),
+        Heard::Disconnected(true) => "gone".to_owned(),
+        Heard::Disconnected(false) => "may still be running".to_owned(),
+    }
+}
+
+fn report(report: &Report) -> String {
+    match report {
+        Report::Answered(input, Answer::Taken) => format!("{input} taken"),
+        Report::Answered(input, Answer::Busy(_)) => format!("too busy for {input}"),
+        Report::Answered(input, Answer::Refused(_)) => format!("{input} refused"),
+        Report::Answered(input, _) => format!("answer to {input} lost"),
+        Report::Opened(turn) => format!("{} opened", turn.as_str()),
+        Report::FailedBeforeOpening(_) => "failed before opening".to_owned(),
+        Report::Echoed(input) => format!("{input} echoed"),
+        Report::Asked(request, _) => format!("{} asked", request.as_str()),
+        Report::Compacted(_) => "compacted".to_owned(),
+        Report::InterruptFailed(turn) => format!("interrupt of {} failed", turn.as_str()),
+        Report::Ended(turn, Outcome::Failed(_)) => format!("{} ended: Failed", turn.as_str()),
+        Report::Ended(turn, outcome) => format!("{} ended: {outcome:?}", turn.as_str()),
+        Report::Exited(_) => "exited".to_owned(),
+        _ => "output".to_owned(),
+    }
+}
