@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Request;
-use super::reply::Step;
+use super::reply::{Call, CallKind, Step};
 use super::request::text_of;
 use super::response::Format;
 
@@ -39,13 +39,17 @@ pub(super) fn check(request: &Request) -> Result<(), String> {
 
 /// The chunks of one streamed completion.
 pub(super) struct Chunks {
+    /// The request's number, which keeps call ids apart within a conversation.
+    number: usize,
     messages: usize,
     deltas: usize,
+    calls: usize,
 }
 
 impl Chunks {
-    pub(super) fn answering(request: &Request) -> Self {
-        Self { messages: request.json()["messages"].as_array().map_or(0, Vec::len), deltas: 0 }
+    pub(super) fn answering(request: &Request, number: usize) -> Self {
+        let messages = request.json()["messages"].as_array().map_or(0, Vec::len);
+        Self { number, messages, deltas: 0, calls: 0 }
     }
 
     fn delta(&mut self, field: &str, quoted: &str, out: &mut String) {
@@ -55,13 +59,29 @@ impl Chunks {
         }
     }
 
+    fn call(&mut self, call: &Call, out: &mut String) {
+        let (kind, field) = match call.kind {
+            CallKind::Function => ("function", "arguments"),
+            CallKind::Custom => ("custom", "input"),
+        };
+        let calls = json!([{
+            "index": self.calls,
+            "id": format!("call_{}_{}", self.number, self.calls),
+            "type": kind,
+            kind: { "name": call.name, field: call.input },
+        }]);
+        self.calls += 1;
+        self.delta("\"tool_calls\":", &calls.to_string(), out);
+    }
+
     fn finish(&self, out: &mut String) {
         let usage = json!({
             "prompt_tokens": self.messages,
             "completion_tokens": self.deltas,
             "total_tokens": self.messages + self.deltas,
         });
-        out.extend([HEAD, CHOICE, "},\"finish_reason\":\"stop\"}]}\n\n"]);
+        let reason = if self.calls == 0 { "stop" } else { "tool_calls" };
+        out.extend([HEAD, CHOICE, "},\"finish_reason\":\"", reason, "\"}]}\n\n"]);
         out.extend([HEAD, "],\"usage\":", &usage.to_string(), "}\n\ndata: [DONE]\n\n"]);
     }
 }
@@ -70,8 +90,9 @@ impl Format for Chunks {
     fn write(&mut self, step: &Step, out: &mut String) {
         match step {
             Step::Start => out.extend([HEAD, CHOICE, "\"role\":\"assistant\"}}]}\n\n"]),
-            Step::Text(text) => self.delta("\"content\":", &text.0, out),
-            Step::Reasoning(text) => self.delta("\"reasoning_content\":", &text.0, out),
+            Step::Text(text) => self.delta("\"content\":", &text.quoted, out),
+            Step::Reasoning(text) => self.delta("\"reasoning_content\":", &text.quoted, out),
+            Step::Call(call) => self.call(call, out),
             Step::Finish => self.finish(out),
             Step::Wait(_) | Step::Raw(_) => {}
         }

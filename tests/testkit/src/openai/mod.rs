@@ -1,5 +1,7 @@
 //! An OpenAI-compatible server on loopback that answers from a script and records its requests.
 //!
+//! It speaks Chat Completions and Responses: the path of a request chooses how a [`Reply`] is worded.
+//!
 //! It runs on threads of its own, so it serves sync and async tests alike. Each blocking wait has
 //! an async twin, and all of them panic after a minute instead of hanging the test.
 
@@ -8,7 +10,10 @@ mod gate;
 mod reply;
 mod request;
 mod response;
+mod responses;
 mod server;
+#[cfg(test)]
+mod tests;
 mod watched;
 
 pub use gate::Gate;

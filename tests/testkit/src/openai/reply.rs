@@ -39,12 +39,27 @@ impl Reply {
 
     /// Adds reply text.
     pub fn delta(self, text: impl AsRef<str>) -> Self {
-        self.step(Step::Text(Quoted::new(text.as_ref())))
+        self.step(Step::Text(Text::new(text.as_ref())))
     }
 
     /// Adds reasoning text.
     pub fn reasoning(self, text: impl AsRef<str>) -> Self {
-        self.step(Step::Reasoning(Quoted::new(text.as_ref())))
+        self.step(Step::Reasoning(Text::new(text.as_ref())))
+    }
+
+    /// Adds a call of the function tool `name`. The server gives it an id.
+    pub fn function_call(self, name: impl Into<String>, arguments: impl ToString) -> Self {
+        let (name, input) = (name.into(), arguments.to_string());
+        self.step(Step::Call(Call { kind: CallKind::Function, name, input }))
+    }
+
+    /// Adds a call of the custom tool `name`, whose input is free text. The server gives it an id.
+    pub fn custom_tool_call(self, name: impl Into<String>, input: impl Into<String>) -> Self {
+        self.step(Step::Call(Call {
+            kind: CallKind::Custom,
+            name: name.into(),
+            input: input.into(),
+        }))
     }
 
     /// Writes the headers and the steps so far, then waits for `gate` to open.
@@ -52,7 +67,7 @@ impl Reply {
         self.step(Step::Wait(gate.clone()))
     }
 
-    /// Ends the completion. Its usage counts a token per message read and per delta written.
+    /// Ends the completion. Its usage counts a token per message read and per delta or call written.
     pub fn finish(self) -> Self {
         self.step(Step::Finish)
     }
@@ -85,19 +100,36 @@ impl Reply {
 #[derive(Debug, Clone)]
 pub(super) enum Step {
     Start,
-    Text(Quoted),
-    Reasoning(Quoted),
+    Text(Text),
+    Reasoning(Text),
+    Call(Call),
     Finish,
     Wait(Gate),
     Raw(Vec<u8>),
 }
 
-/// Text as a JSON string, escaped ahead of time so that serving it is only copying.
 #[derive(Debug, Clone)]
-pub(super) struct Quoted(pub(super) String);
+pub(super) struct Text {
+    pub(super) plain: String,
+    /// As a JSON string, escaped ahead of time so that serving a chunk is only copying.
+    pub(super) quoted: String,
+}
 
-impl Quoted {
+impl Text {
     fn new(text: &str) -> Self {
-        Self(Value::from(text).to_string())
+        Self { plain: text.to_owned(), quoted: Value::from(text).to_string() }
     }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Call {
+    pub(super) kind: CallKind,
+    pub(super) name: String,
+    pub(super) input: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum CallKind {
+    Function,
+    Custom,
 }

@@ -28,11 +28,25 @@ impl Request {
         &self.body
     }
 
-    /// The role and text of each message, the system prompt included.
+    /// The role and text of each message. The `instructions` of the Responses API come first, as
+    /// `system`; its calls, their outputs and its reasoning are no messages.
     pub fn messages(&self) -> Vec<(String, String)> {
-        let role = |message: &Value| message["role"].as_str().unwrap_or_default().to_owned();
-        let messages = self.body["messages"].as_array().into_iter().flatten();
-        messages.map(|message| (role(message), text_of(&message["content"]))).collect()
+        let plain = [("system", "instructions"), ("user", "input")].into_iter().filter_map(
+            |(role, field)| Some((role.to_owned(), self.body[field].as_str()?.to_owned())),
+        );
+        let message =
+            |item: &Value| Some((item["role"].as_str()?.to_owned(), text_of(&item["content"])));
+        plain.chain(self.items().filter_map(message)).collect()
+    }
+
+    /// The text of each tool result, oldest first.
+    pub fn tool_results(&self) -> Vec<String> {
+        let result = |item: &Value| match item["type"].as_str().or(item["role"].as_str())? {
+            "function_call_output" | "custom_tool_call_output" => Some(text_of(&item["output"])),
+            "tool" => Some(text_of(&item["content"])),
+            _ => None,
+        };
+        self.items().filter_map(result).collect()
     }
 
     /// The path, without its query.
@@ -62,6 +76,11 @@ impl Request {
         }
         request.body = serde_json::from_slice(&body).unwrap_or_default();
         Ok(request)
+    }
+
+    /// The conversation, in either API.
+    fn items(&self) -> impl Iterator<Item = &Value> {
+        ["messages", "input"].into_iter().filter_map(|field| self.body[field].as_array()).flatten()
     }
 
     fn from_head(head: &[u8]) -> io::Result<Self> {

@@ -9,13 +9,16 @@ use std::{fmt, io};
 use serde_json::{Value, json};
 
 use super::watched::{PATIENCE, Watched, off_runtime};
-use super::{Reply, Request, chat, response};
+use super::{Reply, Request, chat, response, responses};
 
 /// A server that answers each request with the next scripted [`Reply`]. It stops when dropped.
 ///
-/// It is as strict as a real one. These get a 400, are recorded, and use up no reply: no model or
-/// messages, a null field, an empty assistant message, two user or assistant messages in a row,
-/// and a last message from the assistant.
+/// It is as strict as a real one. These get a 400, are recorded, and use up no reply:
+///
+/// - at `…/chat/completions`, no model or messages, a null field, an empty assistant message, two
+///   user or assistant messages in a row, and a last message from the assistant;
+/// - at `…/responses`, no model or input, an unknown role, content that does not suit its role, a
+///   repeated item id, a call without its output, and an output without its call.
 pub struct ScriptedServer {
     address: SocketAddr,
     state: Watched<State>,
@@ -114,6 +117,26 @@ struct State {
     stopped: bool,
 }
 
+#[derive(Clone, Copy)]
+enum Api {
+    Chat,
+    Responses,
+}
+
+impl Api {
+    fn of(request: &Request) -> Option<Self> {
+        let routes = [("/chat/completions", Self::Chat), ("/responses", Self::Responses)];
+        routes.into_iter().find(|(end, _)| request.route().ends_with(end)).map(|(_, api)| api)
+    }
+
+    fn check(self, request: &Request) -> Result<(), String> {
+        match self {
+            Self::Chat => chat::check(request),
+            Self::Responses => responses::check(request),
+        }
+    }
+}
+
 #[track_caller]
 fn expect_requests(state: &Watched<State>, count: usize) {
     state.wait(PATIENCE, |state| state.requests.len() >= count);
@@ -141,31 +164,35 @@ fn serve(socket: &TcpStream, state: &Watched<State>) -> io::Result<()> {
     let request = Request::read(socket).inspect_err(|_| {
         let _ = io::Write::write_all(&mut &*socket, b"HTTP/1.1 400 Bad Request\r\n\r\n");
     })?;
-    let reply = match request.method.as_str() {
+    let (reply, number) = match request.method.as_str() {
         "POST" => answer_post(&request, state),
         "GET" if request.route().ends_with("/models") => {
-            state.lock().models.clone().unwrap_or_else(|| model_list(["scripted"]))
+            (state.lock().models.clone().unwrap_or_else(|| model_list(["scripted"])), 0)
         }
-        _ => no_such_route(),
+        _ => (no_such_route(), 0),
     };
-    let mut format = chat::Chunks::answering(&request);
-    response::send(socket, &reply, &mut format, &|| state.lock().stopped)
+    let format: &mut dyn response::Format = match Api::of(&request) {
+        Some(Api::Responses) => &mut responses::Events::answering(&request, number),
+        Some(Api::Chat) | None => &mut chat::Chunks::answering(&request, number),
+    };
+    response::send(socket, &reply, format, &|| state.lock().stopped)
 }
 
-fn answer_post(request: &Request, state: &Watched<State>) -> Reply {
-    let refusal = if request.route().ends_with("/chat/completions") {
-        chat::check(request).err().map(|fault| Reply::refusal(400, &fault))
-    } else {
-        Some(no_such_route())
+/// Records the request, and gives its reply and its number.
+fn answer_post(request: &Request, state: &Watched<State>) -> (Reply, usize) {
+    let refusal = match Api::of(request) {
+        Some(api) => api.check(request).err().map(|fault| Reply::refusal(400, &fault)),
+        None => Some(no_such_route()),
     };
     // One step, so that a test which sees the request knows that its reply is taken.
-    let (reply, fallback) = state.update(|state| {
+    let (reply, fallback, number) = state.update(|state| {
         state.requests.push(request.clone());
-        (refusal.or_else(|| state.script.pop_front()), state.fallback.clone())
+        (refusal.or_else(|| state.script.pop_front()), state.fallback.clone(), state.requests.len())
     });
-    reply
-        .or_else(|| fallback.map(|fallback| fallback(request)))
-        .unwrap_or_else(|| Reply::refusal(400, "the scripted server has no reply for this request"))
+    let reply = reply.or_else(|| fallback.map(|fallback| fallback(request))).unwrap_or_else(|| {
+        Reply::refusal(400, "the scripted server has no reply for this request")
+    });
+    (reply, number)
 }
 
 fn no_such_route() -> Reply {
