@@ -33,4 +33,9 @@ jobs:
           path: ~/.cache/turnkeep-xtask
           key: xtask-${{ runner.os }}-${{ hashFiles('xtask/src/setup/**') }}
 
+      # Ubuntu restricts them, and both the tests' network namespace and Codex's sandbox need one.
+      - name: Allow unprivileged user namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+
+      # This also installs npm if the image has none.
       - run: PATH="$RUNNER_TEMP/micromamba:$PATH" .ci/run

@@ -19,6 +19,9 @@ const STEPS: &[(&str, Step)] = &[
     ("tests", |run| test_suite::run(run.workspace, &run.isolation, &[], &mut run.skips)),
     ("sim", |run| sim::run(run.workspace, &[])),
     ("sim mutants", |run| sim_mutants::run(run.workspace)),
+    ("real codex", |run| {
+        real::codex::run(run.workspace, &run.isolation, real::codex::PINNED, None)
+    }),
     ("real llama", |run| real::llama::run(run.workspace, &run.isolation, &setup::Llama::locate()?)),
 ];
 

@@ -28,6 +28,7 @@ usage: cargo xtask TASK
   test [FILTER]  only the tests
   layers         only the layering check
   sim            the delivery simulation; takes --seeds N, --seed S or --mutants
+  real codex     the tests against a real Codex, on three versions; takes a FILTER too
   real llama     a conversation with a real llama-server
   setup llama    install that server and a small model for it
   bench          time and memory of the release binary, beside aichat and curl";
@@ -48,14 +49,20 @@ fn main() -> ExitCode {
 fn run(args: &[&str]) -> Result {
     match args {
         ["ci"] => ci::run(&Workspace::load()?),
-        ["test", filter @ ..] => {
+        ["test", args @ ..] => {
+            let (workspace, isolation) = (Workspace::load()?, Isolation::detect());
             let mut skips = Skips::default();
-            test_suite::run(&Workspace::load()?, &Isolation::detect(), filter, &mut skips)?;
+            test_suite::run(&workspace, &isolation, args, &mut skips)?;
+            let filter = args.first().copied().filter(|first| !first.starts_with('-'));
+            real::codex::run_or_skip(&workspace, &isolation, filter, &mut skips)?;
             skips.report()
         }
         ["layers"] => layers::run(&Workspace::load()?),
         ["sim", "--mutants"] => sim_mutants::run(&Workspace::load()?),
         ["sim", args @ ..] => sim::run(&Workspace::load()?, args),
+        ["real", "codex", filter @ ..] if filter.len() <= 1 => {
+            real::codex::run_all(&Workspace::load()?, &Isolation::detect(), filter.first().copied())
+        }
         ["real", "llama"] => {
             let llama = setup::Llama::locate()?;
             real::llama::run(&Workspace::load()?, &Isolation::detect(), &llama)

@@ -8,7 +8,8 @@ use crate::process;
 use crate::skips::Skips;
 use crate::workspace::{Scratch, Workspace};
 
-const CARGO_TEST: &str = "test --workspace --all-features --locked";
+/// Every run of tests begins with these words, so that all of them share one build.
+pub const CARGO_TEST: &str = "test --workspace --all-features --locked";
 
 /// Runs the unit, end-to-end and doc tests, and collects the skips that they log.
 /// `args` go to `cargo test`.

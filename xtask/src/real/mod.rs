@@ -1,5 +1,6 @@
-//! Runs of the built binary against real servers, one module each.
+//! Runs of the product against real servers and agents, one module each.
 
+pub mod codex;
 pub mod llama;
 mod product;
 mod server;

@@ -1,5 +1,6 @@
-//! Finds and installs the real servers that the product is tested against.
+//! Finds and installs the real programs that the product is tested against.
 
+mod codex;
 mod gguf;
 mod llama;
 mod smollm;
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
+pub use self::codex::install_codex;
 pub use self::llama::Llama;
 use crate::error::Result;
 use crate::process::setting;
