@@ -19,7 +19,7 @@ pub(super) fn is_overload(error: &CallError) -> bool {
 }
 
 pub(super) fn is_missing_thread(error: &CallError) -> bool {
-    says(error, &["no rollout found", "thread not found"])
+    says(error, &["no rollout found", "thread not found", "failed to resolve rollout path"])
 }
 
 pub(super) fn has_other_writer(error: &CallError) -> bool {
