@@ -3,6 +3,8 @@
 
 mod cli;
 mod codex_fake;
+#[cfg(target_os = "linux")]
+mod codex_real;
 mod library;
 mod openai_adapter;
 mod support;
