@@ -15,6 +15,10 @@ use crate::rpc::CallError;
 const RETRIES: u32 = 5;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 
+/// How long an interrupt waits for the opening message's echo. An interrupt aborts the turn's task,
+/// which can leave that message in the model's context with no word of it.
+const ECHO_WAIT: Duration = Duration::from_secs(2);
+
 /// A request that carries no message, so that repeating it after an overload is safe.
 pub(in crate::codex) enum Chore {
     Interrupt(Handle),
@@ -42,7 +46,11 @@ impl Thread {
         match &mut self.open_turn {
             Some(open) if open.id == turn.as_str() => {
                 open.was_interrupted = true;
-                self.request(Chore::Interrupt(turn), 0);
+                if open.awaits_opener {
+                    self.retry = Some((Instant::now() + ECHO_WAIT, Chore::Interrupt(turn), 0));
+                } else {
+                    self.request(Chore::Interrupt(turn), 0);
+                }
             }
             // Its end is on its way to the host, and older versions never answer a late interrupt.
             _ => self.request(Chore::EndCommands, 0),
@@ -71,6 +79,14 @@ impl Thread {
         };
         if still_applies {
             self.request(chore, refusals);
+        }
+    }
+
+    /// Lets an interrupt go that was waiting for the opening message's echo.
+    pub(super) fn stop_awaiting_opener(&mut self) {
+        let Some(open) = &mut self.open_turn else { return };
+        if std::mem::take(&mut open.awaits_opener) && open.was_interrupted {
+            self.retry();
         }
     }
 

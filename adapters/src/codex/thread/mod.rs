@@ -42,6 +42,10 @@ pub(super) enum Call {
 struct OpenTurn {
     id: String,
     was_interrupted: bool,
+    /// Whether Codex is still about to record the message that opened it.
+    awaits_opener: bool,
+    /// The message that Codex has recorded and not yet echoed.
+    half_echoed: Option<InputId>,
     /// How the compaction just reported was signalled. The other signal may repeat it.
     compaction: Option<Signal>,
     /// The final error, which comes before the turn's end.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use turnkeep_ports::provider::{Answer, Handle, Outcome, Report, RowStatus};
-use turnkeep_ports::{ProviderError, Usage};
+use turnkeep_ports::{InputId, ProviderError, Usage};
 
 use super::calls::Chore;
 use super::{OpenTurn, Opening, Signal, Thread};
@@ -26,8 +26,11 @@ impl Thread {
         match (method, text(&params["item"]["type"])) {
             ("turn/started", _) => self.open(text(&params["turn"]["id"])),
             ("turn/completed", _) => self.on_turn_completed(&params["turn"]),
+            ("item/started", "userMessage") => self.set_half_echoed(echoed_id(&params["item"])),
             ("item/completed", "userMessage") => {
                 self.reports.extend(echoed_id(&params["item"]).map(Report::Echoed));
+                self.set_half_echoed(None);
+                self.stop_awaiting_opener();
             }
             ("thread/tokenUsage/updated", _) => self.on_tokens(&params["tokenUsage"], is_current),
             ("error", _) => self.on_error(params, is_current),
@@ -35,7 +38,15 @@ impl Thread {
             _ if !is_current => {}
             ("item/completed", "contextCompaction") => self.on_compacted(Signal::Item),
             ("thread/compacted", _) => self.on_compacted(Signal::Notification),
+            // The echo would come only after the whole summary.
+            ("item/started", "contextCompaction") => self.stop_awaiting_opener(),
             _ => self.items.hear(method, params, &mut self.reports),
+        }
+    }
+
+    fn set_half_echoed(&mut self, input: Option<InputId>) {
+        if let Some(open) = &mut self.open_turn {
+            open.half_echoed = input;
         }
     }
 
@@ -43,6 +54,7 @@ impl Thread {
         if self.open_turn.as_ref().is_some_and(|open| open.id == id) {
             return;
         }
+        let awaits_opener = matches!(self.opening, Some(Opening::Message { .. }));
         // A stray's turn may be the one that opened, and then what was asked for is still to come.
         self.opening.take_if(|opening| match opening {
             Opening::Message { turn, .. } => !self.has_stray || turn.is_some(),
@@ -52,6 +64,8 @@ impl Thread {
         self.open_turn = Some(OpenTurn {
             id: id.to_owned(),
             was_interrupted: false,
+            awaits_opener,
+            half_echoed: None,
             compaction: None,
             failure: None,
         });
@@ -69,6 +83,8 @@ impl Thread {
             }
         }
         let Some(open) = self.open_turn.take_if(|open| open.id == id) else { return };
+        // Codex begins a message's item only after recording it, and an interrupt can cut in then.
+        self.reports.extend(open.half_echoed.map(Report::Echoed));
         list(&turn["items"]).for_each(|item| self.items.complete_if_open(item, &mut self.reports));
         let (outcome, unfinished) = match status {
             "completed" => (Outcome::Completed, RowStatus::Interrupted),
