@@ -48,19 +48,16 @@ async fn a_steer_that_dies_with_codex_stays_unknown_and_is_not_sent_again() {
 #[test]
 #[ignore = "needs the real Codex: run `cargo xtask real codex`"]
 fn a_message_whose_echo_dies_with_codex_is_unknown_until_the_history_shows_it() {
-    let (mut rig, gate) = (Rig::new(), Gate::new());
+    let (rig, gate) = (Rig::new(), Gate::new());
     rig.server.push(Reply::stream().wait(&gate));
     rig.server.push(Reply::text(["Fine"]));
     // Codex's output is lost from the echo on, as if it had died just before writing that.
-    let muffled = format!(r#"sh -c '"$0" "$@" | sed -u "/userMessage/,\$d"' {}"#, rig.codex);
-    let plain = std::mem::replace(&mut rig.codex, muffled);
-    let running = rig.start_run(&["First"]);
+    let running = rig.start_run_losing("/userMessage/,$", &["First"]);
     gate.wait_reached();
     rig.kill_codex();
     running.finish().assert_fails(3, "may or may not have been delivered");
     assert_eq!(rig.snapshot()["submissions"][0]["state"], "unknown");
 
-    rig.codex = plain;
     rig.prompt(&["-c", "Second"]).ok();
     assert_eq!(rig.snapshot()["submissions"][0]["state"], "accepted");
     assert_eq!(rig.model_saw(), ["user: First", "user: Second"]);

@@ -1,3 +1,4 @@
+use rustix::process::Signal;
 use serde_json::json;
 use turnkeep::{EventKind, Mode, RowKind, StopOutcome, TurnStatus};
 use turnkeep_testkit::openai::{Gate, Reply};
@@ -102,6 +103,22 @@ async fn stop_before_the_turn_opens_ends_it_and_each_receipt_is_true() {
     assert_eq!(last.status, TurnStatus::Complete);
     assert!(!client.states().contains("unknown"), "{}", client.states());
     rig.assert_receipts_match_the_model(&client);
+}
+
+#[test]
+#[ignore = "needs the real Codex: run `cargo xtask real codex`"]
+fn a_message_whose_echo_is_cut_in_half_by_a_stop_is_accepted() {
+    let rig = Rig::new();
+    rig.server.push(stalled("Once upon"));
+    rig.server.push(Reply::text(["Fine"]));
+    // On a busy machine, an interrupt can fall between the item's start and its completion.
+    let mut running = rig.start_run_losing("/item.completed.*userMessage/", &["First"]);
+    running.expect("Once upon");
+    assert_eq!(rig.snapshot()["submissions"][0]["state"], "sent");
+    running.signal(Signal::INT).assert_fails(130, "interrupted");
+    assert_eq!(rig.snapshot()["submissions"][0]["state"], "accepted");
+    rig.prompt(&["-c", "Second"]).ok();
+    assert_eq!(rig.model_saw(), ["user: First", "user: Second"]);
 }
 
 #[tokio::test]

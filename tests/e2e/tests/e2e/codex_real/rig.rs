@@ -24,8 +24,6 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// Dropping it asserts that no request to the model held a message twice.
 pub struct Rig {
     sandbox: Sandbox,
-    /// What `--provider-command` is given.
-    pub codex: String,
     pub codex_home: Utf8PathBuf,
 }
 
@@ -38,7 +36,6 @@ impl Rig {
     }
 
     pub fn with_provider_settings(settings: &str) -> Self {
-        let codex = format!("'{}'", program());
         assert_only_loopback();
         let mut sandbox = Sandbox::unconfigured();
         let folders = ["CODEX_HOME", "HOME", "TMPDIR"].map(|name| (name, sandbox.root.join(name)));
@@ -50,7 +47,7 @@ impl Rig {
         let [(_, codex_home), ..] = folders;
         let config = include_str!("config.toml").replace("SERVER", &sandbox.server.base_url());
         fs::write(codex_home.join("config.toml"), config + settings).unwrap();
-        Self { sandbox, codex, codex_home }
+        Self { sandbox, codex_home }
     }
 
     /// A host on the file journal, whose Codex gets the sandbox's environment and no other.
@@ -67,8 +64,13 @@ impl Rig {
 
     /// Starts `turnkeep run` on Codex.
     pub fn start_run(&self, args: &[&str]) -> Running<'_> {
-        let run = ["run", "--provider", "codex", "--provider-command", &self.codex];
-        self.start(&[&run, args].concat())
+        self.start_run_with(&format!("'{}'", program()), args)
+    }
+
+    /// [`start_run`](Self::start_run), losing the lines of Codex's output that `sed` selects so.
+    pub fn start_run_losing(&self, selection: &str, args: &[&str]) -> Running<'_> {
+        let filtered = format!(r#"sh -c '"$0" "$@" | sed -u "{selection} d"' '{}'"#, program());
+        self.start_run_with(&filtered, args)
     }
 
     pub fn prompt(&self, args: &[&str]) -> Ran {
@@ -118,6 +120,10 @@ impl Rig {
         assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
         self.server.push(command("exec > alive; echo; exec sleep 600"));
         EndlessCommand(pipe::OpenOptions::new().open_receiver(pipe).unwrap())
+    }
+
+    fn start_run_with(&self, codex: &str, args: &[&str]) -> Running<'_> {
+        self.start(&[&["run", "--provider", "codex", "--provider-command", codex], args].concat())
     }
 }
 
@@ -187,5 +193,8 @@ fn program() -> String {
 fn assert_only_loopback() {
     let table = fs::read_to_string("/proc/self/net/dev").unwrap();
     let names = table.lines().filter_map(|line| Some(line.split_once(':')?.0.trim()));
-    assert!(names.eq(["lo"]), "Codex is only started where loopback is the only network");
+    assert!(
+        names.eq(["lo"]),
+        "Codex is only started where loopback is the only network: run `cargo xtask real codex`"
+    );
 }
