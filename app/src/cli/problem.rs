@@ -61,8 +61,8 @@ impl Problem {
             .into_iter()
             .any(is)
         {
-            "check that `codex app-server` runs: install it with `npm install -g @openai/codex`, \
-             or name it with --provider-command"
+            "`turnkeep doctor` checks that Codex runs; if it is missing, use \
+             `npm install -g @openai/codex` or --provider-command"
         } else {
             return self;
         };

@@ -83,7 +83,7 @@ async fn a_missing_codex_is_a_rejection() {
     exit 1
     [stderr]
     error: provider_exited: the program `./gone` was not found
-    hint: check that `codex app-server` runs: install it with `npm install -g @openai/codex`, or name it with --provider-command
+    hint: `turnkeep doctor` checks that Codex runs; if it is missing, use `npm install -g @openai/codex` or --provider-command
     ");
 }
 
@@ -111,7 +111,7 @@ async fn a_codex_that_exits_at_once_is_a_rejection() {
     exit 1
     [stderr]
     error: provider_exited: Codex ended with exit status 7: Error: bad config.toml
-    hint: check that `codex app-server` runs: install it with `npm install -g @openai/codex`, or name it with --provider-command
+    hint: `turnkeep doctor` checks that Codex runs; if it is missing, use `npm install -g @openai/codex` or --provider-command
     ");
 }
 
@@ -129,7 +129,7 @@ async fn a_codex_that_prints_garbage_is_a_rejection() {
     exit 1
     [stderr]
     error: protocol: Codex printed a line that is not JSON-RPC
-    hint: check that `codex app-server` runs: install it with `npm install -g @openai/codex`, or name it with --provider-command
+    hint: `turnkeep doctor` checks that Codex runs; if it is missing, use `npm install -g @openai/codex` or --provider-command
     ");
 }
 
@@ -145,7 +145,7 @@ async fn a_codex_that_never_answers_is_a_rejection() {
     exit 1
     [stderr]
     error: timeout: Codex did not answer initialize in 30 s
-    hint: check that `codex app-server` runs: install it with `npm install -g @openai/codex`, or name it with --provider-command
+    hint: `turnkeep doctor` checks that Codex runs; if it is missing, use `npm install -g @openai/codex` or --provider-command
     ");
 }
 
