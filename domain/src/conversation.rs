@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 /// What a message says: a list of parts. `Debug` shows only its size, so it is safe in a log.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,27 +64,81 @@ pub enum Role {
     User,
     /// The model.
     Assistant,
+    /// A tool, giving the result of one call.
+    Tool,
 }
 
 /// One message of a model's context.
-#[derive(Debug, Clone, PartialEq, Eq)]
+///
+/// An assistant message with calls is followed by one tool message for each, in their order.
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Message {
     /// Who said it.
     pub role: Role,
-    /// What was said.
+    /// What was said. An assistant message with calls may say nothing.
     pub content: Content,
+    /// The calls that an assistant message makes.
+    pub calls: Vec<Call>,
+    /// The call that a tool message answers.
+    pub call_id: Option<String>,
+    /// What this same model asked to be given back with this assistant message.
+    pub replay: Option<Value>,
+}
+
+/// A tool call in a model's context.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Call {
+    /// Not empty, and unique in the conversation.
+    pub id: String,
+    /// The tool.
+    pub name: String,
+    /// What it was called with. This is empty if the model's text was not a JSON object.
+    pub arguments: Map<String, Value>,
 }
 
 impl Message {
     /// A message from the client.
     pub fn user(content: impl Into<Content>) -> Self {
-        Self { role: Role::User, content: content.into() }
+        Self::plain(Role::User, content.into())
     }
 
-    /// A message from the model.
+    /// A message from the model, with no calls yet.
     pub fn assistant(content: impl Into<Content>) -> Self {
-        Self { role: Role::Assistant, content: content.into() }
+        Self::plain(Role::Assistant, content.into())
+    }
+
+    /// The result of the call `call_id`.
+    pub fn tool_result(call_id: impl Into<String>, content: impl Into<Content>) -> Self {
+        Self { call_id: Some(call_id.into()), ..Self::plain(Role::Tool, content.into()) }
+    }
+
+    fn plain(role: Role, content: Content) -> Self {
+        Self { role, content, calls: Vec::new(), call_id: None, replay: None }
+    }
+}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Message({:?}, {:?}, {} calls)", self.role, self.content, self.calls.len())
+    }
+}
+
+impl Call {
+    /// A call of these three parts.
+    pub fn new(
+        id: impl Into<String>,
+        name: impl Into<String>,
+        arguments: Map<String, Value>,
+    ) -> Self {
+        Self { id: id.into(), name: name.into(), arguments }
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Call({})", self.id)
     }
 }
 

@@ -85,6 +85,11 @@ text_id!(
     ApprovalId, "an approval id", CLIENT_CHOSEN
 );
 
+text_id!(
+    /// Names one run of a command, within its session.
+    ExecutionId, "an execution id", ANY_TEXT
+);
+
 /// The number of a session's ownership. It rises whenever another host takes the session.
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -181,6 +186,11 @@ const FILE_NAME: Rule = Rule {
 const CLIENT_CHOSEN: Rule = Rule {
     wording: "1 to 128 bytes, not blank, with no control characters",
     allows: |text| text.len() <= 128 && !text.trim().is_empty() && !text.contains(char::is_control),
+};
+
+const ANY_TEXT: Rule = Rule {
+    wording: "1 to 512 bytes, without NUL",
+    allows: |text| (1..=512).contains(&text.len()) && !text.contains('\0'),
 };
 
 #[cfg(test)]

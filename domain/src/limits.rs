@@ -22,3 +22,8 @@ pub const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 pub const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 /// Refusals in a row after which a message that would open a turn is rejected.
 pub const BUSY_REFUSALS: u32 = 10;
+
+/// The rows and columns of a command's screen.
+pub const SCREEN_SIZE: (u16, u16) = (24, 120);
+/// How much of a command's output a model is given.
+pub const EXCERPT_CHARS: usize = 16_000;

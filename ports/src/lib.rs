@@ -7,8 +7,10 @@ pub mod journal;
 pub mod model;
 pub mod process;
 pub mod provider;
+pub mod terminal;
+pub mod tool;
 
 pub use async_trait::async_trait;
-pub use turnkeep_domain::conversation::{Content, Message, Part, Role, Usage};
+pub use turnkeep_domain::conversation::{Call, Content, Message, Part, Role, Usage};
 pub use turnkeep_domain::failure::{Failure, FailureReason, ProviderError};
-pub use turnkeep_domain::ids::{Fence, HostId, InputId, InvalidId, SessionId};
+pub use turnkeep_domain::ids::{ExecutionId, Fence, HostId, InputId, InvalidId, SessionId};

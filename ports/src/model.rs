@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde_json::Value;
 use tokio::sync::mpsc;
 
+use crate::tool::ToolSpec;
 use crate::{Message, ProviderError, Usage};
 
 /// A vendor's text generation. Only [`generate`](Self::generate) is required.
@@ -33,6 +35,8 @@ pub struct ModelRequest {
     pub instructions: Option<String>,
     /// The conversation, oldest first. Two messages in a row may have the same role.
     pub messages: Vec<Message>,
+    /// The tools that the model may call.
+    pub tools: Vec<ToolSpec>,
 }
 
 impl ModelRequest {
@@ -52,10 +56,38 @@ pub enum ModelEvent {
     Reasoning(String),
     /// Some of a tool call arrived, which proves that the model has read the request.
     ToolCallFragment,
+    /// A whole tool call. The host runs none unless `generate` then returns `Ok`.
+    ToolCall(RawCall),
+    /// Data that must come back as [`Message::replay`]. A later one replaces an earlier one.
+    /// The host may change a call's id, so this should name calls by their position.
+    Replay(Value),
     /// The request's token counts. A later one replaces an earlier one.
     Usage(Usage),
     /// The reply stopped at the model's output limit.
     Truncated,
+}
+
+/// A tool call as a model made it. The host checks every part.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RawCall {
+    /// Its id. The host replaces one that is empty or was used before.
+    pub id: String,
+    /// The tool.
+    pub name: String,
+    /// The arguments as JSON text, valid or not. Blank text means none.
+    pub arguments: String,
+}
+
+impl RawCall {
+    /// A call of these three parts.
+    pub fn new(
+        id: impl Into<String>,
+        name: impl Into<String>,
+        arguments: impl Into<String>,
+    ) -> Self {
+        Self { id: id.into(), name: name.into(), arguments: arguments.into() }
+    }
 }
 
 /// Where a model sends its reply.

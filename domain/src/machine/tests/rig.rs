@@ -288,6 +288,7 @@ fn context(conversation: &Conversation) -> String {
         let word = |message: &Message| match message.role {
             Role::User => message.content.text().into_owned(),
             Role::Assistant => format!("'{}'", message.content.text()),
+            Role::Tool => format!("<{}>", message.content.text()),
         };
         messages.iter().map(word).collect::<Vec<_>>().join(" ")
     };
