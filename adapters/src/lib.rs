@@ -15,6 +15,9 @@ pub mod demo;
 #[cfg(feature = "fs")]
 pub mod fs;
 
+#[cfg(any(feature = "codex", feature = "terminal"))]
+mod guard;
+
 #[cfg(feature = "memory")]
 pub mod memory;
 
@@ -26,6 +29,9 @@ pub mod program;
 
 #[cfg(feature = "codex")]
 mod rpc;
+
+#[cfg(feature = "terminal")]
+pub mod terminal;
 
 #[cfg(test)]
 #[cfg(any(feature = "fs", feature = "memory"))]

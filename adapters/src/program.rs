@@ -9,15 +9,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, Command};
 use tokio::sync::watch;
 use turnkeep_ports::process::{Launched, Launcher, Process};
 use turnkeep_ports::{FailureReason, ProviderError};
 
-/// Ends its process group once its stdin closes, which happens however the host ends.
-const GUARD: &str = "trap '' TERM; read _; kill -TERM 0; sleep 1; kill -KILL 0";
+use crate::guard::Guard;
 
 /// How long stderr may stay open after the exit, held by a child that left the group.
 const LAST_WORDS: Duration = Duration::from_millis(500);
@@ -62,7 +60,7 @@ impl Program {
             true => camino::absolute_utf8(&self.path)?,
             false => self.path.clone(),
         };
-        let group = Arc::new(Group::guarded()?);
+        let group = Arc::new(Guard::start()?);
         let mut command = Command::new(path);
         if !self.inherits_env {
             command.env_clear();
@@ -71,7 +69,7 @@ impl Program {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (exit, exited) = watch::channel(None);
         let running = Running { group: Arc::clone(&group), exited };
-        let mut child = command.process_group(group.id.as_raw_nonzero().get()).spawn()?;
+        let mut child = command.process_group(group.id().as_raw_nonzero().get()).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((stdin, stdout), stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
         tokio::spawn(
@@ -102,30 +100,8 @@ impl Launcher for Program {
     }
 }
 
-struct Group {
-    id: Pid,
-    /// The group's leader. While it is not reaped, no other group can get the same id.
-    _guard: Child,
-}
-
-impl Group {
-    fn guarded() -> io::Result<Self> {
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", GUARD]).env_clear().env("PATH", "/usr/bin:/bin").current_dir("/");
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let guard = command.process_group(0).spawn()?;
-        let id = guard.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        Ok(Self { id: id.ok_or(io::ErrorKind::Other)?, _guard: guard })
-    }
-
-    fn kill(&self) {
-        // A failure shows as an exit that never comes.
-        let _ = kill_process_group(self.id, Signal::KILL);
-    }
-}
-
 struct Running {
-    group: Arc<Group>,
+    group: Arc<Guard>,
     exited: watch::Receiver<Option<String>>,
 }
 
@@ -149,7 +125,7 @@ impl Drop for Running {
 }
 
 /// Waits for the exit, ends what the program left in its group, and describes the exit.
-async fn watch_over(mut child: Child, stderr: ChildStderr, group: &Group) -> String {
+async fn watch_over(mut child: Child, stderr: ChildStderr, group: &Guard) -> String {
     let mut complaint = String::new();
     let status = {
         let mut reading = std::pin::pin!(find_complaint(stderr, &mut complaint));

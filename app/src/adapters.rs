@@ -15,3 +15,6 @@ pub use turnkeep_adapters::memory;
 #[cfg(feature = "openai")]
 #[doc(inline)]
 pub use turnkeep_adapters::openai;
+#[cfg(feature = "terminal")]
+#[doc(inline)]
+pub use turnkeep_adapters::terminal;

@@ -5,11 +5,13 @@
 
 pub mod client;
 pub mod conversation;
+mod escapes;
 pub mod failure;
 pub mod ids;
 pub mod journal;
 pub mod limits;
 pub mod machine;
+pub mod output;
 pub mod provider;
 pub mod redaction;
 pub mod rejection;

@@ -12,18 +12,8 @@ use super::shape;
 use super::span::Found;
 
 /// Every secret name has one of these.
-pub(super) const TRIGGERS: &[&str] = &[
-    "pass",
-    "pwd",
-    "secret",
-    "token",
-    "key",
-    "credential",
-    "_auth=",
-    "_auth:",
-    "_auth ",
-    "_auth\"",
-];
+pub(super) const TRIGGERS: &[&str] =
+    &["pass", "pwd", "secret", "token", "key", "credential", "_auth"];
 
 /// How much of an unquoted value is judged. A value that is passed over is searched for further
 /// names, so reading all of it would take quadratic time.
@@ -37,6 +27,11 @@ pub(super) fn find_certain(line: &[u8], found: Found<'_>) {
 /// Finds values that only their name gives away, which in source code may be test data or a variable.
 pub(super) fn find_likely(line: &[u8], found: Found<'_>) {
     find(line, Verdict::Likely, found);
+}
+
+/// Where the value of the first name that may be a secret's starts.
+pub(super) fn first_value_start(line: &[u8]) -> Option<usize> {
+    NAME_AND_OPERATOR.find(line).map(|head| head.end())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

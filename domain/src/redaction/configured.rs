@@ -15,6 +15,8 @@ pub(super) struct ConfiguredSecret {
     value: String,
     /// `None` for a very long value, which is found only as written.
     spellings: OnceLock<Option<Regex>>,
+    /// Matches any start of a spelling at the end of a text.
+    beginnings: OnceLock<Option<Regex>>,
 }
 
 impl ConfiguredSecret {
@@ -23,23 +25,37 @@ impl ConfiguredSecret {
         let value = value.trim();
         let is_word = value.chars().all(char::is_alphabetic);
         let needed = if is_word { MIN_CHARS } else { MIN_CHARS_IF_NOT_A_WORD };
-        (value.chars().count() >= needed)
-            .then(|| Self { value: value.to_owned(), spellings: OnceLock::new() })
+        (value.chars().count() >= needed).then(|| Self {
+            value: value.to_owned(),
+            spellings: OnceLock::new(),
+            beginnings: OnceLock::new(),
+        })
     }
 
     pub fn find(&self, text: &[u8], spans: &mut Vec<Span>) {
-        let compile = || {
-            let value = Some(&self.value).filter(|value| value.len() <= MAX_PATTERN_BYTES)?;
-            Regex::new(&value.chars().map(spellings).collect::<String>()).ok()
-        };
         let span = |range| Span::secret(range, "configured-key");
-        match self.spellings.get_or_init(compile) {
+        match self.spellings.get_or_init(|| self.compile(spellings, "")) {
             Some(regex) => spans.extend(regex.find_iter(text).map(|found| span(found.range()))),
             None => spans.extend(
                 memchr::memmem::find_iter(text, &self.value)
                     .map(|start| span(start..start + self.value.len())),
             ),
         }
+    }
+
+    /// Where `line` ends in what may become this value. For a very long value, that is anywhere.
+    pub fn possible_start(&self, line: &[u8]) -> usize {
+        let or_the_end = |ch: char| match ch.is_ascii_alphanumeric() {
+            true => format!("(?:{ch}|$)"),
+            false => format!(r"(?:{}|(?:[\\%][\\%u[:xdigit:]]*)?$)", spellings(ch)),
+        };
+        let beginnings = self.beginnings.get_or_init(|| self.compile(or_the_end, "$"));
+        beginnings.as_ref().and_then(|regex| regex.find(line)).map_or(0, |found| found.start())
+    }
+
+    fn compile(&self, pattern_for: impl Fn(char) -> String, end: &str) -> Option<Regex> {
+        let value = Some(&self.value).filter(|value| value.len() <= MAX_PATTERN_BYTES)?;
+        Regex::new(&(value.chars().map(pattern_for).collect::<String>() + end)).ok()
     }
 }
 

@@ -14,9 +14,11 @@ mod scan;
 mod shape;
 mod span;
 mod stream;
+mod styled;
 #[cfg(test)]
 mod tests;
 mod triggers;
+mod unsettled;
 mod view;
 
 use std::borrow::Cow;
@@ -92,7 +94,10 @@ impl Redactor {
     /// `text` with its secrets masked and all else untouched, or `<unredactable>` if an added rule
     /// fails.
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        match self.secrets_in(text) {
+        // The readings of valid text are valid, so nothing is replaced here.
+        let find =
+            |text: &[u8], _: &mut KeyTracker| self.secrets_in(&String::from_utf8_lossy(text));
+        match styled::find(text.as_bytes(), &mut KeyTracker::default(), find).map(span::merge) {
             Err(RuleFailed) => Cow::Owned(Mask::Unredactable.to_string()),
             Ok(spans) if spans.is_empty() => Cow::Borrowed(text),
             Ok(spans) => {

@@ -26,6 +26,12 @@ static PIECE: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// Where a half-written line has what may be, or become, a begin marker.
+pub(super) fn possible_start(line: &[u8]) -> Option<usize> {
+    static BEGUN: LazyLock<Regex> = LazyLock::new(|| compile("-{4,5} ?(?:B|$)|-{1,3}$"));
+    BEGUN.find(line).map(|marker| marker.start())
+}
+
 /// Follows a private key from line to line.
 #[derive(Clone, Default)]
 pub(super) struct KeyTracker {

@@ -16,11 +16,13 @@ pub(super) struct Rule {
 /// How a rule searches a line. A pattern comes with a test of the value that it matched.
 #[derive(Clone, Copy)]
 pub(super) enum Finder {
-    /// A pattern for the secret itself, at the start of a word.
+    /// A pattern for the secret itself, at the start of a word. It starts with a trigger and has
+    /// no whitespace.
     Token(&'static str, fn(&str) -> bool),
-    /// A pattern whose first group is the secret.
-    Group(&'static str, fn(&str) -> bool),
-    Function(fn(&[u8], Found<'_>)),
+    /// A pattern for what leads to the secret, and one that starts with the secret as its group.
+    /// A lead has a trigger. With an empty one, this is a token that may stand within a word.
+    After(&'static str, &'static str, fn(&str) -> bool),
+    Assignment(fn(&[u8], Found<'_>)),
     /// The only rule that remembers earlier lines.
     PrivateKey,
 }
@@ -31,24 +33,24 @@ pub(super) const TOKEN_START: &str =
 
 /// A header's name, and what leads to its value on the wire, in JSON or in a debug print.
 macro_rules! header {
-    ($name:literal, $value:literal) => {
+    ($name:literal, $scheme:literal) => {
         concat!(
             "(?i)",
             $name,
             r#"(?:(?:\\*["']\]?)?\s*[:=]\s*\[?b?(?:\\*["'])?|["'],\s*b?["'])"#,
-            $value
+            $scheme
         )
     };
 }
 
 const QUERY_TRIGGERS: &[&str] =
     &["key=", "token=", "secret=", "password=", "sig=", "signature=", "credential=", "auth="];
-const QUERY: &str = concat!(
+const QUERY_NAME: &str = concat!(
     r"(?i)(?:[?&]|&amp;|\\u0026)",
     r"(?:key|sig|auth|[\w-]*(?:(?:api|access|secret|subscription)[_-]?key|secret|password|signature",
-    r"|credential)|(?:[\w-]*(?:access|auth|api|id|private|refresh|security|session)[_-]?)?token)",
-    r#"=([^\s&#"'`<>\\]*[^\s&#"'`<>\\.,;:)])"#
+    r"|credential)|(?:[\w-]*(?:access|auth|api|id|private|refresh|security|session)[_-]?)?token)="
 );
+const QUERY_VALUE: &str = r#"([^\s&#"'`<>\\]*[^\s&#"'`<>\\.,;:)])"#;
 
 pub(super) const RULES: &[Rule] = &[
     rule("private-key", &["private key"], Finder::PrivateKey),
@@ -63,7 +65,7 @@ pub(super) const RULES: &[Rule] = &[
     rule(
         "api-key",
         &["sk-proj-", "sk-ant-", "ghp_"],
-        Finder::Group(r"((?:sk-proj-|sk-ant-|ghp_)[\w-]{20,})", shape::looks_generated),
+        Finder::After("", r"((?:sk-proj-|sk-ant-|ghp_)[\w-]{20,})", shape::looks_generated),
     ),
     token("google", &["aiza", "ya29.", "gocspx-"], r"(?:AIza|GOCSPX-|ya29\.(?:\w\.)?)[\w-]{8,}"),
     token(
@@ -82,11 +84,15 @@ pub(super) const RULES: &[Rule] = &[
     rule(
         "slack",
         &["hooks.slack.com/"],
-        Finder::Group(r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{16,})", always),
+        Finder::After(
+            r"hooks\.slack\.com/(?:services|workflows|triggers)/",
+            r"([\w/]{16,})",
+            always,
+        ),
     ),
     token(
         "stripe",
-        &["k_live_", "k_test_", "whsec_"],
+        &["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"],
         r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{8,}",
     ),
     ambiguous("huggingface", &["hf_"], r"hf_[A-Za-z0-9]{8,}"),
@@ -98,7 +104,7 @@ pub(super) const RULES: &[Rule] = &[
     ambiguous("perplexity", &["pplx-"], r"pplx-[A-Za-z0-9]{8,}"),
     ambiguous("nvidia", &["nvapi-"], r"nvapi-[\w-]{8,}"),
     token("replicate", &["r8_"], r"r8_[A-Za-z0-9]{30,}"),
-    token("digitalocean", &["_v1_"], r"do[opr]_v1_[[:xdigit:]]{8,}"),
+    token("digitalocean", &["doo_v1_", "dop_v1_", "dor_v1_"], r"do[opr]_v1_[[:xdigit:]]{8,}"),
     token("docker", &["dckr_"], r"dckr_[po]at_[\w-]{8,}"),
     token("shopify", &["shpat_", "shpss_", "shpca_"], r"shp(?:at|ss|ca)_[[:xdigit:]]{8,}"),
     ambiguous("vault", &["hvs."], r"hvs\.[\w-]{24,}"),
@@ -107,67 +113,80 @@ pub(super) const RULES: &[Rule] = &[
     rule(
         "bearer",
         &["bearer"],
-        Finder::Group(
-            r#"(?i)bearer(?:\s|%20)+(?:\\*["'])?([\w~+/-](?:[\w.~+/|:%-]*[\w~+/-])?=*)"#,
+        Finder::After(
+            r#"(?i)bearer(?:\s|%20)+(?:\\*["'])?"#,
+            r#"([\w~+/-](?:[\w.~+/|:%-]*[\w~+/-])?=*)"#,
             shape::is_credential,
         ),
     ),
     rule(
         "authorization",
         &["authorization"],
-        Finder::Group(
+        Finder::After(
             header!(
                 "authorization",
-                r"(?:basic|bearer|bot|token|key|api-?key|negotiate|ntlm|ssws)\s+([\w.~+/|:%=-]*[\w~+/=-])"
+                r"(?:basic|bearer|bot|token|key|api-?key|negotiate|ntlm|ssws)\s+"
             ),
+            r"([\w.~+/|:%=-]*[\w~+/=-])",
             shape::is_not_placeholder,
         ),
     ),
     rule(
         "authorization",
         &["authorization"],
-        Finder::Group(
-            header!(
-                "authorization",
-                r#"[\w-]+\s+((?:\w+=(?:\\*"[^"]*"|[^\s,"'\\]+),\s*)+\w+=(?:\\*"[^"]*"|[^\s,"'\\]+))"#
-            ),
+        Finder::After(
+            header!("authorization", r"[\w-]+\s+"),
+            r#"((?:\w+=(?:\\*"[^"]*"|[^\s,"'\\]+),\s*)+\w+=(?:\\*"[^"]*"|[^\s,"'\\]+))"#,
             always,
         ),
     ),
     rule(
         "authorization",
         &["authorization"],
-        Finder::Group(
-            header!("authorization", r"([\w.~+/:=-]{7,}[\w=])"),
+        Finder::After(
+            header!("authorization", ""),
+            r"([\w.~+/:=-]{7,}[\w=])",
             shape::is_bare_credential,
         ),
     ),
     rule(
         "cookie",
         &["cookie"],
-        Finder::Group(
-            header!(
-                "cookie",
-                r#"([\w.%-]+=(?:"[\w+/=.%-]+"|[^\s;"'\\${<=][^\s;"'\\]*)(?:;\s*(?:[\w.%-]+=(?:"[\w+/=.%-]+"|[^\s;"'\\]*)|secure|httponly))*)"#
-            ),
+        Finder::After(
+            header!("cookie", ""),
+            r#"([\w.%-]+=(?:"[\w+/=.%-]+"|[^\s;"'\\${<=][^\s;"'\\]*)(?:;\s*(?:[\w.%-]+=(?:"[\w+/=.%-]+"|[^\s;"'\\]*)|secure|httponly))*)"#,
             always,
         ),
     ),
     rule(
         "url-password",
-        &["://", r":\/", r":\\"],
-        Finder::Group(r#":\\*/\\*/[^\s:/?"'\[]*:([^\s/?"]+)@[\w\[${]"#, shape::is_not_placeholder),
+        &["://", r":\/", r":\\", r":/\"],
+        Finder::After(
+            r#":\\*/\\*/[^\s:/?"'\[]*:"#,
+            r#"([^\s/?"]+)@[\w\[${]"#,
+            shape::is_not_placeholder,
+        ),
     ),
-    rule("query-key", QUERY_TRIGGERS, Finder::Group(QUERY, shape::looks_generated)),
-    rule("query-key", QUERY_TRIGGERS, Finder::Group(QUERY, shape::is_not_placeholder))
+    rule(
+        "query-key",
+        QUERY_TRIGGERS,
+        Finder::After(QUERY_NAME, QUERY_VALUE, shape::looks_generated),
+    ),
+    rule(
+        "query-key",
+        QUERY_TRIGGERS,
+        Finder::After(QUERY_NAME, QUERY_VALUE, shape::is_not_placeholder),
+    )
+    .mangles_code(),
+    rule("secret", assignment::TRIGGERS, Finder::Assignment(assignment::find_certain)),
+    rule("secret", assignment::TRIGGERS, Finder::Assignment(assignment::find_likely))
         .mangles_code(),
-    rule("secret", assignment::TRIGGERS, Finder::Function(assignment::find_certain)),
-    rule("secret", assignment::TRIGGERS, Finder::Function(assignment::find_likely)).mangles_code(),
     rule(
         "secret",
         &["-password ", "-token ", "-key ", "-secret "],
-        Finder::Group(
-            r#"--(?:[a-z]+-)*(?:password|token|api-key|secret) +["']?([^\s"'\\-][^\s"'\\]*)"#,
+        Finder::After(
+            r#"--(?:[a-z]+-)*(?:password|token|api-key|secret) +["']?"#,
+            r#"([^\s"'\\-][^\s"'\\]*)"#,
             shape::is_bare_credential,
         ),
     ),

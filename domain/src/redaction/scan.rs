@@ -66,13 +66,13 @@ fn run(index: usize, line: &[u8], key: &mut KeyTracker, found: Found<'_>) {
     static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
     let (regex, is_secret): (_, fn(&str) -> bool) = match RULES[index].finder {
         Finder::PrivateKey => return key.find(line, found),
-        Finder::Function(find) => return find(line, found),
+        Finder::Assignment(find) => return find(line, found),
         Finder::Token(pattern, is_secret) => (
             COMPILED[index].get_or_init(|| compile(&format!("{TOKEN_START}({pattern})"))),
             is_secret,
         ),
-        Finder::Group(pattern, is_secret) => {
-            (COMPILED[index].get_or_init(|| compile(pattern)), is_secret)
+        Finder::After(lead, value, is_secret) => {
+            (COMPILED[index].get_or_init(|| compile(&format!("{lead}{value}"))), is_secret)
         }
     };
     // Most triggered lines hold no secret, and this test allocates nothing.

@@ -1,11 +1,14 @@
 //! Masks bytes that arrive in pieces.
 
+use std::convert::Infallible;
 use std::fmt;
 
 use super::private_key::KeyTracker;
 use super::scan::{self, Mode};
 use super::span::{self, Mask, Span};
-use super::{Redactor, custom};
+use super::styled::{self, Readings};
+use super::{Redactor, custom, unsettled};
+use crate::escapes::whole_chars_len;
 
 /// The most that is held back. A longer line is masked in overlapping windows, which are counted
 /// from the line's start and so do not depend on how it arrived.
@@ -19,7 +22,7 @@ const LOOKBEHIND: usize = 4 * 1024;
 ///
 /// A line comes out as soon as its `\n` or `\r` goes in. At most 64 KiB are held back, and the
 /// output does not depend on how the input is split. A line on which an added rule fails becomes
-/// `<unredactable>`.
+/// `<unredactable>`. Escape sequences do not hide a secret, and those inside one go with it.
 pub struct MaskStream {
     redactor: Redactor,
     mode: Mode,
@@ -57,12 +60,47 @@ impl MaskStream {
 
     /// Ends the stream, and appends its last line if that had no line end.
     pub fn finish(mut self, out: &mut Vec<u8>) {
+        self.release_all(out);
+    }
+
+    /// Appends the last line, as if it had ended.
+    pub(crate) fn release_all(&mut self, out: &mut Vec<u8>) {
         self.write_lines(self.held.len(), out);
+    }
+
+    /// Appends the part of a half-written line that comes out the same however the line goes on.
+    pub(crate) fn release_settled(&mut self, out: &mut Vec<u8>) {
+        // Nothing is known of where an added rule's secrets start.
+        if self.written == self.held.len() || self.key.is_open() || !self.redactor.rules.is_empty()
+        {
+            return;
+        }
+        let line = &self.held[..whole_chars_len(&self.held)];
+        let settled = match Readings::of(line) {
+            None => self.settled_len(line),
+            Some(readings) => {
+                let as_shown = readings.origin(self.settled_len(&readings.shown));
+                as_shown.min(self.settled_len(&readings.blanked))
+            }
+        };
+        let settled = settled.min(WINDOW - LOOKAHEAD);
+        let (spans, _) = self.secrets_in(line);
+        let straddling = spans.iter().find(|span| span.range.contains(&settled));
+        let end = straddling.map_or(settled, |span| span.range.start);
+        if end > self.written {
+            span::replace(line, self.written..end, &spans, out);
+            self.written = end;
+        }
     }
 
     pub(super) fn new(redactor: Redactor, mode: Mode) -> Self {
         let key = KeyTracker::default();
         Self { redactor, mode, held: Vec::new(), written: 0, key, is_in_secret: false }
+    }
+
+    fn settled_len(&self, line: &[u8]) -> usize {
+        let configured = self.redactor.secrets.iter().map(|secret| secret.possible_start(line));
+        configured.fold(unsettled::start(line, self.mode), usize::min)
     }
 
     fn write_lines(&mut self, end: usize, out: &mut Vec<u8>) {
@@ -82,14 +120,23 @@ impl MaskStream {
         self.is_in_secret = end == WINDOW;
         self.written = if self.is_in_secret { 0 } else { LOOKBEHIND };
         let dropped = self.held.drain(..end - self.written);
-        self.key.find(dropped.as_slice(), &mut |_| {});
+        let readings = Readings::of(dropped.as_slice());
+        let shown = readings.as_ref().map_or(dropped.as_slice(), |readings| &readings.shown);
+        self.key.find(shown, &mut |_| {});
     }
 
     /// The merged spans of the secrets in `text`, which starts where `held` does, and the state after it.
     fn secrets_in(&self, text: &[u8]) -> (Vec<Span>, KeyTracker) {
-        let mut spans = Vec::new();
         let mut key = self.key.clone();
-        scan::find(text, self.mode, &mut key, &mut spans);
+        let Ok(spans) = styled::find(text, &mut key, |text, key| {
+            Ok::<_, Infallible>(self.secrets_in_plain(text, key))
+        });
+        (span::merge(spans), key)
+    }
+
+    fn secrets_in_plain(&self, text: &[u8], key: &mut KeyTracker) -> Vec<Span> {
+        let mut spans = Vec::new();
+        scan::find(text, self.mode, key, &mut spans);
         for secret in &self.redactor.secrets {
             secret.find(text, &mut spans);
         }
@@ -102,7 +149,7 @@ impl MaskStream {
                 start += line.len() + 1;
             }
         }
-        (span::merge(spans), key)
+        spans
     }
 
     /// Added rules take text, so they get each stretch of valid UTF-8 on its own.

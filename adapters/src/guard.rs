@@ -1,0 +1,76 @@
+//! A small process that ends a process group when the host ends, even by `kill -9`.
+
+use std::io::{self, PipeWriter};
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::process::{Child, Command};
+
+/// Waits for the end of its input. Then it sends TERM, and two seconds later KILL, to the group
+/// that the input named, or else to its own. It lets go of a group that has emptied, since the id
+/// is then free for another.
+const SCRIPT: &str = r#"
+trap '' TERM
+group=0
+while read -r id; do group=-$id; done
+kill -s TERM -- "$group" || exit
+tenths=0
+while [ $((tenths += 1)) -le 20 ]; do
+    sleep 0.1
+    kill -s 0 -- "$group" || exit
+done
+kill -s KILL -- "$group"
+"#;
+
+/// The leader of a new process group. Dropping it has the effect of the host's end.
+pub(crate) struct Guard {
+    id: Pid,
+    /// While it is not reaped, no other group can get the same id.
+    #[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "it is only held"))]
+    process: Child,
+    #[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "it is only held"))]
+    input: PipeWriter,
+}
+
+impl Guard {
+    pub fn start() -> io::Result<Self> {
+        let (stdin, input) = io::pipe()?;
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", SCRIPT]).env_clear().env("PATH", "/usr/bin:/bin").current_dir("/");
+        command.stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null());
+        let process = command.process_group(0).spawn()?;
+        Ok(Self { id: id_of(&process)?, process, input })
+    }
+
+    /// The id of its own group, which a program joins to be guarded.
+    #[cfg(feature = "codex")]
+    pub fn id(&self) -> Pid {
+        self.id
+    }
+
+    /// Kills its own group, itself included.
+    pub fn kill(&self) {
+        // A failure shows as an exit that never comes.
+        let _ = kill_process_group(self.id, Signal::KILL);
+    }
+
+    /// Its input. A process in another session cannot join its group, and writes its own group's
+    /// id here as a line, before it lets go of this pipe.
+    #[cfg(feature = "terminal")]
+    pub fn input(&self) -> io::Result<PipeWriter> {
+        self.input.try_clone()
+    }
+
+    /// Ends it without its signalling the group that it was told of.
+    #[cfg(feature = "terminal")]
+    pub async fn dismiss(mut self) {
+        self.kill();
+        let _ = self.process.wait().await;
+    }
+}
+
+/// The id of a child that is not yet reaped.
+pub(crate) fn id_of(child: &Child) -> io::Result<Pid> {
+    let id = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+    id.ok_or_else(|| io::Error::other("the process has no id"))
+}
