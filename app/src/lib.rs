@@ -37,9 +37,11 @@ mod agent;
 pub mod cli;
 #[cfg(feature = "cli")]
 mod compose;
+pub mod history;
 mod host;
 
 pub use agent::AgentLoop;
+pub use history::History;
 pub use host::{
     Archive, Host, HostBuilder, Interrupt, NewSession, Resumed, SessionInfo, Subscription,
     SubscriptionEnd,

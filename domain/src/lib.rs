@@ -7,6 +7,7 @@ pub mod client;
 pub mod conversation;
 mod escapes;
 pub mod failure;
+pub mod history;
 pub mod ids;
 pub mod journal;
 pub mod limits;

@@ -3,6 +3,7 @@
 //! With the `mocks` feature, each trait has a `mockall` mock beside it.
 #![warn(missing_docs)]
 
+pub mod history;
 pub mod journal;
 pub mod model;
 pub mod process;

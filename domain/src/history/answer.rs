@@ -1,0 +1,180 @@
+//! What readers get.
+
+use std::fmt;
+
+use camino::Utf8PathBuf;
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::json;
+
+use super::{Activity, Scope, Source, cursor};
+use crate::client::Error;
+use crate::ids::ExecutionId;
+
+/// What is known of one command.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Execution {
+    /// Its id.
+    pub execution_id: ExecutionId,
+    /// What it is called, usually the command line.
+    pub label: String,
+    /// The directory that it was started in.
+    pub cwd: Utf8PathBuf,
+    /// Whether it has ended.
+    pub status: Status,
+    /// Its exit code, if it exited with one.
+    pub exit_code: Option<i32>,
+    /// What it seems to be doing. `Unknown` once it has ended.
+    pub activity: Activity,
+    /// When it last changed, in milliseconds since the Unix epoch.
+    pub observed_at: u64,
+    /// The offset of the first byte of output that is still kept.
+    pub retained_start: u64,
+    /// The length of its output, with what was dropped.
+    pub total_bytes: u64,
+}
+
+impl fmt::Debug for Execution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Execution")
+            .field("execution_id", &self.execution_id)
+            .field("status", &self.status)
+            .field("exit_code", &self.exit_code)
+            .field("observed_at", &self.observed_at)
+            .field("retained", &(self.retained_start..self.total_bytes))
+            .finish_non_exhaustive()
+    }
+}
+
+/// Whether a command has ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// It has not.
+    Running,
+    /// It has.
+    Exited,
+    /// Its host went away before it ended.
+    Unknown,
+}
+
+impl Status {
+    /// The word that clients see.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Exited => "exited",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// A piece of one text of a command. It begins and ends on a character boundary.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Page {
+    /// Which text it is from.
+    pub source: Source,
+    /// The piece. It is empty when `resync_required` is set.
+    pub text: String,
+    /// Where to go on.
+    pub next_cursor: String,
+    /// The same place, as a byte offset.
+    pub next_offset: u64,
+    /// Whether there is text at that place already.
+    pub has_more: bool,
+    /// Whether the place asked for has been dropped.
+    pub gap: bool,
+    /// Whether the next page does not follow on from the earlier ones, but from `retained_start`.
+    pub resync_required: bool,
+    /// The offset of the first byte that is still kept.
+    pub retained_start: u64,
+}
+
+impl fmt::Debug for Page {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Page")
+            .field("source", &self.source)
+            .field("bytes", &self.text.len())
+            .field("next_offset", &self.next_offset)
+            .field("has_more", &self.has_more)
+            .field("gap", &self.gap)
+            .field("resync_required", &self.resync_required)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The answer to several items at once.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Observation {
+    /// One answer for each item, in the order asked.
+    pub items: Vec<Observed>,
+    /// A number that rises with every change in the scope. It is 0 while nothing is stored there.
+    pub sequence: u64,
+    /// The change cursor: what happens after this observation is reported as changed.
+    pub cursor: String,
+}
+
+impl Observation {
+    #[doc(hidden)]
+    pub fn new(scope: &Scope, sequence: u64, items: Vec<Observed>) -> Self {
+        Self { items, sequence, cursor: cursor::change(scope, sequence) }
+    }
+}
+
+/// The answer to one item. In JSON it has either `page` or `error`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Observed {
+    /// The command asked for.
+    pub execution_id: ExecutionId,
+    /// The text asked for.
+    pub source: Source,
+    /// What is known of the command, even if its page failed.
+    pub record: Option<Execution>,
+    /// The page, or this item's own error.
+    pub page: Result<Page, Error>,
+}
+
+impl Observed {
+    #[doc(hidden)]
+    pub fn new(item: &super::Item, record: Option<Execution>, page: Result<Page, Error>) -> Self {
+        Self { execution_id: item.execution_id.clone(), source: item.source, record, page }
+    }
+}
+
+impl Serialize for Observed {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(4))?;
+        map.serialize_entry("execution_id", &self.execution_id)?;
+        map.serialize_entry("source", &self.source)?;
+        map.serialize_entry("record", &self.record)?;
+        match &self.page {
+            Ok(page) => map.serialize_entry("page", page)?,
+            Err(Error { kind, detail, hint }) => {
+                let error = json!({"message": kind, "data": {"detail": detail, "hint": hint}});
+                map.serialize_entry("error", &error)?;
+            }
+        }
+        map.end()
+    }
+}
+
+/// What became of the watched commands since a change cursor.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Changes {
+    /// Those that changed, in the order asked.
+    pub records: Vec<Execution>,
+    /// Those that are gone, or never were.
+    pub missing_ids: Vec<ExecutionId>,
+    /// Whether any is missing.
+    pub resync_required: bool,
+    /// The scope's sequence.
+    pub sequence: u64,
+    /// The change cursor to ask with next.
+    pub cursor: String,
+}
