@@ -6,6 +6,7 @@ use super::Request;
 use super::reply::{Call, CallKind, Step};
 use super::request::text_of;
 use super::response::Format;
+use super::tools::{self, Ledger};
 
 /// Refuses what a strict server or chat template refuses.
 pub(super) fn check(request: &Request) -> Result<(), String> {
@@ -19,18 +20,14 @@ pub(super) fn check(request: &Request) -> Result<(), String> {
     if let Some(name) = null_field(body) {
         return Err(format!("'{name}' must not be null"));
     }
-    let mut previous = "";
+    tools::check_offer(body)?;
+    let (mut previous, mut ledger) = ("", Ledger::default());
     for (index, message) in messages.iter().enumerate() {
-        let role = message["role"].as_str().unwrap_or_default();
-        if role == previous && matches!(role, "user" | "assistant") {
-            return Err(format!("messages[{index}] is a second {role} message in a row"));
-        }
-        let blank = text_of(&message["content"]).trim().is_empty();
-        if role == "assistant" && blank && message["tool_calls"][0].is_null() {
-            return Err(format!("messages[{index}] is an empty assistant message"));
-        }
-        previous = role;
+        check_message(message, previous, &mut ledger)
+            .map_err(|fault| format!("messages[{index}] {fault}"))?;
+        previous = message["role"].as_str().unwrap_or_default();
     }
+    ledger.all_answered().map_err(|fault| format!("the end of 'messages' {fault}"))?;
     if last["role"] == "assistant" {
         return Err("the last message must not be from the assistant".into());
     }
@@ -54,7 +51,7 @@ impl Chunks {
 
     fn delta(&mut self, field: &str, quoted: &str, out: &mut String) {
         self.deltas += 1;
-        for piece in [HEAD, CHOICE, field, quoted, "},\"finish_reason\":null}]}\n\n"] {
+        for piece in [HEAD, CHOICE, field, quoted, OPEN_END] {
             out.push_str(piece);
         }
     }
@@ -64,14 +61,19 @@ impl Chunks {
             CallKind::Function => ("function", "arguments"),
             CallKind::Custom => ("custom", "input"),
         };
-        let calls = json!([{
-            "index": self.calls,
-            "id": format!("call_{}_{}", self.number, self.calls),
-            "type": kind,
-            kind: { "name": call.name, field: call.input },
-        }]);
+        let mut write = |fragment: Value| {
+            let fragments = json!([fragment]).to_string();
+            out.extend([HEAD, CHOICE, "\"tool_calls\":", &fragments, OPEN_END]);
+        };
+        let (index, id) = (self.calls, format!("call_{}_{}", self.number, self.calls));
+        write(
+            json!({ "index": index, "id": id, "type": kind, kind: { "name": call.name, field: "" } }),
+        );
+        for piece in call.pieces() {
+            write(json!({ "index": index, kind: { field: piece } }));
+        }
         self.calls += 1;
-        self.delta("\"tool_calls\":", &calls.to_string(), out);
+        self.deltas += 1;
     }
 
     fn finish(&self, out: &mut String) {
@@ -104,12 +106,43 @@ const HEAD: &str = concat!(
     r#""model":"scripted","choices":["#,
 );
 const CHOICE: &str = r#"{"index":0,"delta":{"#;
+const OPEN_END: &str = "},\"finish_reason\":null}]}\n\n";
 
+fn check_message<'a>(
+    message: &'a Value,
+    previous: &str,
+    ledger: &mut Ledger<'a>,
+) -> Result<(), String> {
+    let role = message["role"].as_str().unwrap_or_default();
+    let is_blank = text_of(&message["content"]).trim().is_empty();
+    if role == "tool" {
+        ledger.result(&message["tool_call_id"])?;
+        return if is_blank { Err("is an empty tool result".into()) } else { Ok(()) };
+    }
+    ledger.all_answered()?;
+    match (previous, role, message["tool_calls"].as_array()) {
+        ("user", "user", _) | ("assistant", "assistant", _) => {
+            Err(format!("is a second {role} message in a row"))
+        }
+        ("tool", "user", _) => Err("is a user message straight after a tool result".into()),
+        (_, _, Some(calls)) if calls.is_empty() => Err("has an empty 'tool_calls'".into()),
+        (_, "assistant", Some(calls)) => calls.iter().try_for_each(|call| {
+            let kind = call["type"].as_str().unwrap_or_default();
+            ledger.call(&call["id"], &call[kind], kind == "custom")
+        }),
+        (_, "assistant", None) if is_blank => Err("is an empty assistant message".into()),
+        _ => Ok(()),
+    }
+}
+
+/// A schema and a vendor's own data may hold anything.
 fn null_field(value: &Value) -> Option<&str> {
     match value {
         Value::Array(items) => items.iter().find_map(null_field),
-        Value::Object(fields) => fields.iter().find_map(|(name, value)| {
-            if value.is_null() { Some(name.as_str()) } else { null_field(value) }
+        Value::Object(fields) => fields.iter().find_map(|(name, value)| match name.as_str() {
+            name if value.is_null() => Some(name),
+            "parameters" | "extra_content" => None,
+            _ => null_field(value),
         }),
         _ => None,
     }

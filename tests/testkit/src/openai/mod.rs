@@ -14,6 +14,7 @@ mod responses;
 mod server;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod watched;
 
 pub use gate::Gate;

@@ -47,7 +47,8 @@ impl Reply {
         self.step(Step::Reasoning(Text::new(text.as_ref())))
     }
 
-    /// Adds a call of the function tool `name`. The server gives it an id.
+    /// Adds a call of the function tool `name`. The server gives it an id, and streams
+    /// `arguments` in fragments. They may be a JSON value or any text, so broken JSON too.
     pub fn function_call(self, name: impl Into<String>, arguments: impl ToString) -> Self {
         let (name, input) = (name.into(), arguments.to_string());
         self.step(Step::Call(Call { kind: CallKind::Function, name, input }))
@@ -126,6 +127,14 @@ pub(super) struct Call {
     pub(super) kind: CallKind,
     pub(super) name: String,
     pub(super) input: String,
+}
+
+impl Call {
+    /// The input in three fragments at most, split without regard for its syntax.
+    pub(super) fn pieces(&self) -> Vec<String> {
+        let characters: Vec<char> = self.input.chars().collect();
+        characters.chunks(characters.len() / 3 + 1).map(String::from_iter).collect()
+    }
 }
 
 #[derive(Debug, Clone, Copy)]

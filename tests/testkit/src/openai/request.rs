@@ -6,6 +6,8 @@ use std::net::TcpStream;
 
 use serde_json::Value;
 
+use super::tools;
+
 /// A recorded request. Its `Debug` shows neither headers nor body.
 #[derive(Clone)]
 pub struct Request {
@@ -28,25 +30,27 @@ impl Request {
         &self.body
     }
 
-    /// The role and text of each message. The `instructions` of the Responses API come first, as
-    /// `system`; its calls, their outputs and its reasoning are no messages.
+    /// The role and text of each message, alike for both APIs. `instructions` come first, as
+    /// `system`. Each call follows its message as `call`, with the text `NAME ARGUMENTS`, and a
+    /// result is `tool`. A message that has only calls, and reasoning, are left out.
     pub fn messages(&self) -> Vec<(String, String)> {
-        let plain = [("system", "instructions"), ("user", "input")].into_iter().filter_map(
-            |(role, field)| Some((role.to_owned(), self.body[field].as_str()?.to_owned())),
-        );
-        let message =
-            |item: &Value| Some((item["role"].as_str()?.to_owned(), text_of(&item["content"])));
-        plain.chain(self.items().filter_map(message)).collect()
+        let plain = [("system", "instructions"), ("user", "input")]
+            .into_iter()
+            .filter_map(|(role, field)| Some((role, self.body[field].as_str()?.to_owned())));
+        let all = plain.chain(self.items().flat_map(messages_in));
+        all.map(|(role, text)| (role.to_owned(), text)).collect()
     }
 
     /// The text of each tool result, oldest first.
     pub fn tool_results(&self) -> Vec<String> {
-        let result = |item: &Value| match item["type"].as_str().or(item["role"].as_str())? {
-            "function_call_output" | "custom_tool_call_output" => Some(text_of(&item["output"])),
-            "tool" => Some(text_of(&item["content"])),
-            _ => None,
-        };
-        self.items().filter_map(result).collect()
+        let results = self.items().flat_map(messages_in).filter(|(role, _)| *role == "tool");
+        results.map(|(_, text)| text).collect()
+    }
+
+    /// The names of the tools that are offered, in order.
+    pub fn tool_names(&self) -> Vec<String> {
+        let offered = self.body["tools"].as_array().into_iter().flatten();
+        offered.filter_map(|tool| Some(tools::name_of(tool).as_str()?.to_owned())).collect()
     }
 
     /// The path, without its query.
@@ -106,6 +110,26 @@ impl fmt::Debug for Request {
 }
 
 const TLS_HANDSHAKE: u8 = 0x16;
+
+fn messages_in(item: &Value) -> Vec<(&str, String)> {
+    let call = |tool: &Value| {
+        let input = tool.get("arguments").unwrap_or(&tool["input"]);
+        ("call", format!("{} {}", text_of(&tool["name"]), text_of(input)))
+    };
+    match item["type"].as_str().unwrap_or_default() {
+        "function_call" | "custom_tool_call" => vec![call(item)],
+        "function_call_output" | "custom_tool_call_output" => {
+            vec![("tool", text_of(&item["output"]))]
+        }
+        _ => {
+            let calls = item["tool_calls"].as_array().map(Vec::as_slice).unwrap_or_default();
+            let said = item["role"].as_str().map(|role| (role, text_of(&item["content"])));
+            let said = said.filter(|(_, text)| calls.is_empty() || !text.is_empty());
+            let calls = calls.iter().map(|it| call(it.get("function").unwrap_or(&it["custom"])));
+            said.into_iter().chain(calls).collect()
+        }
+    }
+}
 
 /// Content is a string or a list of parts.
 pub(super) fn text_of(content: &Value) -> String {

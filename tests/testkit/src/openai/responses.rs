@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::Request;
 use super::reply::{Call, CallKind, Step};
 use super::response::Format;
+use super::tools::{self, Ledger};
 
 /// Refuses what the real API refuses.
 pub(super) fn check(request: &Request) -> Result<(), String> {
@@ -14,6 +15,7 @@ pub(super) fn check(request: &Request) -> Result<(), String> {
     if body["model"].as_str().is_none_or(str::is_empty) {
         return Err("'model' is required".into());
     }
+    tools::check_offer(body)?;
     match &body["input"] {
         Value::String(text) if !text.is_empty() => Ok(()),
         Value::Array(items) if !items.is_empty() => check_items(items),
@@ -80,8 +82,9 @@ impl Events {
         };
         self.deltas += 1;
         self.add_item(item("in_progress", ""), out);
-        for (stage, key) in [("delta", "delta"), ("done", field)] {
-            let fields = json!({ "item_id": id, "output_index": self.output.len(), key: input });
+        let deltas = call.pieces().into_iter().map(|piece| ("delta", "delta", piece));
+        for (stage, key, text) in deltas.chain([("done", field, input.to_owned())]) {
+            let fields = json!({ "item_id": id, "output_index": self.output.len(), key: text });
             self.event(&format!("{kind}_{field}.{stage}"), fields, out);
         }
         self.complete_item(item("completed", input), out);
@@ -205,31 +208,68 @@ impl Kind {
             Self::Reply => json!({
                 "type": "message", "id": id, "role": "assistant", "status": status, "content": parts,
             }),
-            Self::Reasoning => json!({ "type": "reasoning", "id": id, "summary": parts }),
+            Self::Reasoning => json!({
+                "type": "reasoning", "id": id, "summary": parts,
+                "encrypted_content": text.map(|_| format!("sealed {id}")),
+            }),
         }
     }
 }
 
 fn check_items(items: &[Value]) -> Result<(), String> {
-    let (mut ids, mut unanswered) = (BTreeSet::new(), BTreeSet::new());
+    let (mut ids, mut ledger) = (BTreeSet::new(), Ledger::default());
     for (index, item) in items.iter().enumerate() {
-        let call = item["call_id"].as_str().unwrap_or_default();
-        let fault = match item["type"].as_str().unwrap_or("message") {
-            _ if item["id"].as_str().is_some_and(|id| !ids.insert(id)) => Some("repeats an id"),
-            "message" => message_fault(item),
-            "function_call" | "custom_tool_call" => {
-                (call.is_empty() || !unanswered.insert(call)).then_some("needs its own 'call_id'")
-            }
-            "function_call_output" | "custom_tool_call_output" => {
-                (!unanswered.remove(call)).then_some("is the output of no call")
-            }
-            _ => None,
+        let checked = match item["id"].as_str() {
+            Some(id) if !ids.insert(id) => Err("repeats an id".into()),
+            _ => check_item(item, items.get(index + 1), &mut ledger),
         };
-        if let Some(fault) = fault {
-            return Err(format!("input[{index}] {fault}"));
-        }
+        checked.map_err(|fault| format!("input[{index}] {fault}"))?;
     }
-    unanswered.first().map_or(Ok(()), |call| Err(format!("call {call} has no output")))
+    ledger.all_answered().map_err(|fault| format!("the end of 'input' {fault}"))
+}
+
+fn check_item<'a>(
+    item: &'a Value,
+    next: Option<&Value>,
+    ledger: &mut Ledger<'a>,
+) -> Result<(), String> {
+    let fault = match item["type"].as_str().unwrap_or("message") {
+        "function_call" => return ledger.call(&item["call_id"], item, false),
+        "custom_tool_call" => return ledger.call(&item["call_id"], item, true),
+        "function_call_output" | "custom_tool_call_output" => {
+            return ledger.result(&item["call_id"]);
+        }
+        "message" => message_fault(item),
+        "reasoning" => reasoning_fault(item, next),
+        "item_reference" => Some("refers to an item, but none is stored"),
+        _ => None,
+    };
+    match fault {
+        Some(fault) => Err(fault.into()),
+        None if is_from_the_model(item) => ledger.model_output(),
+        None => ledger.all_answered(),
+    }
+}
+
+fn is_from_the_model(item: &Value) -> bool {
+    let kind = item["type"].as_str().unwrap_or_default();
+    item["role"] == "assistant" || kind == "reasoning" || kind.ends_with("_call")
+}
+
+/// The real API applies its rules for reasoning to items that have an id.
+fn reasoning_fault(item: &Value, next: Option<&Value>) -> Option<&'static str> {
+    let is_sealed = item["encrypted_content"].as_str().is_some_and(|sealed| !sealed.is_empty());
+    if !item["summary"].is_array() {
+        Some("is reasoning without a 'summary'")
+    } else if item["id"].is_null() {
+        None
+    } else if !is_sealed && item["content"][0].is_null() {
+        Some("is a bare reasoning id, but no item is stored")
+    } else if !next.is_some_and(is_from_the_model) {
+        Some("is reasoning without the item that followed it")
+    } else {
+        None
+    }
 }
 
 fn message_fault(message: &Value) -> Option<&'static str> {
