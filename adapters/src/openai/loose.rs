@@ -46,7 +46,12 @@ impl<T> Loose<'_, T> {
 
     /// The object, or the first one in a list.
     pub(super) fn object(&self) -> Option<&T> {
-        self.items().iter().find_map(|item| match item {
+        self.objects().next()
+    }
+
+    /// The objects among the [`items`](Self::items).
+    pub(super) fn objects(&self) -> impl Iterator<Item = &T> {
+        self.items().iter().filter_map(|item| match item {
             Self::Object(object) => Some(&**object),
             _ => None,
         })

@@ -1,7 +1,7 @@
 //! A chunk of a stream, or a whole completion. Every field is optional and may have any type.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use turnkeep_ports::Usage;
 
 use crate::openai::loose::Loose;
@@ -31,7 +31,25 @@ pub(super) struct Delta<'a> {
     pub(super) refusal: Loose<'a>,
     pub(super) reasoning: Loose<'a>,
     pub(super) reasoning_content: Loose<'a>,
-    pub(super) tool_calls: Loose<'a>,
+    pub(super) reasoning_details: Loose<'a, Map<String, Value>>,
+    pub(super) extra_content: Option<Value>,
+    pub(super) tool_calls: Loose<'a, CallDelta<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(super) struct CallDelta<'a> {
+    pub(super) index: Loose<'a>,
+    pub(super) id: Loose<'a>,
+    pub(super) function: Loose<'a, Function<'a>>,
+    pub(super) extra_content: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(super) struct Function<'a> {
+    pub(super) name: Loose<'a>,
+    pub(super) arguments: Value,
 }
 
 /// An item of `content`, where that is a list.
@@ -61,8 +79,7 @@ struct Details<'a> {
 }
 
 impl Counts<'_> {
-    /// The counts, unless they are the zeros that some servers put in every chunk.
-    pub(super) fn usage(&self) -> Option<Usage> {
+    pub(super) fn usage(&self) -> Usage {
         let count = |field: &Loose<'_>| field.count().unwrap_or(0);
         let mut usage = Usage::new(count(&self.prompt_tokens), count(&self.completion_tokens));
         if let Some(details) = self.prompt_tokens_details.object() {
@@ -71,6 +88,6 @@ impl Counts<'_> {
         if let Some(details) = self.completion_tokens_details.object() {
             usage.reasoning_tokens = count(&details.reasoning_tokens);
         }
-        (usage != Usage::default()).then_some(usage)
+        usage
     }
 }

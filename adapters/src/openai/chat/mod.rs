@@ -1,6 +1,8 @@
 //! The Chat Completions API.
 
+mod calls;
 mod chunk;
+mod replay;
 mod reply;
 mod request;
 mod template;
@@ -10,13 +12,12 @@ mod tests;
 use std::fmt;
 
 use async_trait::async_trait;
-use turnkeep_ports::ProviderError;
 use turnkeep_ports::model::{Model, ModelError, ModelRequest, Output};
+use turnkeep_ports::{ProviderError, Role};
 
 use self::reply::Reply;
-use super::frames::Framer;
 use super::http::Transport;
-use super::{Endpoint, errors, models};
+use super::{Endpoint, answer, models};
 
 /// A [`Model`] that streams from `POST …/chat/completions`.
 pub struct ChatModel {
@@ -33,31 +34,10 @@ impl ChatModel {
 #[async_trait]
 impl Model for ChatModel {
     async fn generate(&self, request: &ModelRequest, output: &Output) -> Result<(), ModelError> {
-        let mut response = self.transport.post("chat/completions", request::body(request)?).await?;
-        let mut framer = Framer::default();
-        let mut reply = Reply::new(response.headers().clone());
-        let broken = loop {
-            let read = response.read().await;
-            let decoded = match &read {
-                Ok(Some(bytes)) => framer.push(bytes, &mut |frame| reply.read(frame)),
-                Ok(None) | Err(_) => framer.finish(&mut |frame| reply.read(frame)),
-            };
-            // Text that came before a fault is still part of the reply.
-            for event in reply.take_events() {
-                output.send(event).await;
-            }
-            decoded?;
-            if reply.is_done() || !matches!(read, Ok(Some(_))) {
-                break read.err();
-            }
-        };
-        if broken.is_none() && !reply.has_begun() && response.denies_being_a_stream() {
-            return Err(errors::protocol("the answer is not a completion; check the base URL"));
-        }
-        if let Some(event) = reply.conclude(broken)? {
-            output.send(event).await;
-        }
-        Ok(())
+        let response = self.transport.post("chat/completions", request::body(request)?).await?;
+        let follows_a_result = request.messages.last().is_some_and(|last| last.role == Role::Tool);
+        let reply = Reply::new(response.headers().clone(), follows_a_result);
+        answer::relay(response, reply, output).await
     }
 
     async fn models(&self) -> Result<Vec<String>, ProviderError> {

@@ -1,41 +1,36 @@
 //! Folds the frames of one answer into events, and judges whether the reply was whole.
 
 use reqwest::header::HeaderMap;
-use serde_json::Value;
-use turnkeep_ports::model::{ModelError, ModelEvent, Repeat};
-use turnkeep_ports::{FailureReason, ProviderError, Usage};
+use turnkeep_ports::model::{ModelError, ModelEvent};
 
+use super::calls::{Calls, Fragment};
 use super::chunk::{Choice, Chunk, Delta, Part};
+use super::replay::Replay;
 use super::template::Template;
+use crate::openai::answer::{self, Fold, not_json, parse, tree};
 use crate::openai::errors::{self, Complaint};
 use crate::openai::frames::Frame;
+use crate::openai::held::Budget;
 use crate::openai::loose::Loose;
+use crate::openai::outbox::{Channel, Finish, Outbox};
 
 #[derive(Default)]
 pub(super) struct Reply {
     headers: HeaderMap,
-    events: Vec<ModelEvent>,
-    usage: Option<Usage>,
+    follows_a_result: bool,
+    outbox: Outbox,
+    calls: Calls,
+    replay: Replay,
+    budget: Budget,
     template: Option<Template>,
     progress: Progress,
     finish: Option<Finish>,
     /// Output followed a finish reason, so this server's finish reasons prove little.
     finishes_early: bool,
-    has_answer: bool,
-    has_reasoning: bool,
 }
 
-impl Reply {
-    /// The response's `headers` say whether an error in its body is worth a retry.
-    pub(super) fn new(headers: HeaderMap) -> Self {
-        Self { headers, ..Self::default() }
-    }
-
-    pub(super) fn read(&mut self, frame: Frame<'_>) -> Result<(), ModelError> {
-        if self.is_done() {
-            return Ok(());
-        }
-        self.progress = Progress::Reading;
+impl Fold for Reply {
+    fn read(&mut self, frame: Frame<'_>) -> Result<(), ModelError> {
         match frame {
             Frame::Done => self.progress = Progress::Done,
             Frame::Error(data) => return Err(self.failure(&Complaint::from_event(data))),
@@ -56,44 +51,32 @@ impl Reply {
         Ok(())
     }
 
-    /// The events since the last call, with neighbouring deltas joined.
-    pub(super) fn take_events(&mut self) -> Vec<ModelEvent> {
-        self.events.extend(self.usage.take().map(ModelEvent::Usage));
-        std::mem::take(&mut self.events)
+    fn take_events(&mut self) -> Vec<ModelEvent> {
+        self.outbox.take()
     }
 
-    pub(super) fn has_begun(&self) -> bool {
-        self.progress != Progress::Waiting
-    }
-
-    /// Whether the server said that nothing follows.
-    pub(super) fn is_done(&self) -> bool {
+    fn is_done(&self) -> bool {
         self.progress == Progress::Done
     }
 
-    /// Judges the reply, and gives its last event. `broken` is the fault that ended the body.
-    pub(super) fn conclude(
-        self,
-        broken: Option<ModelError>,
-    ) -> Result<Option<ModelEvent>, ModelError> {
+    fn conclude(self, broken: Option<ModelError>) -> Result<Vec<ModelEvent>, ModelError> {
         let ended_cleanly = broken.is_none() && self.progress != Progress::CutInFrame;
-        let finished = self.finish.is_some() && (ended_cleanly || !self.finishes_early);
+        // Nothing is run on the word of a finish reason alone: it may have come early.
+        let is_finish_enough = !self.finishes_early && self.calls.is_empty();
+        let finished = self.finish.is_some() && (ended_cleanly || is_finish_enough);
         if !finished && !self.is_done() {
-            let cut = ProviderError::new(FailureReason::StreamCut, "the reply ended unfinished");
-            return Err(broken.unwrap_or(cut.into()));
+            return Err(answer::cut(broken));
         }
-        let empty = |message: &str| ProviderError::new(FailureReason::ServerError, message);
-        match self.finish {
-            Some(Finish::Length) if self.has_answer || self.has_reasoning => {
-                Ok(Some(ModelEvent::Truncated))
-            }
-            Some(Finish::Length) => {
-                let error = empty("the model reached its output limit with an empty reply");
-                Err(ModelError::new(error, Repeat::Never))
-            }
-            _ if self.has_answer => Ok(None),
-            _ => Err(empty("the model's reply was empty").into()),
-        }
+        let finish = self.finish.unwrap_or(Finish::Stop);
+        let (calls, extras) = self.calls.finish(finish);
+        self.outbox.close(finish, calls, self.replay.into_fields(extras, self.follows_a_result))
+    }
+}
+
+impl Reply {
+    /// The response's `headers` say whether an error in its body is worth a retry.
+    pub(super) fn new(headers: HeaderMap, follows_a_result: bool) -> Self {
+        Self { headers, follows_a_result, ..Self::default() }
     }
 
     fn read_event(&mut self, json: &str, frame: &Loose<'_, Chunk<'_>>) -> Result<(), ModelError> {
@@ -114,24 +97,19 @@ impl Reply {
     fn read_document(&mut self, json: &str, body: &Loose<'_, Chunk<'_>>) -> Result<(), ModelError> {
         let Some(chunk) = body.object().filter(|chunk| !matches!(chunk.choices, Loose::Absent))
         else {
-            let complaint = Complaint::from_json(&tree(json));
-            return Err(if complaint.is_empty() {
-                errors::protocol("the answer is JSON but not a completion; check the base URL")
-            } else {
-                errors::in_document(&complaint, &self.headers)
-            });
+            return Err(errors::not_a_completion(&tree(json), &self.headers));
         };
         self.progress = Progress::Done;
         self.read_chunk(chunk)
     }
 
     fn read_chunk(&mut self, chunk: &Chunk<'_>) -> Result<(), ModelError> {
-        if let Some(usage) = chunk.usage.object().and_then(|counts| counts.usage()) {
-            self.usage = Some(usage);
+        if let Some(counts) = chunk.usage.object() {
+            self.outbox.count(counts.usage());
         }
         let choice = chunk.choices.object();
-        if let Some(delta) = choice.and_then(|choice| self.delta_of(choice)) {
-            self.read_delta(delta);
+        if let Some(choice) = choice {
+            self.read_choice(choice)?;
         }
         let reported = chunk.error.iter().chain(choice.and_then(|choice| choice.error.as_ref()));
         if let Some(complaint) = reported.map(Complaint::from_json).find(|it| !it.is_empty()) {
@@ -141,13 +119,24 @@ impl Reply {
     }
 
     /// A document has its text in `message`. In a stream, a `message` after deltas repeats them.
-    fn delta_of<'c, 'a>(&self, choice: &'c Choice<'a>) -> Option<&'c Delta<'a>> {
-        let whole = choice.message.object().filter(|_| !self.has_answer);
-        let delta = choice.delta.object();
-        if self.is_done() { whole.or(delta) } else { delta.or(whole) }
+    fn read_choice(&mut self, choice: &Choice<'_>) -> Result<(), ModelError> {
+        let whole = choice.message.object().filter(|_| !self.outbox.has_answer());
+        let (delta, is_whole) = match (whole, choice.delta.object()) {
+            (Some(whole), delta) if self.is_done() || delta.is_none() => (whole, true),
+            (_, Some(delta)) => (delta, false),
+            (_, None) => return Ok(()),
+        };
+        self.read_text(delta);
+        for fragment in delta.tool_calls.objects().filter_map(Fragment::of) {
+            self.reopen();
+            self.outbox.add_call_fragment();
+            let add = if is_whole { Calls::start } else { Calls::add };
+            add(&mut self.calls, &fragment, &mut self.budget)?;
+        }
+        self.replay.read(delta, &mut self.budget)
     }
 
-    fn read_delta(&mut self, delta: &Delta<'_>) {
+    fn read_text(&mut self, delta: &Delta<'_>) {
         // Servers that send both fields put the same text in each.
         match delta.reasoning_content.text() {
             "" => self.add(Channel::Reasoning, delta.reasoning.text()),
@@ -155,13 +144,6 @@ impl Reply {
         }
         self.read_content(Channel::Text, &delta.content);
         self.add(Channel::Text, delta.refusal.text());
-        if delta.tool_calls.object().is_some() {
-            self.has_answer = true;
-            self.reopen();
-            if self.events.last() != Some(&ModelEvent::ToolCallFragment) {
-                self.events.push(ModelEvent::ToolCallFragment);
-            }
-        }
     }
 
     fn read_content(&mut self, channel: Channel, content: &Loose<'_, Part<'_>>) {
@@ -182,17 +164,9 @@ impl Reply {
     }
 
     fn add(&mut self, channel: Channel, text: &str) {
-        if text.is_empty() {
-            return;
-        }
-        self.reopen();
-        self.has_answer |= channel == Channel::Text;
-        self.has_reasoning |= channel == Channel::Reasoning;
-        match (channel, self.events.last_mut()) {
-            (Channel::Text, Some(ModelEvent::Text(last)))
-            | (Channel::Reasoning, Some(ModelEvent::Reasoning(last))) => last.push_str(text),
-            (Channel::Text, _) => self.events.push(ModelEvent::Text(text.to_owned())),
-            (Channel::Reasoning, _) => self.events.push(ModelEvent::Reasoning(text.to_owned())),
+        if !text.is_empty() {
+            self.reopen();
+            self.outbox.add(channel, text);
         }
     }
 
@@ -207,8 +181,7 @@ impl Reply {
                 "" => {}
                 "length" | "max_tokens" | "model_length" => self.finish = Some(Finish::Length),
                 "content_filter" | "safety" | "prohibited_content" => {
-                    let message = format!("a content filter stopped the reply ({reason})");
-                    return Err(ProviderError::new(FailureReason::ContentFilter, message).into());
+                    return Err(errors::filtered(reason));
                 }
                 word if word.contains("error") || word.starts_with("malformed") => {
                     return Err(self.failure(&Complaint::from_code(reason)));
@@ -227,34 +200,7 @@ impl Reply {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Progress {
     #[default]
-    Waiting,
     Reading,
     CutInFrame,
     Done,
-}
-
-#[derive(Clone, Copy)]
-enum Finish {
-    Stop,
-    Length,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Channel {
-    Text,
-    Reasoning,
-}
-
-fn parse(json: &str) -> serde_json::Result<Loose<'_, Chunk<'_>>> {
-    serde_json::from_str(json)
-}
-
-/// The slow, general reading, for frames that may be errors.
-fn tree(json: &str) -> Value {
-    serde_json::from_str(json).unwrap_or_default()
-}
-
-/// No type is ever wrong for a `Loose`, so the parser's message quotes no value.
-fn not_json(error: serde_json::Error) -> ModelError {
-    errors::protocol(format!("the server sent malformed JSON: {error}"))
 }

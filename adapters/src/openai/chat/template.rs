@@ -28,6 +28,8 @@ impl Template {
         ];
         let only_text = others.iter().all(|field| field.text().is_empty())
             && delta.tool_calls.object().is_none()
+            && delta.reasoning_details.object().is_none()
+            && delta.extra_content.is_none()
             && chunk.usage.object().is_none();
         let text = delta.content.text();
         if !only_text || text.is_empty() {

@@ -2,19 +2,13 @@ use serde_json::{Value, json};
 use turnkeep_ports::FailureReason::{self, *};
 use turnkeep_ports::Usage;
 use turnkeep_ports::model::ModelEvent::{self, *};
+use turnkeep_ports::model::RawCall;
 
 use super::*;
+use crate::openai::answer::Outcome;
 
-type Outcome = (Vec<ModelEvent>, Result<(), FailureReason>);
-
-/// Decodes a body that arrives in one read.
 fn decode(body: &str) -> Outcome {
-    let (mut framer, mut reply) = (Framer::default(), Reply::default());
-    let sink = &mut |frame: crate::openai::frames::Frame<'_>| reply.read(frame);
-    let decoded = framer.push(body.as_bytes(), sink).and_then(|()| framer.finish(sink));
-    let mut events = reply.take_events();
-    let result = decoded.and_then(|()| reply.conclude(None)).map(|last| events.extend(last));
-    (events, result.map_err(|failure| failure.error.reason()))
+    answer::decode(Reply::default(), body)
 }
 
 fn choice(choice: Value) -> String {
@@ -112,7 +106,8 @@ fn an_error_in_a_stream_is_classified_and_keeps_the_text_before_it() {
 #[test]
 fn a_document_is_recognised_by_its_first_byte() {
     let call = r#"{"choices":[{"message":{"content":null,"tool_calls":[{"id":"a"}]}}]}"#;
-    assert_eq!(decode(&format!("\u{feff}\r\n {call}")), (vec![ToolCallFragment], Ok(())));
+    let events = vec![ToolCallFragment, ToolCall(RawCall::new("a", "", ""))];
+    assert_eq!(decode(&format!("\u{feff}\r\n {call}")), (events, Ok(())));
     assert_eq!(decode(r#"[{"error":{"code":503}}]"#).1, Err(Overloaded));
     assert_eq!(decode(r#"{"hello":1}"#).1, Err(Protocol));
     assert_eq!(decode("<html>").1, Err(Protocol));

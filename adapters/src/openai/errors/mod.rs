@@ -6,6 +6,7 @@ mod tests;
 
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
+use serde_json::Value;
 use turnkeep_ports::model::ModelError;
 use turnkeep_ports::{FailureReason, ProviderError};
 
@@ -34,6 +35,22 @@ pub(super) fn in_stream(complaint: &Complaint, headers: &HeaderMap) -> ModelErro
 /// An answer with a success status held an error in place of its result.
 pub(super) fn in_document(complaint: &Complaint, headers: &HeaderMap) -> ModelError {
     failure("HTTP 200 with an error", 200, FailureReason::Protocol, complaint, headers)
+}
+
+/// An answer with a success status was JSON, but not a reply.
+pub(super) fn not_a_completion(document: &Value, headers: &HeaderMap) -> ModelError {
+    match Complaint::from_json(document) {
+        complaint if complaint.is_empty() => {
+            protocol("the answer is JSON but not a completion; check the base URL")
+        }
+        complaint => in_document(&complaint, headers),
+    }
+}
+
+/// A filter ended the reply, under the server's word `reason`.
+pub(super) fn filtered(reason: &str) -> ModelError {
+    let message = format!("a content filter stopped the reply ({reason})");
+    ProviderError::new(FailureReason::ContentFilter, message).into()
 }
 
 /// The answer was not in the API's format.

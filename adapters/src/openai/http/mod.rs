@@ -41,16 +41,41 @@ pub(super) struct Response {
     end: Option<Result<(), ModelError>>,
 }
 
+/// A request that got no successful answer.
+pub(super) struct Refusal {
+    pub(super) error: ModelError,
+    /// The server's codes and messages, in lower case.
+    words: String,
+}
+
+impl Refusal {
+    pub(super) fn mentions(&self, lowercase_sign: &str) -> bool {
+        self.words.contains(lowercase_sign)
+    }
+}
+
+impl From<ModelError> for Refusal {
+    fn from(error: ModelError) -> Self {
+        Self { error, words: String::new() }
+    }
+}
+
+impl From<Refusal> for ModelError {
+    fn from(refusal: Refusal) -> Self {
+        refusal.error
+    }
+}
+
 impl Transport {
     pub(super) fn new(endpoint: Endpoint) -> Self {
         Self { endpoint, client: OnceCell::new() }
     }
 
-    pub(super) async fn get(&self, route: &str) -> Result<Response, ModelError> {
+    pub(super) async fn get(&self, route: &str) -> Result<Response, Refusal> {
         self.send(Method::GET, route, None).await
     }
 
-    pub(super) async fn post(&self, route: &str, json: Vec<u8>) -> Result<Response, ModelError> {
+    pub(super) async fn post(&self, route: &str, json: Vec<u8>) -> Result<Response, Refusal> {
         self.send(Method::POST, route, Some(json)).await
     }
 
@@ -59,10 +84,10 @@ impl Transport {
         method: Method,
         route: &str,
         json: Option<Vec<u8>>,
-    ) -> Result<Response, ModelError> {
+    ) -> Result<Response, Refusal> {
         let endpoint = &self.endpoint;
-        let client =
-            self.client.get_or_try_init(|| async { client::build(&endpoint.base) }).await?;
+        let build = || async { client::build(&endpoint.base).map_err(ModelError::from) };
+        let client = self.client.get_or_try_init(build).await?;
         let mut request = client.request(method, endpoint.url(route));
         let request_bytes = json.as_ref().map_or(0, Vec::len);
         if let Some(json) = json {
@@ -80,9 +105,9 @@ impl Transport {
         if status.is_success() {
             Ok(response)
         } else if status.is_redirection() {
-            Err(response.into_redirect_error())
+            Err(response.into_redirect_error().into())
         } else {
-            Err(response.into_error().await)
+            Err(response.into_refusal().await)
         }
     }
 }
@@ -124,7 +149,7 @@ impl Response {
         }
     }
 
-    async fn into_error(mut self) -> ModelError {
+    async fn into_refusal(mut self) -> Refusal {
         let mut body = Vec::new();
         let read_all = async {
             while body.len() < ERROR_BODY_LIMIT
@@ -135,7 +160,9 @@ impl Response {
         };
         let _ = timeout(ERROR_BODY_WAIT, read_all).await;
         let complaint = Complaint::from_body(&String::from_utf8_lossy(&body));
-        errors::from_status(self.inner.status().as_u16(), &complaint, self.headers())
+        let error = errors::from_status(self.inner.status().as_u16(), &complaint, self.headers());
+        let words = [complaint.codes, complaint.messages].concat().join("\n").to_lowercase();
+        Refusal { error, words }
     }
 
     fn into_redirect_error(self) -> ModelError {

@@ -1,0 +1,35 @@
+//! An event of a stream. Every field is optional and may have any type.
+
+use serde::Deserialize;
+use serde_json::Value;
+use turnkeep_ports::Usage;
+
+use crate::openai::loose::Loose;
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub(super) struct Event<'a> {
+    #[serde(rename = "type")]
+    pub(super) kind: Loose<'a>,
+    pub(super) item_id: Loose<'a>,
+    pub(super) output_index: Loose<'a>,
+    pub(super) summary_index: Loose<'a>,
+    pub(super) delta: Loose<'a>,
+    pub(super) arguments: Value,
+    pub(super) item: Value,
+    pub(super) response: Value,
+}
+
+pub(super) fn usage(counts: &Value) -> Usage {
+    let count = |field: &Value| Loose::<Event<'_>>::deserialize(field).ok()?.count();
+    let count = |field: &Value| count(field).unwrap_or(0);
+    let mut usage = Usage::new(count(&counts["input_tokens"]), count(&counts["output_tokens"]));
+    usage.cached_input_tokens = count(&counts["input_tokens_details"]["cached_tokens"]);
+    usage.reasoning_tokens = count(&counts["output_tokens_details"]["reasoning_tokens"]);
+    usage
+}
+
+/// The string, or an empty one.
+pub(super) fn text(field: &Value) -> &str {
+    field.as_str().unwrap_or_default()
+}

@@ -1,0 +1,69 @@
+//! The Responses API.
+
+mod event;
+mod extras;
+mod items;
+mod replay;
+mod reply;
+mod request;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use async_trait::async_trait;
+use turnkeep_ports::ProviderError;
+use turnkeep_ports::model::{Model, ModelError, ModelRequest, Output};
+
+use self::extras::Accepted;
+use self::reply::Reply;
+use super::http::{Response, Transport};
+use super::{Endpoint, answer, models};
+
+/// A [`Model`] that streams from `POST …/responses`, and has the server store nothing.
+///
+/// It asks for encrypted reasoning and for a summary of it. A model that refuses either is asked
+/// again at once without it, and from then on.
+pub struct ResponsesModel {
+    transport: Transport,
+    accepted: Accepted,
+}
+
+impl ResponsesModel {
+    /// A model at `endpoint`. Nothing is loaded or contacted until the first request.
+    pub fn new(endpoint: Endpoint) -> Self {
+        Self { transport: Transport::new(endpoint), accepted: Accepted::default() }
+    }
+
+    async fn post(&self, request: &ModelRequest) -> Result<Response, ModelError> {
+        let mut extras = self.accepted.by(request);
+        loop {
+            match self.transport.post("responses", request::body(request, extras)?).await {
+                Ok(response) => {
+                    self.accepted.note(request, extras);
+                    return Ok(response);
+                }
+                Err(refusal) => extras = extras.without_refused(&refusal).ok_or(refusal)?,
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Model for ResponsesModel {
+    async fn generate(&self, request: &ModelRequest, output: &Output) -> Result<(), ModelError> {
+        let response = self.post(request).await?;
+        let reply = Reply::new(response.headers().clone());
+        answer::relay(response, reply, output).await
+    }
+
+    async fn models(&self) -> Result<Vec<String>, ProviderError> {
+        models::list(&self.transport).await.map_err(|failure| failure.error)
+    }
+}
+
+impl fmt::Debug for ResponsesModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ResponsesModel").field(&self.transport.endpoint).finish()
+    }
+}
