@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use turnkeep_adapters::codex::{CodexProvider, Program, Sandbox};
 use turnkeep_adapters::demo::DemoModel;
-use turnkeep_adapters::fs::FileJournal;
-use turnkeep_adapters::openai::{ChatModel, ConfigError, Endpoint};
+use turnkeep_adapters::fs::{FileHistory, FileJournal};
+use turnkeep_adapters::openai::{ChatModel, ConfigError, Endpoint, ResponsesModel};
+use turnkeep_adapters::terminal::LocalTerminal;
 use turnkeep_ports::journal::JournalStore;
 use turnkeep_ports::model::Model;
 use turnkeep_ports::provider::Provider;
@@ -14,20 +15,32 @@ use crate::cli::config::SandboxMode;
 use crate::cli::home::Home;
 use crate::cli::problem::Problem;
 use crate::cli::settings::{Agent, Backend, Server, Settings};
-use crate::{AgentLoop, Archive, Host};
+use crate::history::Limits;
+use crate::{AgentLoop, Archive, History, Host, HostBuilder};
 
 pub(crate) fn archive(home: &Home) -> Archive {
-    Archive::new(store(home))
+    Archive::new(store(home)).with_history(history(home, &Limits::default()))
+}
+
+pub(crate) fn history(home: &Home, limits: &Limits) -> History {
+    History::new(Arc::new(FileHistory::new(&home.history))).limits(limits.clone())
 }
 
 pub(crate) fn host(home: &Home, settings: &Settings) -> Result<Host, Problem> {
     let mut builder = Host::builder(provider(settings)?, store(home))
         .approvals(settings.approvals)
-        .redactor(settings.redactor.clone());
+        .redactor(settings.redactor.clone())
+        .terminal(Arc::new(LocalTerminal::new()))
+        .history(history(home, &settings.history))
+        .toolsets(settings.toolsets.clone())
+        .mask_output(settings.masks_output);
+    builder = settings.key_variables.iter().fold(builder, HostBuilder::hide_variable);
     if let Some(endpoint) = settings.backend.endpoint() {
         builder = builder.endpoint(endpoint);
     }
-    if let Backend::OpenAi(Server { key_origin: Some(origin), .. }) = &settings.backend {
+    if let Backend::OpenAi(server) | Backend::OpenAiResponses(server) = &settings.backend
+        && let Some(origin) = &server.key_origin
+    {
         builder = builder.key_origin(origin);
     }
     if let Some(profile) = &settings.profile {
@@ -44,15 +57,20 @@ fn store(home: &Home) -> Arc<dyn JournalStore> {
 }
 
 fn provider(settings: &Settings) -> Result<Arc<dyn Provider>, Problem> {
+    let checked = |server: &Server| {
+        endpoint(server).map_err(|error| {
+            Problem::configuration(error.to_string())
+                .with_hint("check the flags, the profile, OPENAI_BASE_URL and OPENAI_API_KEY")
+        })
+    };
     Ok(match &settings.backend {
         Backend::Demo => agent_loop(settings, DemoModel::new()),
-        Backend::Codex(agent) => Arc::new(codex(agent)),
-        Backend::OpenAi(server) => {
-            let endpoint = endpoint(server).map_err(|error| {
-                Problem::configuration(error.to_string())
-                    .with_hint("check the flags, the profile, OPENAI_BASE_URL and OPENAI_API_KEY")
-            })?;
-            agent_loop(settings, ChatModel::new(endpoint))
+        Backend::Codex(agent) => {
+            Arc::new(settings.key_variables.iter().fold(codex(agent), CodexProvider::hide_variable))
+        }
+        Backend::OpenAi(server) => agent_loop(settings, ChatModel::new(checked(server)?)),
+        Backend::OpenAiResponses(server) => {
+            agent_loop(settings, ResponsesModel::new(checked(server)?))
         }
     })
 }
@@ -63,11 +81,8 @@ fn codex(agent: &Agent) -> CodexProvider {
         SandboxMode::WorkspaceWrite => Sandbox::WorkspaceWrite,
         SandboxMode::DangerFullAccess => Sandbox::DangerFullAccess,
     });
-    let codex = CodexProvider::new(Program::new(&agent.program).args(&agent.args));
-    agent
-        .key_variables
-        .iter()
-        .fold(codex.sandbox(sandbox.unwrap_or_default()), CodexProvider::hide_variable)
+    CodexProvider::new(Program::new(&agent.program).args(&agent.args))
+        .sandbox(sandbox.unwrap_or_default())
 }
 
 fn agent_loop(settings: &Settings, model: impl Model + 'static) -> Arc<dyn Provider> {

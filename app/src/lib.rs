@@ -49,14 +49,16 @@ pub use host::{
 #[doc(inline)]
 pub use turnkeep_domain::{
     client::{
-        Approval, ApprovalKind, ApprovalPolicy, Choice, Cursor, Decider, Decision, Delivery, Error,
-        ErrorKind, Event, EventKind, MessagePage, Mode, Prompt, Question, Receipt, Resolution, Row,
-        RowKind, RowStatus, SessionChanges, Settlement, Snapshot, ToolUse, Turn, TurnStatus,
-        WaitingFor,
+        Approval, ApprovalKind, ApprovalPolicy, Choice, CommandOutput, Cursor, Decider, Decision,
+        Delivery, Error, ErrorKind, Event, EventKind, MessagePage, Mode, Prompt, Question, Receipt,
+        Resolution, Row, RowKind, RowStatus, RunningCommand, SessionChanges, Settlement, ShellRun,
+        Snapshot, ToolUse, Toolset, Turn, TurnStatus, WaitingFor,
     },
     conversation::{Content, Part, Usage},
     failure::{Failure, FailureReason},
-    ids::{ApprovalId, Fence, InputId, InvalidId, RequestId, RowId, SessionId, TurnId},
+    ids::{
+        ApprovalId, ExecutionId, Fence, InputId, InvalidId, RequestId, RowId, SessionId, TurnId,
+    },
     machine::{OnRestart, StopOutcome},
     provider::Capabilities,
     redaction::{Cause, MaskStream, RedactionRule, Redactor},

@@ -33,6 +33,14 @@ impl Content {
         }
     }
 
+    pub(crate) fn after(&self, text: &str) -> Self {
+        Self([Part::Text(text.to_owned())].into_iter().chain(self.0.iter().cloned()).collect())
+    }
+
+    pub(crate) fn chars(&self) -> usize {
+        self.texts().map(|text| text.chars().count()).sum()
+    }
+
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|Part::Text(text)| text.as_str())
     }

@@ -164,6 +164,12 @@ impl TurnId {
     }
 }
 
+impl ExecutionId {
+    pub(crate) fn numbered(number: u64) -> Self {
+        Self(format!("exec_{number}"))
+    }
+}
+
 impl ApprovalId {
     pub(crate) fn numbered(number: u64) -> Self {
         Self(format!("approval_{number}"))

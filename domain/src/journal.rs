@@ -4,11 +4,13 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::client::{
-    Approval, Mode, RowKind, RowStatus, SessionChanges, Settlement, ToolUse, Turn, WaitingFor,
+    Approval, Mode, RowKind, RowStatus, RunningCommand, SessionChanges, Settlement, ToolUse,
+    Toolset, Turn, WaitingFor,
 };
+use crate::command::{Finished, Starter};
 use crate::conversation::Content;
 use crate::failure::Failure;
-use crate::ids::{ApprovalId, Fence, InputId, RowId, TurnId};
+use crate::ids::{ApprovalId, ExecutionId, Fence, InputId, RowId, TurnId};
 use crate::provider::Capabilities;
 use crate::rejection::Rejection;
 
@@ -60,6 +62,9 @@ pub enum Entry {
         /// The turn that it steers.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         into: Option<TurnId>,
+        /// The client's commands that go before its text.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        preface: Option<String>,
     },
     Accepted {
         input: InputId,
@@ -110,6 +115,23 @@ pub enum Entry {
         summary: Content,
         keep_from: RowId,
     },
+    /// A model's reply that makes calls or must be replayed. It begins at the row `first`.
+    Round {
+        first: RowId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        replay: Option<serde_json::Value>,
+    },
+    CommandStarted {
+        command: RunningCommand,
+        by: Starter,
+    },
+    CommandEnded {
+        execution: ExecutionId,
+        finished: Finished,
+        /// The stopped call that this is the result of.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        answers: Option<RowId>,
+    },
     Asked(Box<Approval>),
     Settled {
         approval: ApprovalId,
@@ -125,6 +147,8 @@ pub struct Origin {
     pub cwd: Utf8PathBuf,
     pub title: Option<String>,
     pub model: Option<String>,
+    /// Without any, the host decides.
+    pub toolsets: Option<Vec<Toolset>>,
 }
 
 /// How a session reaches its provider.
@@ -182,6 +206,7 @@ impl Entry {
             | Self::Sent { .. }
             | Self::Rejected { .. }
             | Self::Dismissed { .. }
+            | Self::CommandStarted { .. }
             | Self::Asked(_)
             | Self::Settled { .. }
             | Self::TurnEnded(_) => true,
@@ -195,6 +220,8 @@ impl Entry {
             | Self::Row { .. }
             | Self::Delta { .. }
             | Self::RowEnded { .. }
+            | Self::Round { .. }
+            | Self::CommandEnded { .. }
             | Self::Summarized { .. } => false,
         }
     }

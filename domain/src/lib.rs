@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 pub mod client;
+pub mod command;
 pub mod conversation;
 mod escapes;
 pub mod failure;

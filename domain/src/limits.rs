@@ -27,3 +27,9 @@ pub const BUSY_REFUSALS: u32 = 10;
 pub const SCREEN_SIZE: (u16, u16) = (24, 120);
 /// How much of a command's output a model is given.
 pub const EXCERPT_CHARS: usize = 16_000;
+pub const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
+/// Under what Linux allows for one argument.
+pub const COMMAND_BYTES: usize = 120_000;
+pub const RUNNING_COMMANDS: usize = 32;
+/// A tool's result: room for an excerpt and what a tool says around it.
+pub const RESULT_CHARS: usize = 2 * EXCERPT_CHARS;

@@ -92,6 +92,17 @@ pub enum Report {
     ToolStarted(Handle, ToolCall),
     /// A tool call ended, with this result.
     ToolEnded(Handle, RowStatus, String),
+    /// A stateless provider's reply is whole: the item with its text, and what to replay with it.
+    /// The calls that it makes come next.
+    Replied(Option<Handle>, Option<Value>),
+    /// A tool call that needs no approval is next. It may run once the host decides so.
+    AboutToRun(Handle),
+    /// A tool call that has begun runs this command, in this folder or the session's.
+    CommandBegan(Handle, String, Option<Utf8PathBuf>),
+    /// More output of such a command. It may come after the command's turn has ended.
+    CommandPrinted(Handle, String),
+    /// Such a command is over, with its exit status and its whole output, where those are known.
+    CommandExited(Handle, Option<i32>, Option<String>),
     /// An item gets no more text. Items still open at a turn's end are closed by the host.
     ItemEnded(Handle, RowStatus),
     /// The provider waits for an approval or for answers.
@@ -134,6 +145,8 @@ pub enum Answer {
 pub enum Outcome {
     /// Normally.
     Completed,
+    /// A stateless provider has run tool calls, and the turn needs another request.
+    Continues,
     /// By an interrupt.
     Interrupted,
     /// With a failure.
@@ -160,6 +173,8 @@ pub struct ToolCall {
     pub arguments: Map<String, Value>,
     /// One line for a person, such as the command.
     pub summary: String,
+    /// The id under which a stateless provider wants it back in its conversation.
+    pub call_id: Option<String>,
 }
 
 impl ToolCall {
@@ -169,7 +184,7 @@ impl ToolCall {
         arguments: Map<String, Value>,
         summary: impl Into<String>,
     ) -> Self {
-        Self { name: name.into(), arguments, summary: summary.into() }
+        Self { name: name.into(), arguments, summary: summary.into(), call_id: None }
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! The host calls a [`Connection`], and everything comes back, in order, through a [`Reporter`].
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
 use tokio::sync::mpsc;
@@ -10,6 +12,7 @@ pub use turnkeep_domain::provider::{
     Answer, Ask, Capabilities, Conversation, Handle, Outcome, Outgoing, Report, TextKind, ToolCall,
 };
 
+use crate::tool::Tool;
 use crate::{InputId, ProviderError, SessionId};
 
 /// Starts an agent for a session.
@@ -56,7 +59,7 @@ pub trait Connection: Send + Sync {
     /// Compacts in a turn of its own. A stateless provider is given the conversation.
     async fn compact(&self, _conversation: Option<Conversation>) {}
 
-    /// Passes on the answer to a [`Report::Asked`].
+    /// Passes on the answer to a [`Report::Asked`] or a [`Report::AboutToRun`].
     async fn decide(&self, _request: Handle, _decision: Decision) {}
 
     /// Ends an idle agent in good order, within a bounded time. `Ok` means that it is gone.
@@ -83,6 +86,8 @@ pub struct Setup {
     pub model: Option<String>,
     /// The system prompt.
     pub instructions: Option<String>,
+    /// The host's tools, for a provider that has none of its own.
+    pub tools: Vec<Arc<dyn Tool>>,
     /// The thread that an earlier connection named.
     pub thread: Option<String>,
     /// Whether any message has been accepted, so that losing the thread would lose a conversation.
@@ -99,6 +104,7 @@ impl Setup {
             cwd,
             model: None,
             instructions: None,
+            tools: Vec::new(),
             thread: None,
             has_history: false,
             unknown: Vec::new(),

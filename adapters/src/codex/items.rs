@@ -4,11 +4,14 @@ use serde_json::{Map, Value, json};
 use turnkeep_ports::InputId;
 use turnkeep_ports::provider::{Handle, Report, RowStatus, TextKind, ToolCall};
 
+use super::commands::Commands;
+
 /// How much is kept of a command's streamed output, for the case that it never completes.
 const PARTIAL_OUTPUT_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Items {
+    pub commands: Commands,
     texts: Vec<Text>,
     tools: Vec<Tool>,
     /// Makes handles unique, as a retried request can give a new item an old id.
@@ -54,6 +57,11 @@ impl Items {
         }
     }
 
+    pub fn begin_turn(&mut self) {
+        self.texts.clear();
+        self.tools.clear();
+    }
+
     pub fn tool(&self, id: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.id == id)
     }
@@ -97,6 +105,7 @@ impl Items {
         } else if let Some(call) = tool_call(item).filter(|_| self.tool(id).is_none()) {
             let handle = self.new_handle();
             reports.push(Report::ToolStarted(handle.clone(), call));
+            reports.extend(self.commands.begin(item, &handle));
             self.tools.push(Tool {
                 id: id.to_owned(),
                 handle,

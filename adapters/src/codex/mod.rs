@@ -1,6 +1,7 @@
 //! OpenAI's Codex, through `codex app-server`.
 
 mod asks;
+mod commands;
 mod connection;
 mod errors;
 mod items;

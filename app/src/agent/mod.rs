@@ -3,30 +3,47 @@
 mod call;
 mod reply;
 mod summary;
+mod tools;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
+use camino::Utf8PathBuf;
 use tokio::sync::oneshot;
-use turnkeep_ports::ProviderError;
 use turnkeep_ports::model::Model;
 use turnkeep_ports::provider::{
-    Answer, Capabilities, Connected, Connection, Conversation, Handle, Outcome, Outgoing, Provider,
-    Report, Reporter, Setup,
+    Answer, Capabilities, Connected, Connection, Conversation, Decision, Handle, Outcome, Outgoing,
+    Provider, Report, Reporter, Setup,
 };
+use turnkeep_ports::tool::{Tool, ToolSpec};
+use turnkeep_ports::{ProviderError, SessionId};
 
-/// Runs a stateless [`Model`] on the conversation in the journal, with retries and compaction.
+const TOOL_ROUNDS: usize = 100;
+
+/// Runs a stateless [`Model`] on the conversation in the journal, with tools, retries and compaction.
 pub struct AgentLoop {
     name: String,
     model: Arc<dyn Model>,
     context_window: Option<u64>,
+    tool_rounds: usize,
 }
 
 impl AgentLoop {
     /// A provider for `model`. Its sessions remember the `name`, and open under no other.
     pub fn new(name: impl Into<String>, model: impl Model + 'static) -> Self {
-        Self { name: name.into(), model: Arc::new(model), context_window: None }
+        Self {
+            name: name.into(),
+            model: Arc::new(model),
+            context_window: None,
+            tool_rounds: TOOL_ROUNDS,
+        }
+    }
+
+    /// Fails a turn once this many of its replies have called tools. The default is 100.
+    #[must_use]
+    pub fn tool_rounds(self, limit: usize) -> Self {
+        Self { tool_rounds: limit, ..self }
     }
 
     /// Compacts before the context outgrows this many tokens, for a server that would cut it
@@ -54,6 +71,7 @@ impl Provider for AgentLoop {
         capabilities.steer = true;
         capabilities.echo = true;
         capabilities.compact = true;
+        capabilities.approvals = true;
         capabilities.stateless = true;
         capabilities
     }
@@ -63,6 +81,11 @@ impl Provider for AgentLoop {
             model: Arc::clone(&self.model),
             instructions: setup.instructions,
             context_window: self.context_window,
+            tool_rounds: self.tool_rounds,
+            tools: setup.tools.into_iter().map(|tool| (tool.spec(), tool)).collect(),
+            session: setup.session,
+            cwd: setup.cwd,
+            undecided: Mutex::default(),
             reporter,
         };
         Ok(Connected::new(Requests { agent: Arc::new(agent), current: Mutex::default() }))
@@ -78,6 +101,12 @@ struct Agent {
     model: Arc<dyn Model>,
     instructions: Option<String>,
     context_window: Option<u64>,
+    tool_rounds: usize,
+    tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
+    session: SessionId,
+    cwd: Utf8PathBuf,
+    /// The call that waits for the host's word.
+    undecided: Mutex<Option<(Handle, oneshot::Sender<Decision>)>>,
     reporter: Reporter,
 }
 
@@ -95,7 +124,7 @@ struct Current {
 }
 
 impl Requests {
-    fn launch(&self, work: impl Future<Output = Result<(), ProviderError>> + Send + 'static) {
+    fn launch(&self, work: impl Future<Output = Result<Outcome, ProviderError>> + Send + 'static) {
         let (keep_going, stopped) = oneshot::channel();
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
         current.number += 1;
@@ -107,7 +136,7 @@ impl Requests {
             let outcome = tokio::select! {
                 biased;
                 _ = stopped => Outcome::Interrupted,
-                done = work => done.map_or_else(Outcome::Failed, |()| Outcome::Completed),
+                done = work => done.unwrap_or_else(Outcome::Failed),
             };
             reporter.send(Report::Ended(turn, outcome)).await;
         });
@@ -124,6 +153,10 @@ impl Connection for Requests {
     async fn interrupt(&self, turn: Handle) {
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
         current.running.take_if(|(running, _)| *running == turn);
+    }
+
+    async fn decide(&self, request: Handle, decision: Decision) {
+        self.agent.decide(&request, decision);
     }
 
     async fn respond(&self, conversation: Conversation) {

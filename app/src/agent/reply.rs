@@ -1,38 +1,69 @@
 //! The reply to a conversation, reported as it arrives.
 
-use turnkeep_ports::model::{ModelEvent, ModelRequest};
-use turnkeep_ports::provider::{Conversation, Handle, Report, Reporter, RowStatus, TextKind};
+use serde_json::Value;
+use turnkeep_ports::model::{ModelEvent, ModelRequest, RawCall};
+use turnkeep_ports::provider::{
+    Conversation, Handle, Outcome, Report, Reporter, RowStatus, TextKind,
+};
 use turnkeep_ports::{Content, FailureReason, ProviderError};
 
 use super::Agent;
 use super::call::Sink;
 
+const TEXT_ITEM: &str = "reply";
+
 impl Agent {
-    pub(super) async fn reply(&self, mut conversation: Conversation) -> Result<(), ProviderError> {
+    pub(super) async fn reply(
+        &self,
+        mut conversation: Conversation,
+    ) -> Result<Outcome, ProviderError> {
         let echoes = conversation.sending.drain(..).map(Report::Echoed).collect();
         let mut reply = Reply::new(&self.reporter, echoes);
+        self.call_or_compact(&mut conversation, &mut reply).await?;
+        reply.check_not_empty()?;
+        let calls = reply.finish().await;
+        if calls.is_empty() {
+            return Ok(Outcome::Completed);
+        }
+        self.run_calls(calls, &conversation).await;
+        let rounds = 1 + conversation.current_turn.iter().filter(|m| !m.calls.is_empty()).count();
+        if rounds >= self.tool_rounds {
+            let message = format!(
+                "the turn reached its limit of {rounds}; another message goes on from there"
+            );
+            return Err(ProviderError::internal("tool rounds", message));
+        }
+        Ok(Outcome::Continues)
+    }
+
+    async fn call_or_compact(
+        &self,
+        conversation: &mut Conversation,
+        reply: &mut Reply<'_>,
+    ) -> Result<(), ProviderError> {
         let can_compact = !conversation.earlier_turns.is_empty();
-        let request = self.reply_request(&conversation);
+        let request = self.reply_request(conversation);
         if !can_compact || self.fits(&request) {
-            match self.call(&request, &mut reply).await {
+            match self.call(&request, reply).await {
                 Err(error) if can_compact && is_overflow(&error) && reply.start_over().await => {}
-                done => return done.and_then(|()| reply.check_not_empty()),
+                done => return done,
             }
         }
         self.reporter.send(Report::Notice("compacting the context".to_owned(), None)).await;
-        let summary = self.summarize(&conversation).await?;
+        let summary = self.summarize(conversation).await?;
         conversation.summary = Some(summary.text.clone());
         conversation.earlier_turns.clear();
         // Kept only if the model then answers, so a message that can never fit costs no history.
         reply.new_summary = summary.text.clone();
         reply.once_answered.extend(summary.reports());
-        self.call(&self.reply_request(&conversation), &mut reply).await?;
-        reply.check_not_empty()
+        self.call(&self.reply_request(conversation), reply).await
     }
 
     fn reply_request(&self, conversation: &Conversation) -> ModelRequest {
         let earlier = conversation.earlier_turns.iter().flatten();
-        self.request(conversation, earlier.chain(&conversation.current_turn))
+        let mut request = self.request(conversation, earlier.chain(&conversation.current_turn));
+        request.tools = self.tools.iter().map(|(spec, _)| spec.clone()).collect();
+        request
     }
 }
 
@@ -49,7 +80,8 @@ struct Reply<'a> {
     is_blank: bool,
     reasoning: Option<Handle>,
     reasoning_items: u64,
-    called_a_tool: bool,
+    calls: Vec<RawCall>,
+    replay: Option<Value>,
     was_truncated: bool,
 }
 
@@ -63,21 +95,32 @@ impl<'a> Reply<'a> {
             is_blank: true,
             reasoning: None,
             reasoning_items: 0,
-            called_a_tool: false,
+            calls: Vec::new(),
+            replay: None,
             was_truncated: false,
         }
     }
 
     fn check_not_empty(&self) -> Result<(), ProviderError> {
         let message = match self {
-            Self { is_blank: false, .. } => return Ok(()),
+            _ if !self.is_blank || !self.calls.is_empty() => return Ok(()),
             Self { was_truncated: true, .. } => {
                 "the model reached its length limit before it replied"
             }
-            Self { called_a_tool: true, .. } => "the model called a tool, but none was offered",
+
             _ => "the model's reply is empty",
         };
         Err(ProviderError::new(FailureReason::Protocol, message))
+    }
+
+    /// Closes a whole reply, and gives the calls that it makes.
+    async fn finish(mut self) -> Vec<RawCall> {
+        if !self.calls.is_empty() || self.replay.is_some() {
+            self.end_reasoning(RowStatus::Complete).await;
+            let text = self.has_text.then(|| Handle::new(TEXT_ITEM));
+            self.reporter.send(Report::Replied(text, self.replay)).await;
+        }
+        self.calls
     }
 
     async fn confirm(&mut self) {
@@ -100,7 +143,7 @@ impl Sink for Reply<'_> {
                 self.end_reasoning(RowStatus::Complete).await;
                 self.has_text = true;
                 self.is_blank = self.is_blank && text.trim().is_empty();
-                Report::Delta(Handle::new("reply"), TextKind::Reply, text)
+                Report::Delta(Handle::new(TEXT_ITEM), TextKind::Reply, text)
             }
             ModelEvent::Reasoning(text) => {
                 let item = self.reasoning.get_or_insert_with(|| {
@@ -109,10 +152,12 @@ impl Sink for Reply<'_> {
                 });
                 Report::Delta(item.clone(), TextKind::Reasoning, text)
             }
-            ModelEvent::ToolCallFragment => {
-                self.called_a_tool = true;
+            ModelEvent::ToolCallFragment => return self.confirm().await,
+            ModelEvent::ToolCall(call) => {
+                self.calls.push(call);
                 return self.confirm().await;
             }
+            ModelEvent::Replay(data) => return self.replay = Some(data),
             ModelEvent::Truncated if self.is_blank => return self.was_truncated = true,
             ModelEvent::Truncated => {
                 Report::Remark("The reply stopped at the model's length limit".to_owned())
@@ -132,7 +177,7 @@ impl Sink for Reply<'_> {
             return false;
         }
         self.end_reasoning(RowStatus::Error).await;
-        (self.called_a_tool, self.was_truncated) = (false, false);
+        (self.calls, self.replay, self.was_truncated) = (Vec::new(), None, false);
         true
     }
 }

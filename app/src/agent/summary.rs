@@ -1,8 +1,9 @@
 //! Compaction: the model sums up the earlier turns.
 
+use serde_json::Value;
 use turnkeep_ports::model::{ModelEvent, ModelRequest};
-use turnkeep_ports::provider::{Conversation, Report};
-use turnkeep_ports::{Content, FailureReason, Message, ProviderError};
+use turnkeep_ports::provider::{Conversation, Outcome, Report};
+use turnkeep_ports::{Content, FailureReason, Message, ProviderError, Role};
 
 use super::Agent;
 use super::call::Sink;
@@ -38,13 +39,16 @@ impl Summary {
 }
 
 impl Agent {
-    pub(super) async fn compact(&self, conversation: Conversation) -> Result<(), ProviderError> {
+    pub(super) async fn compact(
+        &self,
+        conversation: Conversation,
+    ) -> Result<Outcome, ProviderError> {
         if !conversation.earlier_turns.is_empty() {
             for report in self.summarize(&conversation).await?.reports() {
                 self.reporter.send(report).await;
             }
         }
-        Ok(())
+        Ok(Outcome::Completed)
     }
 
     /// A summary of the earlier turns, less as many of the oldest as keep the request from fitting.
@@ -53,7 +57,9 @@ impl Agent {
         conversation: &Conversation,
     ) -> Result<Summary, ProviderError> {
         let ask = Message::user(ASK_FOR_SUMMARY);
-        let mut turns = conversation.earlier_turns.as_slice();
+        let as_words = |turn: &Vec<Message>| turn.iter().map(in_words).collect();
+        let turns: Vec<Vec<Message>> = conversation.earlier_turns.iter().map(as_words).collect();
+        let mut turns = turns.as_slice();
         let all = turns.len();
         while !turns.is_empty() {
             let request = self.request(conversation, turns.iter().flatten().chain([&ask]));
@@ -77,10 +83,24 @@ impl Agent {
     /// Whether `request` leaves room for a reply in the configured window, if there is one.
     pub(super) fn fits(&self, request: &ModelRequest) -> bool {
         self.context_window.is_none_or(|window| {
-            let messages = request.messages.iter().map(|message| message.content.text().len());
+            let messages =
+                request.messages.iter().map(|message| in_words(message).content.text().len());
             let bytes: usize = messages.chain(request.instructions.as_ref().map(String::len)).sum();
             bytes as u64 / BYTES_PER_TOKEN <= window - window / 4
         })
+    }
+}
+
+/// A summary request offers no tools, and some servers then refuse a history that has calls.
+fn in_words(message: &Message) -> Message {
+    let mut text = message.content.text().into_owned();
+    for call in &message.calls {
+        text += &format!("\n[called {} with {}]", call.name, Value::Object(call.arguments.clone()));
+    }
+    match message.role {
+        Role::Assistant => Message::assistant(text),
+        Role::Tool => Message::user(format!("[the call's result]\n{text}")),
+        _ => Message::user(text),
     }
 }
 

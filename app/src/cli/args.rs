@@ -2,7 +2,7 @@
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::{ApprovalPolicy, InputId};
+use crate::{ApprovalPolicy, ExecutionId, InputId};
 
 /// A durable host for AI agent conversations
 #[derive(Parser)]
@@ -31,6 +31,16 @@ pub(super) enum Command {
         /// The session's id, or the start of it
         id: String,
         /// Print the session's snapshot as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List a session's commands, or print one's output
+    History {
+        /// The session's id, or the start of it
+        id: String,
+        /// The command, such as exec_12
+        execution: Option<ExecutionId>,
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
@@ -99,6 +109,9 @@ pub(crate) struct Options {
     /// How to answer approvals
     #[arg(long, global = true, ignore_case = true, value_name = "POLICY")]
     pub approve: Option<Approve>,
+    /// Offer the model no tools, as for one that cannot take them
+    #[arg(long, global = true)]
+    pub no_tools: bool,
     /// A profile of config.toml
     #[arg(long, global = true, value_name = "NAME")]
     pub profile: Option<String>,
@@ -108,6 +121,8 @@ pub(crate) struct Options {
 pub(crate) enum ProviderKind {
     /// Any server with the OpenAI Chat Completions API
     Openai,
+    /// Any server with the OpenAI Responses API
+    OpenaiResponses,
     /// OpenAI's Codex, through `codex app-server`
     Codex,
     /// An offline script, for trying turnkeep out
@@ -118,6 +133,7 @@ impl ProviderKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Openai => "openai",
+            Self::OpenaiResponses => "openai-responses",
             Self::Codex => "codex",
             Self::Demo => "demo",
         }

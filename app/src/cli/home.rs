@@ -12,6 +12,7 @@ use super::problem::Problem;
 pub(crate) struct Home {
     pub config: Utf8PathBuf,
     pub sessions: Utf8PathBuf,
+    pub history: Utf8PathBuf,
     pub logs: Utf8PathBuf,
 }
 
@@ -28,6 +29,7 @@ impl Home {
         Ok(Self {
             config: config.join("config.toml"),
             sessions: data.join("sessions"),
+            history: data.join("history"),
             logs: state.join("logs"),
         })
     }

@@ -3,6 +3,7 @@
 mod args;
 pub(crate) mod config;
 mod doctor;
+mod history;
 pub(crate) mod home;
 mod logging;
 pub(crate) mod problem;
@@ -41,6 +42,9 @@ fn execute(Cli { command, options }: Cli) -> Result<Exit, Problem> {
             block_on(sessions::delete(&start()?, &id))
         }
         Command::Show { id, json } => block_on(show::show(&start()?, &id, json)),
+        Command::History { id, execution, json } => {
+            block_on(history::history(&start()?, &id, execution, json))
+        }
         Command::Doctor { repair } => block_on(doctor::doctor(&start()?, &options, repair)),
         Command::Redact => redact::filter(),
         Command::Completions { shell } => {

@@ -55,6 +55,8 @@ impl Problem {
             return self;
         } else if is(FailureReason::Auth) {
             "sign in with `codex login`, or check the key that Codex's configuration names"
+        } else if is(FailureReason::BadRequest) {
+            "check the model, and Codex's configuration"
         } else if is(FailureReason::Network) {
             "check the network, and the server that Codex's configuration names"
         } else if [FailureReason::ProviderExited, FailureReason::Protocol, FailureReason::Timeout]
@@ -121,7 +123,9 @@ fn hint_for(reason: FailureReason) -> &'static str {
         }
         FailureReason::ModelNotFound => "choose another with --model; `turnkeep doctor` lists them",
         FailureReason::ContentFilter => "reword the prompt",
-        FailureReason::BadRequest => "check that the model takes chat requests like this one",
+        FailureReason::BadRequest => {
+            "if the model takes no tools, add --no-tools, or `toolsets = []` to the profile"
+        }
         FailureReason::Network => "check the base URL, and that the server is running",
         FailureReason::Timeout => {
             "try again; a slow model may need a longer `idle_timeout_seconds`"

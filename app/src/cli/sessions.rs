@@ -1,10 +1,9 @@
 //! `turnkeep sessions`, and finding the session that a user means.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
-
 use super::home::Home;
 use super::problem::{Exit, Problem};
 use super::terminal::{Stdout, note};
+use crate::host::unix_ms;
 use crate::{Archive, ErrorKind, SessionId, compose};
 
 pub(super) async fn list(home: &Home, json: bool) -> Result<Exit, Problem> {
@@ -57,9 +56,8 @@ pub(super) async fn find(archive: &Archive, typed: &str) -> Result<SessionId, Pr
     Err(problem.with_hint("`turnkeep sessions` lists them"))
 }
 
-fn age(unix_ms: u64) -> String {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    match now.saturating_sub(Duration::from_millis(unix_ms)).as_secs() / 60 {
+fn age(then_ms: u64) -> String {
+    match unix_ms().saturating_sub(then_ms) / 60_000 {
         0 => "just now".to_owned(),
         minutes @ 1..60 => format!("{minutes} min ago"),
         minutes @ 60..2880 => format!("{} h ago", minutes / 60),

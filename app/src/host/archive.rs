@@ -11,7 +11,7 @@ use turnkeep_domain::state::{Extent, SessionState};
 use turnkeep_ports::journal::{Damage, JournalStore, StoreError, Summary};
 
 use super::clock::unix_ms;
-use crate::{Error, ErrorKind, Fence, MessagePage, RowId, SessionId, Snapshot};
+use crate::{Error, ErrorKind, Fence, History, MessagePage, RowId, SessionId, Snapshot};
 
 /// The sessions in a store. It needs no provider, and works while another process owns them.
 ///
@@ -19,6 +19,7 @@ use crate::{Error, ErrorKind, Fence, MessagePage, RowId, SessionId, Snapshot};
 #[derive(Clone)]
 pub struct Archive {
     pub(super) store: Arc<dyn JournalStore>,
+    history: Option<History>,
 }
 
 /// One session of a list.
@@ -43,7 +44,18 @@ pub(super) struct Stored {
 impl Archive {
     /// The sessions in `store`.
     pub fn new(store: Arc<dyn JournalStore>) -> Self {
-        Self { store }
+        Self { store, history: None }
+    }
+
+    /// Adds the history that has the output of these sessions' commands.
+    #[must_use]
+    pub fn with_history(self, history: History) -> Self {
+        Self { history: Some(history), ..self }
+    }
+
+    /// The output of commands, if it is kept. A session's scope is its id and its folder.
+    pub fn history(&self) -> Option<&History> {
+        self.history.as_ref()
     }
 
     /// Every session, the latest changed first.
@@ -86,9 +98,13 @@ impl Archive {
         Ok(self.view(session).await?.0.page(page, limit))
     }
 
-    /// Removes a session that nobody owns.
+    /// Removes a session that nobody owns, with the output of its commands.
     pub async fn delete(&self, session: &SessionId) -> Result<(), Error> {
-        self.store.delete(session).await.map_err(|error| refusal(session, error))
+        self.store.delete(session).await.map_err(|error| refusal(session, error))?;
+        match &self.history {
+            Some(history) => history.delete_session(session).await,
+            None => Ok(()),
+        }
     }
 
     /// Drops a session's damaged records, if it has any, and says where the original is kept.

@@ -5,9 +5,11 @@ use turnkeep_domain::machine::Rules;
 use turnkeep_ports::HostId;
 use turnkeep_ports::journal::JournalStore;
 use turnkeep_ports::provider::Provider;
+use turnkeep_ports::terminal::Terminal;
+use turnkeep_ports::tool::Tool;
 
-use super::{Archive, CrashOnDrop, Host, Shared, random_id};
-use crate::{ApprovalPolicy, OnRestart, Redactor};
+use super::{Archive, CrashOnDrop, Equipment, Host, Shared, random_id};
+use crate::{ApprovalPolicy, History, OnRestart, Redactor, Toolset};
 
 /// The choices for a [`Host`].
 #[must_use]
@@ -15,6 +17,8 @@ pub struct HostBuilder {
     provider: Arc<dyn Provider>,
     store: Arc<dyn JournalStore>,
     rules: Rules,
+    equipment: Equipment,
+    history: Option<History>,
     profile: Option<String>,
     endpoint: Option<String>,
     key_origin: Option<String>,
@@ -26,6 +30,8 @@ impl HostBuilder {
             provider,
             store,
             rules: Rules::default(),
+            equipment: Equipment::default(),
+            history: None,
             profile: None,
             endpoint: None,
             key_origin: None,
@@ -47,6 +53,43 @@ impl HostBuilder {
     /// The redactor for causes. Give it the configured keys, and any rules of your own.
     pub fn redactor(mut self, redactor: Redactor) -> Self {
         self.rules.redactor = redactor;
+        self
+    }
+
+    /// Lets clients and models run commands. These have no sandbox but the terminal's own.
+    pub fn terminal(mut self, terminal: Arc<dyn Terminal>) -> Self {
+        self.equipment.terminal = Some(terminal);
+        self
+    }
+
+    /// Where the output of commands is kept. Without it, only the excerpts for a model are.
+    pub fn history(mut self, history: History) -> Self {
+        self.history = Some(history);
+        self
+    }
+
+    /// Adds a tool for the agent loop. It takes the place of an earlier or built-in one of its name.
+    pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
+        self.equipment.tools.retain(|earlier| earlier.spec().name != tool.spec().name);
+        self.equipment.tools.push(Arc::new(tool));
+        self
+    }
+
+    /// The built-in tools of sessions that name none. The default is [`Toolset::Terminal`].
+    pub fn toolsets(mut self, toolsets: impl Into<Vec<Toolset>>) -> Self {
+        self.equipment.toolsets = toolsets.into();
+        self
+    }
+
+    /// Keeps an environment variable from a model's commands, as `OPENAI_API_KEY` already is.
+    pub fn hide_variable(mut self, name: impl Into<String>) -> Self {
+        self.equipment.hidden_variables.push(name.into());
+        self
+    }
+
+    /// Whether secrets in the output of commands and tools are masked. The default is yes.
+    pub fn mask_output(mut self, masks: bool) -> Self {
+        self.rules.keeps_secrets_in_output = !masks;
         self
     }
 
@@ -77,7 +120,8 @@ impl HostBuilder {
 
     /// Makes the host. This does no I/O.
     pub fn build(self) -> Host {
-        let Self { provider, store, rules, profile, endpoint, key_origin } = self;
+        let Self { provider, store, rules, equipment, history, profile, endpoint, key_origin } =
+            self;
         let route = Route {
             provider: provider.name(),
             profile,
@@ -86,8 +130,9 @@ impl HostBuilder {
             capabilities: provider.capabilities(),
         };
         let id = HostId::from_number(random_id());
-        let archive = Archive::new(store);
-        let shared = Shared { id, provider, archive, route, rules, registry: Default::default() };
+        let archive = history.into_iter().fold(Archive::new(store), Archive::with_history);
+        let shared =
+            Shared { id, provider, archive, route, rules, equipment, registry: Default::default() };
         Host(Arc::new(CrashOnDrop(Arc::new(shared))))
     }
 }

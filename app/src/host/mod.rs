@@ -3,11 +3,13 @@
 mod archive;
 mod builder;
 mod clock;
+mod executions;
 mod link;
 mod registry;
 mod requests;
 mod session;
 mod subscription;
+mod tools;
 mod turn_log;
 mod writer;
 
@@ -16,6 +18,8 @@ use std::sync::Arc;
 
 pub use archive::{Archive, SessionInfo};
 pub use builder::HostBuilder;
+#[cfg(feature = "cli")]
+pub(crate) use clock::unix_ms;
 pub use requests::{Interrupt, NewSession, Resumed};
 pub use subscription::{Subscription, SubscriptionEnd};
 use tokio::sync::oneshot;
@@ -27,9 +31,10 @@ use turnkeep_ports::provider::Provider;
 
 use self::registry::Registry;
 use self::session::{Reply, Request};
+use self::tools::Equipment;
 use crate::{
-    ApprovalId, Cursor, Decision, Error, ErrorKind, Failure, InputId, Prompt, Receipt, Resolution,
-    SessionChanges, SessionId, Settlement, Snapshot, StopOutcome, TurnId,
+    ApprovalId, Cursor, Decision, Error, ErrorKind, ExecutionId, Failure, InputId, Prompt, Receipt,
+    Resolution, SessionChanges, SessionId, Settlement, ShellRun, Snapshot, StopOutcome, TurnId,
 };
 
 /// Owns sessions, stores all that happens in them, and drives their provider.
@@ -47,6 +52,7 @@ struct Shared {
     archive: Archive,
     route: Route,
     rules: Rules,
+    equipment: Equipment,
     registry: Registry,
 }
 
@@ -128,12 +134,30 @@ impl Host {
         self.call(session, move |machine| machine.respond(&approval, decision)).await
     }
 
+    /// Runs a client's own command, without approval. Its outcome joins the session's next message.
+    pub async fn run_shell(
+        &self,
+        session: &SessionId,
+        run: ShellRun,
+    ) -> Result<ExecutionId, Error> {
+        if self.shared().equipment.terminal.is_none() {
+            return Err(Error::new(ErrorKind::InvalidParams, "this host has no terminal"));
+        }
+        self.call(session, |machine| machine.run_shell(run)).await
+    }
+
+    /// Begins to end a running command. An `execution.exit` event follows.
+    pub async fn kill_execution(&self, session: &SessionId, id: &ExecutionId) -> Result<(), Error> {
+        let id = id.clone();
+        self.call(session, move |machine| machine.kill_command(&id)).await
+    }
+
     /// Changes a session's title or model.
     pub async fn update(&self, session: &SessionId, changes: SessionChanges) -> Result<(), Error> {
         self.call(session, |machine| machine.update(changes)).await
     }
 
-    /// Removes a session that has no work.
+    /// Removes a session that has no work and no running command.
     pub async fn delete(&self, session: &SessionId) -> Result<(), Error> {
         self.ask(session, Request::Delete).await
     }
@@ -144,7 +168,7 @@ impl Host {
         provider.models().await.map_err(|error| error.redact(&rules.redactor, []))
     }
 
-    /// Interrupts every turn, syncs, ends the providers and unlocks. Later requests are refused.
+    /// Interrupts every turn, syncs, ends the providers and commands, and unlocks. Later requests are refused.
     pub async fn shutdown(&self) {
         for finished in self.shared().registry.close() {
             // The sender is dropped, never used, once its session is released.

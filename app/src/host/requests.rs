@@ -6,7 +6,9 @@ use turnkeep_domain::machine::check_changes;
 use uuid::Uuid;
 
 use super::{Subscription, random_id};
-use crate::{Error, ErrorKind, Fence, RequestId, SessionChanges, SessionId, Snapshot, TurnId};
+use crate::{
+    Error, ErrorKind, Fence, RequestId, SessionChanges, SessionId, Snapshot, Toolset, TurnId,
+};
 
 /// Stored sessions are found again by ids derived from this, so it can never change.
 const REQUEST_NAMESPACE: Uuid = Uuid::from_u128(0x7c1e_5b0a_93d4_4f6e_8a27_d1c0_6b3f_e945);
@@ -19,6 +21,7 @@ pub struct NewSession {
     source: Option<String>,
     cwd: Option<Utf8PathBuf>,
     settings: SessionChanges,
+    toolsets: Option<Vec<Toolset>>,
 }
 
 impl NewSession {
@@ -58,6 +61,11 @@ impl NewSession {
         Self { settings: self.settings.title(title), ..self }
     }
 
+    /// The built-in tools that its model gets. The default is the host's choice.
+    pub fn toolsets(self, toolsets: impl Into<Vec<Toolset>>) -> Self {
+        Self { toolsets: Some(toolsets.into()), ..self }
+    }
+
     pub(super) fn into_parts(self) -> Result<(SessionId, Origin), Error> {
         check_changes(&self.settings)?;
         let asked = self.cwd.unwrap_or_else(|| ".".into());
@@ -73,7 +81,16 @@ impl NewSession {
             None => SessionId::from_number(random_id()),
         };
         let source = self.source.unwrap_or_else(|| "api".to_owned());
-        Ok((id, Origin { source, cwd, title: self.settings.title, model: self.settings.model }))
+        Ok((
+            id,
+            Origin {
+                source,
+                cwd,
+                title: self.settings.title,
+                model: self.settings.model,
+                toolsets: self.toolsets,
+            },
+        ))
     }
 }
 

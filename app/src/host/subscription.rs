@@ -12,6 +12,9 @@ use crate::{Error, Event};
 /// How many events a subscriber may be behind.
 const BACKLOG: usize = 4096;
 
+/// A subscriber that is further behind than this is spared a command's live output.
+const LIVE_BACKLOG: usize = 64;
+
 /// A session's events, in order. The host owns the session for as long as this lives.
 #[derive(Debug)]
 pub struct Subscription {
@@ -96,6 +99,14 @@ impl Subscribers {
                 false
             }
         });
+    }
+
+    /// Passes on an event that may be skipped, to those who are keeping up.
+    pub fn offer(&self, event: &Event) {
+        for subscriber in self.0.iter().filter(|s| BACKLOG - s.events.capacity() < LIVE_BACKLOG) {
+            // One that has left is removed with the next stored event.
+            let _ = subscriber.events.try_send(event.clone());
+        }
     }
 
     pub fn fail(&mut self, error: &Error) {

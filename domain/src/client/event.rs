@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, Cursor, Receipt, Row, Settlement, Turn};
-use crate::ids::{RowId, SessionId, TurnId};
+use super::{Approval, CommandOutput, Cursor, Receipt, Row, RunningCommand, Settlement, Turn};
+use crate::ids::{ExecutionId, RowId, SessionId, TurnId};
 
 /// Something that happened in a session. It is stored before any client sees it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,6 +99,23 @@ pub enum EventKind {
         approval: Approval,
         /// The answer that won.
         answer: Settlement,
+    },
+    /// A command began.
+    #[serde(rename = "execution.start")]
+    ExecutionStart(RunningCommand),
+    /// A command printed. This is live only: it may be skipped, and is never replayed.
+    #[serde(rename = "execution.output")]
+    ExecutionOutput(CommandOutput),
+    /// A command is over, and all of its output is in the history.
+    #[serde(rename = "execution.exit")]
+    #[non_exhaustive]
+    ExecutionExit {
+        /// The execution.
+        execution_id: ExecutionId,
+        /// Its exit status, if it has a known one.
+        exit_code: Option<i32>,
+        /// How it ended, in words for a person.
+        status: String,
     },
     /// A turn ended.
     #[serde(rename = "turn.complete")]

@@ -4,6 +4,7 @@ mod approval;
 mod cursor;
 mod error;
 mod event;
+mod execution;
 mod receipt;
 mod snapshot;
 mod transcript;
@@ -14,6 +15,7 @@ pub use approval::{
 pub use cursor::Cursor;
 pub use error::{Error, ErrorKind};
 pub use event::{Event, EventKind, SessionChanges};
+pub use execution::{CommandOutput, RunningCommand, ShellRun, Toolset};
 pub use receipt::{Delivery, Mode, Prompt, Receipt, Resolution, WaitingFor};
 pub use snapshot::{MessagePage, Snapshot};
 pub use transcript::{Row, RowKind, RowStatus, ToolUse, Turn, TurnStatus};

@@ -50,7 +50,7 @@ impl Prompt {
         if self.content.texts().all(|text| text.trim().is_empty()) {
             return Err(Error::new(ErrorKind::InvalidParams, "the prompt is blank"));
         }
-        let chars: usize = self.content.texts().map(|text| text.chars().count()).sum();
+        let chars = self.content.chars();
         if chars > limits::PROMPT_CHARS {
             let limit = limits::PROMPT_CHARS;
             let detail = format!("the prompt has {chars} characters, and the limit is {limit}");

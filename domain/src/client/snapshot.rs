@@ -1,7 +1,9 @@
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, Cursor, Delivery, Event, EventKind, Receipt, Row, Turn, TurnStatus};
+use super::{
+    Approval, Cursor, Delivery, Event, EventKind, Receipt, Row, RunningCommand, Turn, TurnStatus,
+};
 use crate::failure::Failure;
 use crate::ids::{Fence, RowId, SessionId, TurnId};
 use crate::provider::Capabilities;
@@ -48,6 +50,8 @@ pub struct Snapshot {
     pub submissions: Vec<Receipt>,
     /// The approvals that wait for an answer.
     pub approvals: Vec<Approval>,
+    /// The commands that are running.
+    pub executions: Vec<RunningCommand>,
     /// The latest failure, until a turn completes.
     pub last_failure: Option<Failure>,
     /// The places in its journal that could not be read.
@@ -113,7 +117,13 @@ impl Snapshot {
                 self.title = changes.title.clone().or(self.title.take());
                 self.model = changes.model.clone().or(self.model.take());
             }
-            EventKind::TurnNotice { .. } | EventKind::SessionDeleted {} => {}
+            EventKind::ExecutionStart(command) => self.executions.push(command.clone()),
+            EventKind::ExecutionExit { execution_id, .. } => {
+                self.executions.retain(|command| command.execution_id != *execution_id);
+            }
+            EventKind::ExecutionOutput(_)
+            | EventKind::TurnNotice { .. }
+            | EventKind::SessionDeleted {} => {}
         }
         let is_sent = |receipt: &Receipt| receipt.state == Delivery::Sent;
         self.running = self.live_turn_id.is_some() || self.submissions.iter().any(is_sent);

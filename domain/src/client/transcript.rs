@@ -3,7 +3,7 @@ use serde_json::{Map, Value};
 
 use crate::conversation::Usage;
 use crate::failure::Failure;
-use crate::ids::{InputId, RowId, TurnId};
+use crate::ids::{ExecutionId, InputId, RowId, TurnId};
 
 /// One item of the transcript.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +69,12 @@ pub struct ToolUse {
     pub arguments: Map<String, Value>,
     /// What it gave back, once it has.
     pub result: Option<String>,
+    /// The model's id for the call, where the host builds the model's context.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<String>,
+    /// The command that it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub execution_id: Option<ExecutionId>,
 }
 
 /// A turn and its outcome.

@@ -35,6 +35,21 @@ pub struct Execution {
     pub total_bytes: u64,
 }
 
+impl Execution {
+    /// How it stands, in a few words.
+    pub fn outcome(&self) -> String {
+        match (self.status, self.exit_code) {
+            (Status::Running, _) if self.activity == Activity::AwaitingInput => {
+                "awaiting input".to_owned()
+            }
+            (Status::Running, _) => "running".to_owned(),
+            (Status::Exited, Some(code)) => format!("exit status {code}"),
+            (Status::Exited, None) => "ended".to_owned(),
+            (Status::Unknown, _) => "unknown".to_owned(),
+        }
+    }
+}
+
 impl fmt::Debug for Execution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Execution")

@@ -4,6 +4,7 @@ use super::flight::{Flight, Purpose};
 use super::turn::Work;
 use super::{Audience, Command, Machine, Moment, Phase};
 use crate::client::{Delivery, Mode, WaitingFor};
+use crate::command::preface;
 use crate::ids::InputId;
 use crate::journal::Entry;
 use crate::limits;
@@ -42,13 +43,13 @@ impl Machine {
         }
     }
 
-    /// Gives a stateless provider's turn one more request, if steers wait for one.
-    pub(super) fn continue_turn(&mut self) -> bool {
-        if !self.capabilities().stateless || !self.takes_steers() || self.stop.is_some() {
+    /// Gives a stateless provider's turn one more request, if tool results or steers wait for one.
+    pub(super) fn continue_turn(&mut self, has_results: bool) -> bool {
+        if !self.capabilities().stateless || self.stop.is_some() {
             return false;
         }
-        let steers = self.queued_steers();
-        if steers.is_empty() {
+        let steers = if self.takes_steers() { self.queued_steers() } else { Vec::new() };
+        if steers.is_empty() && !has_results {
             return false;
         }
         for input in &steers {
@@ -139,9 +140,12 @@ impl Machine {
     }
 
     fn hand_over(&mut self, input: &InputId, purpose: Purpose) -> Option<Outgoing> {
-        let content = self.state.submissions.get(input)?.content.clone();
+        let room =
+            limits::PROMPT_CHARS.saturating_sub(self.state.submissions.get(input)?.content.chars());
+        let preface = preface(&self.state.commands.pending_blocks(), room);
         let into = self.state.transcript.live_id().cloned();
-        self.record(Entry::Sent { input: input.clone(), into });
+        self.record(Entry::Sent { input: input.clone(), into, preface });
+        let content = self.state.submissions.get(input)?.as_sent();
         self.flights.push(self.flight(input.clone(), purpose));
         Some(Outgoing { input_id: input.clone(), content, model: self.state.model.clone() })
     }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::StopOutcome;
 use crate::client::{Decision, Event, TurnStatus};
+use crate::command::Launch;
 use crate::failure::Failure;
-use crate::ids::TurnId;
+use crate::ids::{ExecutionId, TurnId};
 use crate::journal::Record;
 use crate::provider::{Conversation, Handle, Outgoing};
 
@@ -23,9 +24,26 @@ pub enum Effect {
     Retire,
     /// End the provider by force. Then call `disconnected`.
     Kill,
+    /// Run a command and record its output. Then call `command_ended`.
+    Execute {
+        id: ExecutionId,
+        launch: Launch,
+        hides_keys: bool,
+    },
+    EndCommand(ExecutionId),
+    /// Record what a provider says of its own command. After the last, call `command_ended`.
+    Observe(ExecutionId, Observation),
     /// Answer everyone who waits for a Stop.
     Stopped(StopOutcome),
     Log(TurnLog),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Observation {
+    Began(Launch),
+    Output(String),
+    Exited { exit_code: Option<i32>, whole: Option<String> },
+    Lost,
 }
 
 /// A call on the provider's connection.

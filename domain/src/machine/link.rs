@@ -58,12 +58,14 @@ impl Machine {
             self.fail_start(self.own_failure(FailureReason::ProviderExited, message));
         }
         self.link = if confirmed { Link::Down } else { Link::Unconfirmed };
+        self.lose_observed();
         self.finish_kill(confirmed);
         self.proceed();
     }
 
     pub(super) fn on_exit(&mut self, error: &ProviderError) {
         self.link = Link::Down;
+        self.lose_observed();
         let failure = self.redact(error);
         let ending = match self.stop {
             Some(_) => Ending::Interrupted,

@@ -4,6 +4,7 @@
 //! runs [`Machine::take_effects`] in order. A method's result may reach a client only after that.
 
 mod approvals;
+mod commands;
 mod compaction;
 mod dispatch;
 mod effect;
@@ -18,12 +19,13 @@ mod tests;
 mod time;
 mod turn;
 
-pub use effect::{Command, Effect, TurnLog};
+pub use effect::{Command, Effect, Observation, TurnLog};
 pub use recovery::OnRestart;
 pub use requests::check_changes;
 pub use stop::StopOutcome;
 pub use time::{Moment, Now};
 
+use self::commands::Jobs;
 use self::dispatch::Backoff;
 use self::flight::Flight;
 use self::link::Link;
@@ -33,6 +35,7 @@ use crate::client::{ApprovalPolicy, Snapshot};
 use crate::failure::{Failure, FailureReason, ProviderError};
 use crate::ids::Fence;
 use crate::journal::{Entry, Record, Stamp};
+use crate::output::Capture;
 use crate::provider::{Capabilities, Handle, Report};
 use crate::redaction::Redactor;
 use crate::state::{Extent, SessionState};
@@ -50,6 +53,7 @@ pub struct Machine {
     /// The host gave up on a start or a compaction that this provider may yet act on.
     has_stray_start: bool,
     work: Work,
+    jobs: Jobs,
     stop: Option<Stop>,
     backoff: Backoff,
     audience: Audience,
@@ -63,6 +67,14 @@ pub struct Rules {
     pub redactor: Redactor,
     /// The system prompt, which a failure must not quote either.
     pub instructions: Option<String>,
+    /// Stores and shows the output of commands and tools without masking it.
+    pub keeps_secrets_in_output: bool,
+}
+
+impl Rules {
+    pub fn capture(&self, pty: bool) -> Capture {
+        Capture::new((!self.keeps_secrets_in_output).then(|| self.redactor.stream_for_code()), pty)
+    }
 }
 
 /// What the provider is doing, as far as it has said.
@@ -143,9 +155,10 @@ impl Machine {
                 && (!self.flights.is_empty() || self.state.has_queued_work()))
     }
 
-    /// Whether the session can be given up: no work, no subscriber and no provider.
+    /// Whether the session can be given up: no work, command, subscriber or provider.
     pub fn is_at_rest(&self) -> bool {
         !self.has_work()
+            && self.state.commands.running.is_empty()
             && match self.audience {
                 Audience::Watching => false,
                 Audience::Nobody => self.link == Link::Down,
@@ -167,7 +180,14 @@ impl Machine {
             Report::Delta(item, kind, text) => self.on_delta(item, kind, text),
             Report::Text(item, kind, text) => self.on_whole_text(item, kind, text),
             Report::ToolStarted(item, call) => self.on_tool_started(item, call),
-            Report::ToolEnded(item, status, result) => self.end_item(&item, status, Some(result)),
+            Report::ToolEnded(item, status, result) => self.on_tool_ended(&item, status, &result),
+            Report::Replied(item, replay) => self.on_replied(item.as_ref(), replay),
+            Report::AboutToRun(item) => self.on_about_to_run(item),
+            Report::CommandBegan(item, command, cwd) => self.on_command_began(item, command, cwd),
+            Report::CommandPrinted(item, text) => self.observe(&item, Observation::Output(text)),
+            Report::CommandExited(item, exit_code, whole) => {
+                self.observe(&item, Observation::Exited { exit_code, whole });
+            }
             Report::ItemEnded(item, status) => self.end_item(&item, status, None),
             Report::Asked(request, ask) => self.on_ask(request, ask),
             Report::AskWithdrawn(request) => self.on_ask_withdrawn(&request),

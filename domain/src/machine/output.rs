@@ -1,11 +1,14 @@
 //! A provider's output, turned into rows.
 
+use serde_json::Value;
+
 use super::{Machine, Phase};
 use crate::client::{RowKind, RowStatus, ToolUse};
 use crate::failure::{FailureReason, ProviderError};
 use crate::ids::{RowId, TurnId};
 use crate::journal::Entry;
 use crate::limits;
+use crate::output::{clean, shorten};
 use crate::provider::{Handle, TextKind, ToolCall};
 
 impl Machine {
@@ -44,9 +47,34 @@ impl Machine {
 
     pub(super) fn on_tool_started(&mut self, item: Handle, call: ToolCall) {
         if !self.work.items.contains_key(&item) && self.admit(&call.summary) {
-            let tool = ToolUse { name: call.name, arguments: call.arguments, result: None };
-            self.open_item(item, RowKind::Tool, call.summary, Some(tool));
+            let ToolCall { name, arguments, summary, call_id } = call;
+            let tool = ToolUse { name, arguments, result: None, call_id, execution_id: None };
+            self.open_item(item, RowKind::Tool, summary, Some(tool));
         }
+    }
+
+    /// Whichever tool or provider a result comes from, it is stored masked, clean and bounded.
+    pub(super) fn on_tool_ended(&mut self, item: &Handle, status: RowStatus, result: &str) {
+        let mut capture = self.rules.capture(false);
+        let masked = capture.push(result.as_bytes()) + &capture.finish();
+        let result = shorten(&clean(&masked), limits::RESULT_CHARS).into_owned();
+        self.end_item(item, status, Some(result));
+    }
+
+    pub(super) fn on_replied(&mut self, item: Option<&Handle>, replay: Option<Value>) {
+        if self.turn_for_output().is_none()
+            || replay.as_ref().is_some_and(|data| !self.admit(&data.to_string()))
+        {
+            return;
+        }
+        if let Some(item) = item {
+            self.end_item(item, RowStatus::Complete, None);
+        }
+        let row = item.and_then(|item| self.state.transcript.rows.get(self.work.items.get(item)?));
+        let text_row = row.filter(|row| !row.text.trim().is_empty()).map(|row| row.id);
+        // With no text, it begins at its first call, whose row is the record after this one.
+        let first = text_row.unwrap_or(RowId(self.next_seq().saturating_add(1)));
+        self.record(Entry::Round { first, replay });
     }
 
     pub(super) fn end_item(&mut self, item: &Handle, status: RowStatus, text: Option<String>) {

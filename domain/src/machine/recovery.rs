@@ -53,9 +53,10 @@ impl Machine {
         state
     }
 
-    /// Ends the running turn and the provider. [`is_at_rest`](Self::is_at_rest) says when it is done.
+    /// Ends the turn, the commands and the provider. [`is_at_rest`](Self::is_at_rest) says when it is done.
     pub fn shut_down(&mut self) {
         self.audience = Audience::Leaving;
+        self.end_commands(|_| true);
         self.begin_stop(None);
         self.proceed();
     }
@@ -102,6 +103,7 @@ impl Machine {
             flights: Vec::new(),
             has_stray_start: false,
             work,
+            jobs: Default::default(),
             stop: None,
             backoff: Default::default(),
             audience: Audience::Nobody,
@@ -113,6 +115,9 @@ impl Machine {
         machine.flights = flights.collect();
         let failure = (!machine.flights.is_empty()).then(|| machine.restart_failure());
         machine.abandon_turn(failure.as_ref(), Ending::Interrupted);
+        machine.lose_commands();
+        // They ended with their host.
+        machine.effects.retain(|effect| !matches!(effect, Effect::EndCommand(_)));
         machine
     }
 }

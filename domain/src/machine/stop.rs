@@ -36,16 +36,23 @@ pub(super) struct Stop {
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Stage {
     Begun,
-    AwaitingOpen { until: Moment },
-    AwaitingEnd { turn: Handle, until: Moment },
+    AwaitingOpen {
+        until: Moment,
+    },
+    AwaitingEnd {
+        turn: Handle,
+        until: Moment,
+    },
     Killing,
+    /// The turn is over. The terminal bounds this wait.
+    EndingCommands,
 }
 
 impl Stop {
     pub fn deadline(&self) -> Option<Moment> {
         match self.stage {
             Stage::AwaitingOpen { until } | Stage::AwaitingEnd { until, .. } => Some(until),
-            Stage::Begun | Stage::Killing => None,
+            Stage::Begun | Stage::Killing | Stage::EndingCommands => None,
         }
     }
 }
@@ -64,6 +71,9 @@ impl Machine {
         self.reject_queue(&Rejection::WITHDRAWN);
         self.flights.iter_mut().for_each(|flight| flight.stopped = true);
         self.backoff = Default::default();
+        if meant.is_none() {
+            self.end_commands(|command| !command.background);
+        }
         self.begin_stop(None);
         let outcome = self.stop.is_none().then_some(StopOutcome::Idle);
         self.proceed();
@@ -71,7 +81,8 @@ impl Machine {
     }
 
     pub(super) fn begin_stop(&mut self, verdict: Option<Failure>) {
-        if self.phase != Phase::Idle && self.stop.is_none() {
+        let has_target = self.phase != Phase::Idle || !self.jobs.dying.is_empty();
+        if has_target && self.stop.is_none() {
             self.stop = Some(Stop { stage: Stage::Begun, verdict });
         }
     }
@@ -82,6 +93,7 @@ impl Machine {
         let is_overdue = stop.deadline().is_some_and(|deadline| self.has_come(deadline));
         match (self.phase.clone(), &stop.stage) {
             (_, Stage::Killing) => {}
+            (Phase::Idle, _) if !self.jobs.dying.is_empty() => self.enter(Stage::EndingCommands),
             (Phase::Idle, _) => self.finish_stop(StopOutcome::Ended),
             (Phase::CompactionDue { .. }, _) => {
                 self.end_turn(Ending::Interrupted);

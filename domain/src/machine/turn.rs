@@ -120,8 +120,10 @@ impl Machine {
         if !matches!(&self.phase, Phase::Running(open) if open == turn) {
             return;
         }
+        let has_results = matches!(outcome, Outcome::Continues);
         let ending = match outcome {
-            Outcome::Completed => Ending::Completed,
+            Outcome::Continues if self.stop.is_some() => Ending::Interrupted,
+            Outcome::Completed | Outcome::Continues => Ending::Completed,
             Outcome::Interrupted => Ending::Interrupted,
             Outcome::Failed(error) => Ending::Failed(self.redact(&error)),
         };
@@ -133,7 +135,7 @@ impl Machine {
         self.backoff = Default::default();
         if ending == Ending::Completed && self.state.transcript.live.is_some() {
             self.close_rows(&ending);
-            if self.continue_turn() {
+            if self.continue_turn(has_results) {
                 return;
             }
         }
@@ -154,6 +156,7 @@ impl Machine {
         let verdict = self.stop.as_mut().and_then(|stop| stop.verdict.take());
         let ending = verdict.map_or(ending, Ending::Failed);
         self.close_approvals();
+        self.end_commands(|command| command.row_id.is_some() && !command.background);
         self.close_rows(&ending);
         self.draw_compaction_outcome(&ending);
         self.phase = if self.opener().is_some() { Phase::Opening } else { Phase::Idle };

@@ -1,10 +1,25 @@
 //! The conversation as a stateless provider is given it, and as a failure might quote it.
 
+use serde_json::Value;
+
 use super::SessionState;
-use crate::client::{Row, RowKind};
-use crate::conversation::Message;
+use crate::client::{Row, RowKind, ToolUse};
+use crate::conversation::{Call, Message, Role};
 use crate::ids::{InputId, RowId, TurnId};
 use crate::provider::Conversation;
+
+const NO_RESULT: &str =
+    "[This call was interrupted. It may not have run, or may have run in part.]";
+
+/// One reply of a model: a text, calls, or both.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Round {
+    pub replay: Option<Value>,
+    pub issuer: Issuer,
+}
+
+/// A provider, its endpoint and its model. Replay data means nothing to any other.
+pub(super) type Issuer = (String, Option<String>, Option<String>);
 
 impl SessionState {
     /// The accepted messages and replies since the last summary, then the messages of `sending`.
@@ -12,11 +27,10 @@ impl SessionState {
         let (summary, keep_from) = self.transcript.summary.clone().unzip();
         let mut turns: Vec<(&TurnId, Vec<Message>)> = Vec::new();
         for (_, row) in self.transcript.rows.range(keep_from.unwrap_or(RowId(0))..) {
-            let Some(message) = self.message_of(row) else { continue };
-            match turns.last_mut() {
-                Some((turn, messages)) if **turn == row.turn_id => messages.push(message),
-                _ => turns.push((&row.turn_id, vec![message])),
-            }
+            let same_turn = turns.pop_if(|(turn, _)| **turn == row.turn_id);
+            let mut messages = same_turn.map(|(_, messages)| messages).unwrap_or_default();
+            self.add_row(row, &mut messages);
+            turns.extend((!messages.is_empty()).then_some((&row.turn_id, messages)));
         }
         let live = turns.pop_if(|(turn, _)| Some(*turn) == self.transcript.live_id());
         let mut current_turn = live.map(|(_, messages)| messages).unwrap_or_default();
@@ -27,33 +41,65 @@ impl SessionState {
 
     /// Every text that a provider has seen, or may have.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
-        let prompts = self.submissions.all().iter().flat_map(|sent| sent.content.texts());
+        let prompts = self.submissions.all().iter();
+        let prompts = prompts.flat_map(|sent| sent.content.texts().chain(sent.preface.as_deref()));
         let rows = self.transcript.rows.values().filter(|row| {
             // A notice may hold an earlier cause, and the same failure must not blank its own.
             !matches!(row.kind, RowKind::User | RowKind::Notice)
         });
         let output = rows.flat_map(|row| {
             let tool = row.tool.iter().flat_map(|tool| {
-                let arguments = tool.arguments.values().filter_map(|value| value.as_str());
-                arguments.chain(tool.result.as_deref())
+                tool.arguments.values().flat_map(strings_in).chain(tool.result.as_deref())
             });
             tool.chain([row.text.as_str()])
         });
         let summary = self.transcript.summary.iter().flat_map(|(summary, _)| summary.texts());
-        prompts.chain(output).chain(summary)
+        let replays = self.rounds.values().flat_map(|round| &round.replay).flat_map(strings_in);
+        prompts.chain(output).chain(summary).chain(replays)
     }
 
-    fn message_of(&self, row: &Row) -> Option<Message> {
-        match row.kind {
-            RowKind::User => self.user_message(row.input_id.as_ref()?),
-            RowKind::Assistant if !row.text.trim().is_empty() => {
-                Some(Message::assistant(row.text.as_str()))
+    pub(super) fn issuer(&self) -> Issuer {
+        (self.route.provider.clone(), self.route.endpoint.clone(), self.model.clone())
+    }
+
+    fn add_row(&self, row: &Row, messages: &mut Vec<Message>) {
+        match (row.kind, &row.tool) {
+            (RowKind::User, _) => {
+                messages.extend(row.input_id.as_ref().and_then(|id| self.user_message(id)));
             }
-            _ => None,
+            (RowKind::Assistant, _) if !row.text.trim().is_empty() => {
+                messages.push(self.assistant_message(row.id, &row.text));
+            }
+            (RowKind::Tool, Some(ToolUse { call_id: Some(id), name, arguments, result, .. })) => {
+                let is_speaker = |message: &&mut Message| message.role != Role::Tool;
+                let speaker = messages.iter_mut().rfind(is_speaker).map(|message| message.role);
+                if self.rounds.contains_key(&row.id) || speaker != Some(Role::Assistant) {
+                    messages.push(self.assistant_message(row.id, ""));
+                }
+                if let Some(caller) = messages.iter_mut().rfind(is_speaker) {
+                    caller.calls.push(Call::new(id, name, arguments.clone()));
+                }
+                messages.push(Message::tool_result(id, result.as_deref().unwrap_or(NO_RESULT)));
+            }
+            _ => {}
         }
     }
 
+    fn assistant_message(&self, first_row: RowId, text: &str) -> Message {
+        let round = self.rounds.get(&first_row).filter(|round| round.issuer == self.issuer());
+        Message { replay: round.and_then(|round| round.replay.clone()), ..Message::assistant(text) }
+    }
+
     fn user_message(&self, id: &InputId) -> Option<Message> {
-        Some(Message::user(self.submissions.get(id)?.content.clone()))
+        Some(Message::user(self.submissions.get(id)?.as_sent()))
+    }
+}
+
+fn strings_in(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings_in).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings_in).collect(),
+        _ => Vec::new(),
     }
 }

@@ -55,6 +55,16 @@ impl SessionState {
             Entry::Row { .. } => only(self.row_put(RowId(record.stamp.seq))),
             Entry::Delta { row, text } => only(self.delta(*row, text)),
             Entry::RowEnded { row, .. } => only(self.row_put(*row)),
+            Entry::CommandStarted { command, .. } => [
+                Some(EventKind::ExecutionStart(command.clone())),
+                command.row_id.and_then(|row| self.row_put(row)),
+            ],
+            Entry::CommandEnded { execution, finished, answers } => {
+                let (exit_code, status) = (finished.exit_code, finished.status());
+                let exit =
+                    EventKind::ExecutionExit { execution_id: execution.clone(), exit_code, status };
+                [Some(exit), answers.and_then(|row| self.row_put(row))]
+            }
             Entry::Asked(approval) => only(Some(EventKind::ApprovalRequest(*approval.clone()))),
             Entry::Settled { approval, .. } => {
                 let settled = self.approvals.settled.get(approval).cloned();
@@ -68,6 +78,7 @@ impl SessionState {
             Entry::Created { .. }
             | Entry::Rerouted(_)
             | Entry::Thread(_)
+            | Entry::Round { .. }
             | Entry::Summarized { .. } => only(None),
         }
     }

@@ -3,6 +3,7 @@
 //! A repaired journal lacks records, so no fold may assume that an entry's subject exists.
 
 mod approvals;
+mod commands;
 mod context;
 mod events;
 mod snapshot;
@@ -13,12 +14,16 @@ pub use events::events_after;
 pub use snapshot::Extent;
 pub(crate) use submissions::Submission;
 
+use std::collections::BTreeMap;
+
 use self::approvals::Approvals;
+use self::commands::Commands;
+use self::context::Round;
 use self::submissions::Submissions;
 use self::transcript::Transcript;
 use crate::client::TurnStatus;
 use crate::failure::Failure;
-use crate::ids::{InputId, SessionId};
+use crate::ids::{ExecutionId, InputId, RowId, SessionId};
 use crate::journal::{Entry, Origin, Record, Route, Stamp};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,6 +39,8 @@ pub struct SessionState {
     pub(crate) submissions: Submissions,
     pub(crate) transcript: Transcript,
     pub(crate) approvals: Approvals,
+    pub(crate) commands: Commands,
+    rounds: BTreeMap<RowId, Round>,
     last_failure: Option<Failure>,
 }
 
@@ -50,6 +57,8 @@ impl SessionState {
             submissions: Submissions::default(),
             transcript: Transcript::default(),
             approvals: Approvals::default(),
+            commands: Commands::default(),
+            rounds: BTreeMap::new(),
             last_failure: None,
         };
         records.into_iter().for_each(|record| state.apply(record));
@@ -61,7 +70,11 @@ impl SessionState {
         self.submissions.apply(record);
         self.transcript.apply(record, &self.submissions);
         self.approvals.apply(&record.entry);
+        self.commands.apply(&record.entry);
         match &record.entry {
+            Entry::Round { first, replay } => {
+                self.rounds.insert(*first, Round { replay: replay.clone(), issuer: self.issuer() });
+            }
             Entry::Created { origin, route } => {
                 (self.title, self.model) = (origin.title.clone(), origin.model.clone());
                 (self.origin, self.route) = (origin.clone(), route.clone());
@@ -84,6 +97,10 @@ impl SessionState {
 
     pub fn has_queued_work(&self) -> bool {
         self.submissions.queued().next().is_some()
+    }
+
+    pub fn running_commands(&self) -> Vec<ExecutionId> {
+        self.commands.running.iter().map(|(command, _)| command.execution_id.clone()).collect()
     }
 
     /// Whether any message has been accepted.

@@ -42,6 +42,7 @@ impl SessionState {
             next_page,
             submissions: self.submissions.of_interest(receipts).map(Submission::receipt).collect(),
             approvals: self.approvals.pending.clone(),
+            executions: self.commands.running.iter().map(|(command, _)| command.clone()).collect(),
             last_failure: self.last_failure.clone(),
             damage: Vec::new(),
         }

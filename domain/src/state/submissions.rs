@@ -27,6 +27,8 @@ pub(crate) struct Submission {
     pub row: RowId,
     /// The turn that it was last steered into.
     pub steered_into: Option<TurnId>,
+    /// The client's commands that went before its text at that handover.
+    pub preface: Option<String>,
     pub resent_as: Option<InputId>,
     pub dismissed: bool,
 }
@@ -48,6 +50,7 @@ impl Submissions {
                     state: Delivery::Queued { waiting_for: *waiting_for },
                     row: here,
                     steered_into: None,
+                    preface: None,
                     resent_as: None,
                     dismissed: false,
                 });
@@ -55,10 +58,11 @@ impl Submissions {
             Entry::Waiting { input, waiting_for } => {
                 self.set(input, Delivery::Queued { waiting_for: *waiting_for });
             }
-            Entry::Sent { input, into } => {
+            Entry::Sent { input, into, preface } => {
                 self.set(input, Delivery::Sent);
                 if let Some(submission) = self.get_mut(input) {
                     (submission.row, submission.steered_into) = (here, into.clone());
+                    submission.preface = preface.clone();
                 }
             }
             Entry::Accepted { input, turn } => {
@@ -136,6 +140,10 @@ impl Submissions {
 impl Submission {
     pub fn is_resolved(&self) -> bool {
         self.dismissed || self.resent_as.is_some()
+    }
+
+    pub fn as_sent(&self) -> Content {
+        self.preface.as_ref().map_or_else(|| self.content.clone(), |text| self.content.after(text))
     }
 
     pub fn receipt(&self) -> Receipt {

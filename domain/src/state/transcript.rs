@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::submissions::Submissions;
-use crate::client::{Row, RowKind, RowStatus, Turn, TurnStatus};
+use crate::client::{Row, RowKind, RowStatus, ToolUse, Turn, TurnStatus};
 use crate::conversation::Content;
 use crate::ids::{RowId, TurnId};
 use crate::journal::{Entry, Record, TurnKind};
@@ -32,7 +32,7 @@ impl Transcript {
             Entry::Accepted { input, turn } => {
                 let Some(submission) = submissions.get(input) else { return };
                 self.insert(Row {
-                    text: submission.content.text().into_owned(),
+                    text: submission.as_sent().text().into_owned(),
                     input_id: Some(input.clone()),
                     ..blank(submission.row, RowKind::User, turn, RowStatus::Complete)
                 });
@@ -44,6 +44,16 @@ impl Transcript {
             }),
             Entry::Delta { row, text } => self.append(*row, text),
             Entry::RowEnded { row, status, text } => self.end_row(*row, *status, text.as_deref()),
+            Entry::CommandStarted { command, .. } => {
+                if let Some(tool) = self.tool(command.row_id) {
+                    tool.execution_id = Some(command.execution_id.clone());
+                }
+            }
+            Entry::CommandEnded { execution, finished, answers } => {
+                if let Some(tool) = self.tool(*answers) {
+                    tool.result = Some(finished.tool_result(execution));
+                }
+            }
             Entry::Summarized { summary, keep_from } => {
                 self.summary = Some((summary.clone(), *keep_from));
             }
@@ -80,6 +90,10 @@ impl Transcript {
         let places =
             rows.into_iter().flatten().filter_map(|row| self.turn_places.get(&row.turn_id));
         self.turns.get(places.min().copied().unwrap_or(0)..).unwrap_or_default()
+    }
+
+    fn tool(&mut self, row: Option<RowId>) -> Option<&mut ToolUse> {
+        self.rows.get_mut(&row?)?.tool.as_mut()
     }
 
     fn insert(&mut self, row: Row) {

@@ -108,6 +108,9 @@ impl Thread {
             (Call::Chore(chore, refusals), Err(error)) => {
                 self.on_chore_failed(chore, refusals, &error)
             }
+            (Call::Chore(Chore::EndCommands, _), Ok(_)) => {
+                self.reports.extend(self.items.commands.end_all())
+            }
             (Call::Chore(..) | Call::Setup, _) => {}
         }
     }

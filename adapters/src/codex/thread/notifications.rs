@@ -42,6 +42,7 @@ impl Thread {
             ("item/started", "contextCompaction") => self.stop_awaiting_opener(),
             _ => self.items.hear(method, params, &mut self.reports),
         }
+        self.reports.extend(self.items.commands.hear(method, params));
     }
 
     fn set_half_echoed(&mut self, input: Option<InputId>) {
@@ -60,7 +61,7 @@ impl Thread {
             Opening::Message { turn, .. } => !self.has_stray || turn.is_some(),
             Opening::Compaction => true,
         });
-        self.items = Default::default();
+        self.items.begin_turn();
         self.open_turn = Some(OpenTurn {
             id: id.to_owned(),
             was_interrupted: false,

@@ -47,6 +47,20 @@ impl<'a> Field<'a> {
         fields(self.value.as_table().ok_or_else(|| self.mistake("must be a table"))?)
     }
 
+    pub fn list(&self) -> Result<Vec<Self>, Mistake> {
+        let items =
+            self.value.as_array().ok_or_else(|| self.mistake("must be a list in brackets"))?;
+        Ok(items
+            .iter()
+            .map(|item| Self { key: self.key.clone(), value: item.get_ref(), ..*self })
+            .collect())
+    }
+
+    pub fn switch(&self) -> Result<bool, Mistake> {
+        let spelled = || self.value.as_str()?.trim().to_lowercase().parse().ok();
+        self.value.as_bool().or_else(spelled).ok_or_else(|| self.mistake("must be true or false"))
+    }
+
     pub fn text(&self) -> Result<&'a str, Mistake> {
         self.value.as_str().ok_or_else(|| self.mistake("must be a string in quotes"))
     }

@@ -4,6 +4,7 @@
 
 mod field;
 
+use std::time::Duration;
 use std::{fs, io};
 
 use camino::Utf8Path;
@@ -14,8 +15,11 @@ use self::field::{Field, Mistake, fields, suggest};
 use super::args::{Approve, ProviderKind};
 use super::problem::Problem;
 use super::text_file;
+use crate::Toolset;
+use crate::history::Limits;
 
-const TOP_KEYS: &[&str] = &["default_profile", "profiles"];
+const TOP_KEYS: &[&str] = &["default_profile", "profiles", "history"];
+const HISTORY_KEYS: &[&str] = &["output_mib", "session_mib", "session_commands", "keep_hours"];
 const PROFILE_KEYS: &[&str] = &[
     "provider",
     "model",
@@ -26,6 +30,8 @@ const PROFILE_KEYS: &[&str] = &[
     "provider_command",
     "sandbox",
     "instructions",
+    "toolsets",
+    "mask_output",
     "approve",
     "context_window",
     "idle_timeout_seconds",
@@ -35,6 +41,7 @@ const PROFILE_KEYS: &[&str] = &[
 pub(crate) struct Config {
     pub default_profile: Option<String>,
     pub profiles: Vec<Profile>,
+    pub history: Limits,
 }
 
 #[derive(Clone, Default)]
@@ -49,6 +56,8 @@ pub(crate) struct Profile {
     pub provider_command: Option<String>,
     pub sandbox: Option<SandboxMode>,
     pub instructions: Option<String>,
+    pub toolsets: Option<Vec<Toolset>>,
+    pub mask_output: Option<bool>,
     pub approve: Option<Approve>,
     pub context_window: Option<u64>,
     pub idle_timeout_seconds: Option<u64>,
@@ -106,6 +115,7 @@ impl Config {
                     config.profiles =
                         profiles.iter().map(Profile::parse).collect::<Result<_, _>>()?;
                 }
+                "history" => config.history = history_limits(&field)?,
                 key if PROFILE_KEYS.contains(&key) => {
                     return Err(field
                         .mistake("belongs to a profile")
@@ -131,6 +141,8 @@ impl Profile {
                 "provider_command" => profile.provider_command = Some(field.word()?),
                 "sandbox" => profile.sandbox = Some(field.choice()?),
                 "instructions" => profile.instructions = Some(field.text()?.to_owned()),
+                "toolsets" => profile.toolsets = Some(toolsets(&field)?),
+                "mask_output" => profile.mask_output = Some(field.switch()?),
                 "approve" => profile.approve = Some(field.choice()?),
                 "context_window" => profile.context_window = Some(field.count()?),
                 "idle_timeout_seconds" => profile.idle_timeout_seconds = Some(field.count()?),
@@ -152,4 +164,28 @@ impl Profile {
         }
         Ok(profile)
     }
+}
+
+fn toolsets(field: &Field<'_>) -> Result<Vec<Toolset>, Mistake> {
+    #[derive(Clone, ValueEnum)]
+    enum Name {
+        Terminal,
+    }
+    field.list()?.iter().map(|item| item.choice().map(|Name::Terminal| Toolset::Terminal)).collect()
+}
+
+fn history_limits(section: &Field<'_>) -> Result<Limits, Mistake> {
+    let mut limits = Limits::default();
+    for field in section.table()? {
+        match field.key.as_str() {
+            "output_mib" => limits.output_bytes = field.count()? << 20,
+            "session_mib" => limits.scope_bytes = field.count()? << 20,
+            "session_commands" => {
+                limits.scope_records = field.count()?.try_into().unwrap_or(usize::MAX)
+            }
+            "keep_hours" => limits.max_age = Duration::from_hours(field.count()?),
+            _ => return Err(field.unknown(HISTORY_KEYS)),
+        }
+    }
+    Ok(limits)
 }

@@ -18,6 +18,7 @@ use self::session::Plan;
 pub(super) use self::session::{choose_model, name_list};
 use super::args::{Options, RunArgs};
 use super::problem::{Exit, Problem};
+use crate::host::unix_ms;
 use crate::{Host, InputId, Interrupt, Mode, Prompt, SessionId};
 
 /// After a Stop, how long the last output may take to reach a slow reader.
@@ -32,6 +33,7 @@ pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
         Err(problem) => return printer.finish(Outcome::Failed(problem)).await,
     };
     let host = plan.host.clone();
+    sweep_history(&host);
     let outcome = send(plan, prompt, input_id, &mut printer, &mut signals).await;
     let finish = async {
         if !matches!(outcome, Ok(Outcome::Abandoned)) {
@@ -75,6 +77,16 @@ async fn send(
         outcome = follower.send(prompt) => outcome,
         () = signals.stop_turn(&host, &session.session_id) => Ok(Outcome::Abandoned),
     }
+}
+
+/// Removes expired output beside the turn. What a short run leaves undone, the next one does.
+fn sweep_history(host: &Host) {
+    let Some(history) = host.archive().history().cloned() else { return };
+    tokio::spawn(async move {
+        if let Err(error) = history.sweep(unix_ms()).await {
+            tracing::warn!(%error, "expired output could not be removed");
+        }
+    });
 }
 
 /// The signals that ask a program to end. A hang-up is left alone, so that `nohup` works.

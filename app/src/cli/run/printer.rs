@@ -23,6 +23,7 @@ pub(super) struct Printer {
     reply: String,
     reply_rows: HashSet<RowId>,
     current_row: Option<RowId>,
+    last_tool_row: Option<RowId>,
     is_mid_line: bool,
 }
 
@@ -37,6 +38,7 @@ impl Printer {
             reply: String::new(),
             reply_rows: HashSet::new(),
             current_row: None,
+            last_tool_row: None,
             is_mid_line: false,
         }
     }
@@ -74,7 +76,11 @@ impl Printer {
             EventKind::RowPut { row, .. } if turn == Some(&row.turn_id) => match row.kind {
                 RowKind::Assistant => drop(self.reply_rows.insert(row.id)),
                 RowKind::Notice => self.remark(&format!("note: {}", row.text)).await?,
-                RowKind::Tool if row.status == RowStatus::Streaming => {
+                // The row is put again when its command starts.
+                RowKind::Tool
+                    if row.status == RowStatus::Streaming && self.last_tool_row < Some(row.id) =>
+                {
+                    self.last_tool_row = Some(row.id);
                     self.remark(&prefixed(tool_mark(row), &row.text)).await?;
                 }
                 _ => {}

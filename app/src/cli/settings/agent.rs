@@ -2,8 +2,7 @@
 
 use std::env;
 
-use super::keys::key_variables;
-use crate::cli::config::{Config, Profile, SandboxMode};
+use crate::cli::config::{Profile, SandboxMode};
 use crate::cli::problem::Problem;
 
 const CODEX: &str = "codex";
@@ -14,8 +13,6 @@ pub(crate) struct Agent {
     pub program: String,
     pub args: Vec<String>,
     pub sandbox: Option<SandboxMode>,
-    /// The variables that its commands must not see.
-    pub key_variables: Vec<String>,
 }
 
 impl Agent {
@@ -28,23 +25,12 @@ impl Agent {
         profile.provider_command.clone().unwrap_or_else(|| CODEX.to_owned())
     }
 
-    pub(super) fn run_by(
-        command: String,
-        profile: &Profile,
-        config: &Config,
-    ) -> Result<Self, Problem> {
+    pub(super) fn run_by(command: String, profile: &Profile) -> Result<Self, Problem> {
         let unclosed = || Problem::configuration("the provider command has an unclosed quote");
         let mut words = shlex::split(&command).ok_or_else(unclosed)?.into_iter();
         let program =
             words.next().ok_or_else(|| Problem::configuration("the provider command is blank"))?;
-        let key_variables =
-            key_variables(config)?.into_iter().map(|(name, _)| name.to_owned()).collect();
-        Ok(Self {
-            command,
-            program,
-            args: words.collect(),
-            sandbox: profile.sandbox,
-            key_variables,
-        })
+
+        Ok(Self { command, program, args: words.collect(), sandbox: profile.sandbox })
     }
 }

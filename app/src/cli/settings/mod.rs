@@ -7,6 +7,7 @@ mod provider;
 mod server;
 
 pub(crate) use self::agent::Agent;
+use self::keys::key_variables;
 pub(super) use self::keys::redactor_for;
 use self::provider::{choose_profile, choose_provider};
 pub(crate) use self::server::Server;
@@ -14,7 +15,8 @@ use self::server::query_secrets;
 use super::args::{Options, ProviderKind};
 use super::config::Config;
 use super::problem::Problem;
-use crate::{ApprovalPolicy, Redactor, Snapshot};
+use crate::history::Limits;
+use crate::{ApprovalPolicy, Redactor, Snapshot, Toolset};
 
 const MASK: &str = "[redacted:";
 
@@ -25,12 +27,18 @@ pub(crate) struct Settings {
     pub instructions: Option<String>,
     pub approvals: ApprovalPolicy,
     pub context_window: Option<u64>,
+    pub toolsets: Vec<Toolset>,
+    pub masks_output: bool,
+    pub history: Limits,
+    /// The variables that a model's commands must not see.
+    pub key_variables: Vec<String>,
     /// Knows the configured keys.
     pub redactor: Redactor,
 }
 
 pub(crate) enum Backend {
     OpenAi(Server),
+    OpenAiResponses(Server),
     Codex(Agent),
     Demo,
 }
@@ -76,23 +84,34 @@ impl Settings {
                 url.refuse(kind).and(command.refuse(kind))?;
                 Backend::Demo
             }
-            ProviderKind::Openai => {
+            ProviderKind::Openai | ProviderKind::OpenaiResponses => {
                 command.refuse(kind)?;
                 let server =
                     Server::at(endpoint(url, flagged.base_url, configured_url)?, &profile)?;
-                Backend::OpenAi(match session.filter(|_| options.base_url.is_none()) {
+                let api = if kind == ProviderKind::Openai {
+                    Backend::OpenAi
+                } else {
+                    Backend::OpenAiResponses
+                };
+                api(match session.filter(|_| options.base_url.is_none()) {
                     Some(session) => server.guard_key(session),
                     None => server,
                 })
             }
             ProviderKind::Codex => {
                 url.refuse(kind)?;
+                if options.no_tools || profile.toolsets.as_ref().is_some_and(Vec::is_empty) {
+                    return Err(Problem::configuration(
+                        "Codex has tools of its own, which cannot be switched off",
+                    )
+                    .with_hint("use `sandbox = \"read-only\"` with `approve = \"deny\"`"));
+                }
                 let command = endpoint(
                     command,
                     flagged.provider_command,
                     Agent::configured_command(&profile),
                 )?;
-                Backend::Codex(Agent::run_by(command, &profile, config)?)
+                Backend::Codex(Agent::run_by(command, &profile)?)
             }
         };
         let model = (options.model.as_deref().map(|model| model.trim().to_owned()))
@@ -106,6 +125,15 @@ impl Settings {
             instructions: profile.instructions.filter(|text| !text.trim().is_empty()),
             approvals: options.approve.or(profile.approve).map(Into::into).unwrap_or_default(),
             context_window: profile.context_window,
+            toolsets: (options.no_tools.then(Vec::new))
+                .or(profile.toolsets)
+                .unwrap_or_else(|| vec![Toolset::Terminal]),
+            masks_output: profile.mask_output.unwrap_or(true),
+            history: config.history.clone(),
+            key_variables: key_variables(config)?
+                .into_iter()
+                .map(|(name, _)| name.to_owned())
+                .collect(),
             redactor,
         })
     }
@@ -115,6 +143,7 @@ impl Backend {
     pub fn name(&self) -> &'static str {
         match self {
             Self::OpenAi(_) => ProviderKind::Openai.name(),
+            Self::OpenAiResponses(_) => ProviderKind::OpenaiResponses.name(),
             Self::Codex(_) => ProviderKind::Codex.name(),
             Self::Demo => ProviderKind::Demo.name(),
         }
@@ -123,7 +152,7 @@ impl Backend {
     /// The server's URL, or the agent's command.
     pub fn endpoint(&self) -> Option<&str> {
         match self {
-            Self::OpenAi(server) => Some(&server.base_url),
+            Self::OpenAi(server) | Self::OpenAiResponses(server) => Some(&server.base_url),
             Self::Codex(agent) => Some(&agent.command),
             Self::Demo => None,
         }

@@ -27,6 +27,8 @@ pub(super) fn choose_profile<'a>(
     let profile = config.default_profile.as_ref().map(|name| config.profile(name)).transpose()?;
     // The default's model and server mean nothing to another provider that a flag asks for.
     Ok(profile.filter(|profile| match (options.provider, implied_provider(profile)) {
+        (Some(ProviderKind::OpenaiResponses), Some(ProviderKind::Openai))
+        | (Some(ProviderKind::Openai), Some(ProviderKind::OpenaiResponses)) => true,
         (Some(flagged), Some(own)) => flagged == own,
         _ => true,
     }))

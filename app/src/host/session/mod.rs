@@ -36,7 +36,7 @@ async fn serve(shared: &Arc<Shared>, id: &SessionId, request: Request, mailbox: 
         Request::Delete(reply) => return request::answer(reply, shared.archive.delete(id).await),
         request => request,
     };
-    match (Owned::take(Arc::clone(shared), id).await, request) {
+    match (Owned::take(Arc::clone(shared), id, mailbox.address.clone()).await, request) {
         (Ok(owned), request) => owned.serve(request, mailbox).await,
         // Nothing runs without storage, so only the queue is left to withdraw once it is back.
         (Err(error), Request::Stop(interrupt, reply))

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::sync::mpsc::WeakUnboundedSender;
+use tokio::sync::oneshot;
 use turnkeep_domain::machine::{Effect, Machine, TurnLog};
 use turnkeep_domain::state::{Extent, SessionState, events_after};
 use turnkeep_ports::journal::StoreError;
@@ -10,13 +12,14 @@ use turnkeep_ports::{FailureReason, ProviderError};
 
 use super::Mailbox;
 use super::request::{Reply, Request, answer};
-use crate::host::Shared;
 use crate::host::archive::refusal;
 use crate::host::clock::{Clock, sleep_until};
+use crate::host::executions::{Executions, Progress};
 use crate::host::link::{Link, LinkEvent, Manner};
 use crate::host::subscription::Subscribers;
 use crate::host::turn_log::{self, Retained};
 use crate::host::writer::Writer;
+use crate::host::{Shared, tools};
 use crate::{
     Cursor, Error, ErrorKind, Event, EventKind, Interrupt, Resumed, SessionId, StopOutcome,
     TurnStatus,
@@ -25,10 +28,12 @@ use crate::{
 pub(super) struct Owned {
     shared: Arc<Shared>,
     id: SessionId,
+    address: WeakUnboundedSender<Request>,
     clock: Clock,
     machine: Machine,
     writer: Writer,
     link: Link,
+    executions: Executions,
     subscribers: Subscribers,
     stoppers: Vec<Reply<StopOutcome>>,
     deleter: Option<Reply<()>>,
@@ -38,7 +43,11 @@ pub(super) struct Owned {
 
 impl Owned {
     /// Acquires the session, and recovers from whatever its last owner left.
-    pub async fn take(shared: Arc<Shared>, id: &SessionId) -> Result<Self, Error> {
+    pub async fn take(
+        shared: Arc<Shared>,
+        id: &SessionId,
+        address: WeakUnboundedSender<Request>,
+    ) -> Result<Self, Error> {
         let store = Arc::clone(&shared.archive.store);
         let lease = store.acquire(id, &shared.id).await.map_err(|error| refusal(id, error))?;
         let fence = lease.fence();
@@ -50,6 +59,9 @@ impl Owned {
         let state = SessionState::fold(id.clone(), &stored.records);
         check_provider(&state, &shared.route.provider)?;
 
+        let executions = Executions::new(Arc::clone(&shared), &state);
+        executions.mark_lost(&state.running_commands()).await;
+
         let clock = Clock::start();
         let (route, rules) = (shared.route.clone(), shared.rules.clone());
         let mut owned = Self {
@@ -57,7 +69,9 @@ impl Owned {
             writer: Writer::new(store, id.clone(), fence),
             shared,
             id: id.clone(),
+            address,
             clock,
+            executions,
             link: Link::default(),
             subscribers: Subscribers::default(),
             stoppers: Vec::new(),
@@ -105,7 +119,7 @@ impl Owned {
         first: Request,
         mailbox: &mut Mailbox,
     ) -> Result<(), Error> {
-        self.handle(first, mailbox).await?;
+        self.handle(first).await?;
         loop {
             self.machine.set_watched(self.subscribers.any_left());
             self.flush().await?;
@@ -114,15 +128,16 @@ impl Owned {
             }
             let deadline = self.machine.next_deadline().map(|at| self.clock.instant_of(at));
             tokio::select! {
-                Some(request) = mailbox.inbox.recv() => self.handle(request, mailbox).await?,
+                Some(request) = mailbox.inbox.recv() => self.handle(request).await?,
                 event = self.link.next() => self.hear(event),
+                progress = self.executions.next() => self.note(progress),
                 () = sleep_until(deadline) => self.machine.advance(self.clock.now()),
                 error = self.writer.keep_synced() => return Err(error),
             }
         }
     }
 
-    async fn handle(&mut self, request: Request, mailbox: &Mailbox) -> Result<(), Error> {
+    async fn handle(&mut self, request: Request) -> Result<(), Error> {
         self.machine.set_time(self.clock.now());
         match request {
             Request::Call(call) => {
@@ -133,11 +148,26 @@ impl Owned {
             }
             Request::Stop(interrupt, reply) => return self.stop(&interrupt, reply).await,
             Request::Subscribe(reply) => {
-                let events = self.subscribers.add(Vec::new(), mailbox.address.clone());
+                let events = self.subscribers.add(Vec::new(), self.address.clone());
                 answer(reply, Ok((self.machine.snapshot(Extent::Recent), events)));
             }
-            Request::Resume(cursor, reply) => answer(reply, self.resume(cursor, mailbox).await),
-            Request::Delete(reply) if self.machine.has_work() || self.deleter.is_some() => {
+            Request::Resume(cursor, reply) => answer(reply, self.resume(cursor).await),
+            Request::RunForModel { item, launch, waiter, reply } => {
+                let started = self.machine.run_for_model(&item, launch);
+                if let Ok(id) = &started {
+                    self.executions.wait_for(id.clone(), waiter);
+                }
+                self.flush().await?;
+                answer(reply, started);
+            }
+            Request::AwaitCommand(id, reply) => {
+                let (waiter, end) = oneshot::channel();
+                if self.machine.state().running_commands().contains(&id) {
+                    self.executions.wait_for(id, waiter);
+                }
+                answer(reply, Ok(end));
+            }
+            Request::Delete(reply) if self.is_busy() => {
                 let busy = Error::new(ErrorKind::SessionBusy, "the session still has work");
                 answer(reply, Err(busy.with_hint("stop it first")));
             }
@@ -172,11 +202,11 @@ impl Owned {
         })
     }
 
-    async fn resume(&mut self, cursor: Cursor, mailbox: &Mailbox) -> Result<Resumed, Error> {
+    async fn resume(&mut self, cursor: Cursor) -> Result<Resumed, Error> {
         let stored = self.shared.archive.read(&self.id).await?;
         let replay = events_after(self.id.clone(), &stored.records, cursor);
         let snapshot = replay.is_none().then(|| self.machine.snapshot(Extent::Recent));
-        let events = self.subscribers.add(replay.unwrap_or_default(), mailbox.address.clone());
+        let events = self.subscribers.add(replay.unwrap_or_default(), self.address.clone());
         Ok(Resumed { snapshot, events })
     }
 
@@ -188,6 +218,24 @@ impl Owned {
             LinkEvent::Reports(reports) => reports.into_iter().for_each(|r| self.machine.report(r)),
             LinkEvent::Disconnected { confirmed } => self.machine.disconnected(confirmed),
         }
+    }
+
+    fn note(&mut self, progress: Progress) {
+        match progress {
+            Progress::Printed(output) => {
+                self.subscribers
+                    .offer(&Event::live(self.id.clone(), EventKind::ExecutionOutput(output)));
+            }
+            Progress::Ended(id, finished) => {
+                self.machine.set_time(self.clock.now());
+                self.machine.command_ended(&id, finished);
+            }
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        let has_commands = !self.machine.state().running_commands().is_empty();
+        self.machine.has_work() || has_commands || self.deleter.is_some()
     }
 
     async fn flush(&mut self) -> Result<(), Error> {
@@ -209,6 +257,11 @@ impl Owned {
                 Effect::Command(command) => self.link.send(command),
                 Effect::Retire => self.link.end(Manner::Orderly),
                 Effect::Kill => self.link.end(Manner::Forced),
+                Effect::Execute { id, launch, hides_keys } => {
+                    self.executions.execute(id, launch, hides_keys)
+                }
+                Effect::EndCommand(id) => self.executions.end(&id),
+                Effect::Observe(id, observation) => self.executions.observe(id, observation),
                 Effect::Stopped(outcome) => self.answer_stoppers(outcome),
                 Effect::Log(log) => turn_log::write(&self.id, &log, Retained::Yes),
             }
@@ -216,9 +269,9 @@ impl Owned {
         stored
     }
 
-    /// Storage failed: the provider is ended, and the next owner recovers as after a crash.
+    /// Storage failed: the provider and the commands are ended, and the next owner recovers as after a crash.
     async fn abandon(&mut self, error: &Error) {
-        let is_gone = self.link.kill().await;
+        let (is_gone, ()) = tokio::join!(self.link.kill(), self.executions.end_all());
         let failure = ProviderError::new(FailureReason::StorageUnavailable, &error.detail)
             .redact(&self.shared.rules.redactor, []);
         tracing::warn!(session_id = %self.id, %failure, "the session could not be stored");
@@ -248,6 +301,9 @@ impl Owned {
         let mut setup = Setup::new(self.id.clone(), state.origin.cwd.clone());
         setup.model = state.model.clone();
         setup.instructions = self.shared.rules.instructions.clone();
+        let toolsets = state.origin.toolsets.as_deref();
+        setup.tools =
+            tools::for_session(&self.shared, toolsets, self.executions.scope(), &self.address);
         setup.thread = state.thread.clone();
         setup.has_history = state.has_history();
         setup.unknown = state.unknown_inputs();

@@ -1,9 +1,11 @@
 //! What a session's task is asked.
 
 use tokio::sync::oneshot;
+use turnkeep_domain::command::{Finished, Launch};
 use turnkeep_domain::machine::Machine;
+use turnkeep_ports::provider::Handle;
 
-use crate::{Cursor, Error, Interrupt, Resumed, Snapshot, StopOutcome, Subscription};
+use crate::{Cursor, Error, ExecutionId, Interrupt, Resumed, Snapshot, StopOutcome, Subscription};
 
 pub(in crate::host) type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
@@ -17,6 +19,14 @@ pub(in crate::host) enum Request {
     Resume(Cursor, Reply<Resumed>),
     Stop(Interrupt, Reply<StopOutcome>),
     Delete(Reply<()>),
+    RunForModel {
+        item: Handle,
+        launch: Launch,
+        waiter: oneshot::Sender<Finished>,
+        reply: Reply<ExecutionId>,
+    },
+    /// The receiver ends with the command, or at once if that is not running.
+    AwaitCommand(ExecutionId, Reply<oneshot::Receiver<Finished>>),
     Unsubscribed,
     Shutdown,
 }
@@ -39,6 +49,8 @@ impl Request {
             Self::Resume(_, reply) => answer(reply, Err(error)),
             Self::Stop(_, reply) => answer(reply, Err(error)),
             Self::Delete(reply) => answer(reply, Err(error)),
+            Self::RunForModel { reply, .. } => answer(reply, Err(error)),
+            Self::AwaitCommand(_, reply) => answer(reply, Err(error)),
             Self::Unsubscribed | Self::Shutdown => {}
         }
     }

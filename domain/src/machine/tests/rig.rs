@@ -9,7 +9,9 @@ use crate::conversation::{Message, Role};
 use crate::failure::{FailureReason, ProviderError};
 use crate::ids::{Fence, InputId, SessionId};
 use crate::journal::{Entry, Origin, Record, Route, Stamp};
-use crate::machine::{Command, Effect, Machine, Moment, Now, Rules, StopOutcome, TurnLog};
+use crate::machine::{
+    Command, Effect, Machine, Moment, Now, Observation, Rules, StopOutcome, TurnLog,
+};
 use crate::provider::{Answer, Capabilities, Conversation, Handle, Outcome, Report, TextKind};
 use crate::state::{Extent, SessionState};
 
@@ -53,7 +55,8 @@ impl Rig {
 
     pub fn with_rules(capabilities: Capabilities, rules: Rules) -> Self {
         let route = Route { capabilities, ..Route::default() };
-        let entry = Entry::Created { origin: Origin::default(), route };
+        let entry =
+            Entry::Created { origin: Origin { cwd: "/a".into(), ..Origin::default() }, route };
         Self::on(vec![Record { stamp: Stamp { seq: 1, ..Stamp::default() }, entry }], rules)
     }
 
@@ -233,6 +236,15 @@ impl Rig {
             Effect::Log(log) => return self.logs.push(log),
             Effect::Connect => "connect".to_owned(),
             Effect::Retire => "retire".to_owned(),
+            Effect::Execute { id, launch, .. } => {
+                assert_eq!(self.synced, self.journal.len());
+                format!("execute {id} {} in {}", launch.command, launch.cwd)
+            }
+            Effect::EndCommand(id) => format!("end {id}"),
+            Effect::Observe(id, Observation::Began(launch)) => {
+                format!("observe {id} {}", launch.command)
+            }
+            Effect::Observe(id, observation) => format!("observe {id} {observation:?}"),
             Effect::Kill => "kill".to_owned(),
             Effect::Stopped(outcome) => format!("stopped {outcome:?}"),
             Effect::Command(command) => {
@@ -287,7 +299,12 @@ fn context(conversation: &Conversation) -> String {
     let words = |messages: &[Message]| {
         let word = |message: &Message| match message.role {
             Role::User => message.content.text().into_owned(),
-            Role::Assistant => format!("'{}'", message.content.text()),
+            Role::Assistant => {
+                let calls: String =
+                    message.calls.iter().map(|call| format!("+{}", call.id)).collect();
+                let replay = message.replay.as_ref().map(|replay| format!("~{replay}"));
+                format!("'{}'{calls}{}", message.content.text(), replay.unwrap_or_default())
+            }
             Role::Tool => format!("<{}>", message.content.text()),
         };
         messages.iter().map(word).collect::<Vec<_>>().join(" ")

@@ -54,7 +54,11 @@ impl World {
                 });
                 self.oracle.stops_answered(session.stops.drain(..))?;
             }
-            Effect::Log(_) => {}
+            // No client or provider here runs a command.
+            Effect::Log(_)
+            | Effect::Execute { .. }
+            | Effect::EndCommand(_)
+            | Effect::Observe(..) => {}
         }
         Ok(())
     }

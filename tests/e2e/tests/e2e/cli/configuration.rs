@@ -95,6 +95,7 @@ fn a_mistake_in_the_file_is_named_with_its_line_and_never_its_value() {
         "base_ulr = 'x'".to_owned(),
         "provider = 'opnai'".to_owned(),
         "context_window = -1".to_owned(),
+        "toolsets = ['termnal']".to_owned(),
         "model = 'a'\nModel = 'b'".to_owned(),
         format!("api_key = '{token}'"),
         format!("api_key_env = '{token}'"),

@@ -6,3 +6,4 @@ mod crashes;
 mod privacy;
 mod run;
 mod sessions;
+mod tools;

@@ -154,3 +154,20 @@ async fn decide(client: &mut Client, approval: &Approval, choice: Choice) -> (Ro
     let row = client.view.messages.iter().find(|row| Some(row.id) == approval.row_id).unwrap();
     (row.status, row.tool.clone().unwrap().result.unwrap_or_default())
 }
+
+#[test]
+#[ignore = "needs the real Codex: run `cargo xtask real codex`"]
+fn a_command_is_in_the_history_whole_and_masked() {
+    let (rig, token) = (Rig::new(), token());
+    std::fs::write(rig.folder.join("notes"), format!("first\n{token}\n")).unwrap();
+    rig.server.push(command("cat notes; exit 3"));
+    rig.server.push(Reply::text(["Read"]));
+    rig.prompt(&["Read it"]).ok();
+    let session = &rig.sessions()[0];
+    let listed = &rig.run(&["history", session, "--json"]).last_json()[0];
+    assert_eq!(listed["exit_code"], 3, "{listed}");
+    assert_eq!(rig.snapshot()["messages"][1]["execution_id"], listed["execution_id"]);
+    let output = rig.run(&["history", session, listed["execution_id"].as_str().unwrap()]).ok();
+    assert!(output.stdout.contains("first\n[redacted:"), "{output}");
+    assert!(rig.files().iter().all(|(_, content)| !content.contains(&token)));
+}

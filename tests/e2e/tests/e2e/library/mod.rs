@@ -1,9 +1,11 @@
 //! The host as an embedder uses it, on a paused clock.
 
 mod agent_loop;
+mod commands;
 mod ownership;
 mod storage;
 mod subscriptions;
+mod tools;
 
 use std::sync::Arc;
 

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 pub mod client;
+pub mod lifeline;
 pub mod logs;
 pub mod sandbox;
 pub mod store;

@@ -1,0 +1,135 @@
+//! An owned session's running commands: a task for each, which records its output.
+
+mod recorder;
+mod runner;
+
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+use turnkeep_domain::command::{End, Finished, Launch};
+use turnkeep_domain::machine::Observation;
+use turnkeep_domain::state::SessionState;
+
+use self::recorder::Recorder;
+use super::Shared;
+use super::clock::unix_ms;
+use crate::history::{Scope, Update};
+use crate::{CommandOutput, ExecutionId};
+
+/// Live output that the session has not passed on yet. More is skipped, as the history has it.
+const LIVE_BACKLOG: usize = 16;
+
+pub(super) struct Executions {
+    shared: Arc<Shared>,
+    scope: Scope,
+    tasks: JoinSet<(ExecutionId, Finished)>,
+    running: HashMap<ExecutionId, Running>,
+    live: (mpsc::Sender<CommandOutput>, mpsc::Receiver<CommandOutput>),
+}
+
+pub(super) enum Progress {
+    Printed(CommandOutput),
+    Ended(ExecutionId, Finished),
+}
+
+#[derive(Default)]
+struct Running {
+    /// Dropping this ends a command that the host runs.
+    keep_going: Option<oneshot::Sender<()>>,
+    observations: Option<mpsc::UnboundedSender<Observation>>,
+    waiters: Vec<oneshot::Sender<Finished>>,
+}
+
+impl Executions {
+    pub fn new(shared: Arc<Shared>, state: &SessionState) -> Self {
+        let scope = Scope::new(state.id.clone(), state.origin.cwd.clone());
+        let live = mpsc::channel(LIVE_BACKLOG);
+        Self { shared, scope, tasks: JoinSet::new(), running: HashMap::new(), live }
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    /// Marks an earlier owner's commands in the history, before the journal forgets them.
+    pub async fn mark_lost(&self, ids: &[ExecutionId]) {
+        let Some(history) = self.shared.archive.history() else { return };
+        for id in ids {
+            if let Err(error) = history.record(&self.scope, id, Update::Lost, unix_ms()).await {
+                tracing::warn!(execution_id = %id, %error, "a lost command could not be marked");
+            }
+        }
+    }
+
+    pub fn execute(&mut self, id: ExecutionId, launch: Launch, hides_keys: bool) {
+        let (keep_going, stopped) = oneshot::channel();
+        self.running.entry(id.clone()).or_default().keep_going = Some(keep_going);
+        let (shared, recorder) = (Arc::clone(&self.shared), self.recorder(&id, launch.pty));
+        self.spawn(
+            id,
+            async move { runner::run(&shared, launch, hides_keys, stopped, recorder).await },
+        );
+    }
+
+    pub fn end(&mut self, id: &ExecutionId) {
+        if let Some(running) = self.running.get_mut(id) {
+            running.keep_going = None;
+        }
+    }
+
+    pub fn observe(&mut self, id: ExecutionId, observation: Observation) {
+        if let Observation::Began(launch) = observation {
+            let (observations, inbox) = mpsc::unbounded_channel();
+            self.running.entry(id.clone()).or_default().observations = Some(observations);
+            let (shared, recorder) = (Arc::clone(&self.shared), self.recorder(&id, false));
+            self.spawn(id, async move { runner::follow(&shared, launch, inbox, recorder).await });
+        } else if let Some(task) = self.running.get(&id).and_then(|run| run.observations.as_ref()) {
+            // The task ends only after the last observation.
+            let _ = task.send(observation);
+        }
+    }
+
+    /// Tells `waiter` of the command's end.
+    pub fn wait_for(&mut self, id: ExecutionId, waiter: oneshot::Sender<Finished>) {
+        let waiters = &mut self.running.entry(id).or_default().waiters;
+        waiters.retain(|waiter| !waiter.is_closed());
+        waiters.push(waiter);
+    }
+
+    /// Waits for output or for an end. Dropping the future loses nothing.
+    pub async fn next(&mut self) -> Progress {
+        tokio::select! {
+            biased;
+            Some(output) = self.live.1.recv() => Progress::Printed(output),
+            Some(Ok((id, finished))) = self.tasks.join_next() => {
+                for waiter in self.running.remove(&id).unwrap_or_default().waiters {
+                    // A call that was stopped no longer listens.
+                    let _ = waiter.send(finished.clone());
+                }
+                Progress::Ended(id, finished)
+            }
+        }
+    }
+
+    /// Ends every command, and waits for that.
+    pub async fn end_all(&mut self) {
+        self.running.clear();
+        while self.tasks.join_next().await.is_some() {}
+    }
+
+    fn recorder(&self, id: &ExecutionId, pty: bool) -> Recorder {
+        let history =
+            self.shared.archive.history().map(|history| (history.clone(), self.scope.clone()));
+        Recorder::new(id.clone(), self.shared.rules.capture(pty), history, self.live.0.clone())
+    }
+
+    fn spawn(&mut self, id: ExecutionId, work: impl Future<Output = Finished> + Send + 'static) {
+        // An adapter's panic must not leave the command running in the journal for ever.
+        let work = AssertUnwindSafe(work).catch_unwind();
+        self.tasks.spawn(async { (id, work.await.unwrap_or_else(|_| Finished::bare(End::Lost))) });
+    }
+}

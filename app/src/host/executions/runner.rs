@@ -1,0 +1,119 @@
+//! One command from its start to its end, whether the host runs it or a provider does.
+
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
+use turnkeep_domain::command::{End, Finished, Launch};
+use turnkeep_domain::machine::Observation;
+use turnkeep_ports::terminal::{Job, JobEvent, ShellCommand, TerminalError};
+
+use super::recorder::Recorder;
+use crate::host::Shared;
+use crate::host::clock::sleep_until;
+
+/// How soon after new output a half-written line and the screen are brought up to date.
+const REFRESH: Duration = Duration::from_millis(100);
+
+/// How long a terminal may take to end a command, before it is dropped. A Stop waits on this.
+const ENDING: Duration = Duration::from_secs(10);
+
+pub(super) async fn run(
+    shared: &Shared,
+    launch: Launch,
+    hides_keys: bool,
+    mut stopped: oneshot::Receiver<()>,
+    mut recorder: Recorder,
+) -> Finished {
+    recorder.begin(&launch).await;
+    let mut deadline = launch.timeout.map(|timeout| Instant::now() + timeout);
+    let mut job = match spawn(shared, launch, hides_keys).await {
+        Ok(job) => job,
+        Err(error) => {
+            recorder.push(error.to_string().as_bytes()).await;
+            return recorder.finish(End::NotStarted, None).await;
+        }
+    };
+    let (mut end, mut refresh_at) = (End::Exited, None);
+    let exit = loop {
+        let reason = tokio::select! {
+            biased;
+            _ = &mut stopped, if end == End::Exited => End::Stopped,
+            () = sleep_until(deadline) => End::TimedOut,
+            () = sleep_until(refresh_at) => {
+                refresh_at = None;
+                recorder.refresh().await;
+                continue;
+            }
+            event = job.next() => {
+                match event {
+                    JobEvent::Exited(exit) => break exit,
+                    JobEvent::Output(bytes) => recorder.push(&bytes).await,
+                    _ => {}
+                }
+                refresh_at.get_or_insert_with(|| Instant::now() + REFRESH);
+                // A flood is always ready, and must not starve the sessions on this thread.
+                tokio::task::yield_now().await;
+                continue;
+            }
+        };
+        if end != End::Exited {
+            break Default::default();
+        }
+        (end, deadline) = (reason, Some(Instant::now() + ENDING));
+        job.end();
+    };
+    drop(job);
+    Finished { cwd: exit.cwd, ..recorder.finish(end, exit.code).await }
+}
+
+pub(super) async fn follow(
+    shared: &Shared,
+    launch: Launch,
+    mut observations: mpsc::UnboundedReceiver<Observation>,
+    mut recorder: Recorder,
+) -> Finished {
+    recorder.begin(&launch).await;
+    let mut refresh_at = None;
+    loop {
+        let observation = tokio::select! {
+            biased;
+            () = sleep_until(refresh_at) => {
+                refresh_at = None;
+                recorder.refresh().await;
+                continue;
+            }
+            observation = observations.recv() => observation,
+        };
+        match observation {
+            Some(Observation::Output(text)) => {
+                recorder.push(text.as_bytes()).await;
+                refresh_at.get_or_insert_with(|| Instant::now() + REFRESH);
+            }
+            Some(Observation::Exited { exit_code, whole }) => {
+                if let Some(whole) = whole {
+                    recorder.replace(shared.rules.capture(false), &whole).await;
+                }
+                return recorder.finish(End::Exited, exit_code).await;
+            }
+            Some(Observation::Began(_) | Observation::Lost) | None => {
+                return recorder.finish(End::Lost, None).await;
+            }
+        }
+    }
+}
+
+async fn spawn(
+    shared: &Shared,
+    launch: Launch,
+    hides_keys: bool,
+) -> Result<Box<dyn Job>, TerminalError> {
+    let no_terminal = || TerminalError::CannotStart("this host has no terminal".to_owned());
+    let terminal = shared.equipment.terminal.as_ref().ok_or_else(no_terminal)?;
+    let mut command = ShellCommand::new(launch.command, launch.cwd);
+    command.pty = launch.pty;
+    if hides_keys {
+        command.hidden_variables = shared.equipment.hidden_variables.clone();
+    }
+    terminal.spawn(command).await
+}

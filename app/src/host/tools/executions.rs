@@ -1,0 +1,141 @@
+//! The `executions` tool: list, page, wait for and kill commands.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+use turnkeep_domain::limits::EXCERPT_CHARS;
+use turnkeep_domain::output::{clean, shorten};
+use turnkeep_ports::tool::{Arguments, CallContext, Tool, ToolError, ToolSpec};
+
+use super::{OwnSession, parse, seconds};
+use crate::history::{Execution, Item, Scope, Source};
+use crate::host::clock::unix_ms;
+use crate::host::session::Request;
+use crate::{Error, ExecutionId, History};
+
+const LISTED: usize = 50;
+const LABEL_CHARS: usize = 200;
+const WAIT: Duration = Duration::from_secs(60);
+
+pub(super) struct ExecutionsTool {
+    pub session: OwnSession,
+    pub history: History,
+    pub scope: Scope,
+}
+
+#[derive(Deserialize)]
+struct Asked {
+    action: Action,
+    execution_id: Option<ExecutionId>,
+    offset: Option<u64>,
+    timeout_seconds: Option<f64>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    List,
+    #[serde(alias = "page")]
+    Read,
+    Screen,
+    Wait,
+    Kill,
+}
+
+#[async_trait]
+impl Tool for ExecutionsTool {
+    fn spec(&self) -> ToolSpec {
+        let properties = json!({
+            "action": {"type": "string", "enum": ["list", "read", "screen", "wait", "kill"]},
+            "execution_id": {"type": "string"},
+            "offset": {"type": "integer", "description": "For read: the byte to start at"},
+            "timeout_seconds": {"type": "number", "description": "For wait. Default: 60"},
+        });
+        ToolSpec::new(
+            "executions",
+            "List this session's commands, read one's output or screen, wait for one, or kill one.",
+            json!({"type": "object", "properties": properties, "required": ["action"]}),
+        )
+    }
+
+    async fn run(&self, arguments: &Arguments, _call: &CallContext) -> Result<String, ToolError> {
+        let Asked { action, execution_id, offset, timeout_seconds } = parse(arguments)?;
+        let id = match (action, execution_id) {
+            (Action::List, _) => return self.list().await,
+            (_, Some(id)) => id,
+            (_, None) => return Err(ToolError::new("this action needs `execution_id`")),
+        };
+        match action {
+            Action::List | Action::Read => return self.read(&id, offset.unwrap_or(0)).await,
+            Action::Screen => {}
+            Action::Wait => self.wait(&id, timeout_seconds.map_or(Ok(WAIT), seconds)?).await?,
+            Action::Kill => {
+                let doomed = id.clone();
+                self.session
+                    .ask(|reply| Request::call(move |m| m.kill_command(&doomed), reply))
+                    .await?;
+                self.wait(&id, WAIT).await?;
+            }
+        }
+        let screen = Item::new(id.clone()).source(Source::Screen).page_bytes(EXCERPT_CHARS);
+        let screen = self.history.read(&self.scope, screen, unix_ms()).await.map_err(refusal)?;
+        Ok(format!("{}\n[{}]", screen.text.trim_end(), self.status(&id).await?))
+    }
+}
+
+impl ExecutionsTool {
+    async fn list(&self) -> Result<String, ToolError> {
+        let all = self.history.list(&self.scope, unix_ms()).await.map_err(refusal)?;
+        let (older, latest) = all.split_at(all.len().saturating_sub(LISTED));
+        let line = |record: &Execution| {
+            format!(
+                "[{}] {}",
+                status(record),
+                shorten(&record.label, LABEL_CHARS).replace('\n', " ")
+            )
+        };
+        let count = format!("{} commands, {} older ones not shown", all.len(), older.len());
+        Ok([count].into_iter().chain(latest.iter().map(line)).collect::<Vec<String>>().join("\n"))
+    }
+
+    async fn read(&self, id: &ExecutionId, offset: u64) -> Result<String, ToolError> {
+        let page_at = async |offset: u64| {
+            let item = Item::new(id.clone()).offset(offset).page_bytes(EXCERPT_CHARS);
+            self.history.read(&self.scope, item, unix_ms()).await.map_err(refusal)
+        };
+        let (mut page, mut text) = (page_at(offset).await?, String::new());
+        if page.gap {
+            text = format!("[the output before byte {} is no longer kept]\n", page.retained_start);
+            page = page_at(page.retained_start).await?;
+        }
+        let rest = match page.has_more {
+            true => format!("more follows at offset {}", page.next_offset),
+            false => format!("this is the end, at offset {}", page.next_offset),
+        };
+        Ok(format!("{text}{}\n[{}; {rest}]", clean(&page.text), self.status(id).await?))
+    }
+
+    /// Returns when the command is over, or when `limit` is.
+    async fn wait(&self, id: &ExecutionId, limit: Duration) -> Result<(), ToolError> {
+        let end = self.session.ask(|reply| Request::AwaitCommand(id.clone(), reply)).await?;
+        // Its status, which is read next, says which it was.
+        let _ = tokio::time::timeout(limit, end).await;
+        Ok(())
+    }
+
+    async fn status(&self, id: &ExecutionId) -> Result<String, ToolError> {
+        let all = self.history.list(&self.scope, unix_ms()).await.map_err(refusal)?;
+        let record = all.iter().find(|record| record.execution_id == *id);
+        Ok(record.map_or_else(|| id.to_string(), status))
+    }
+}
+
+fn status(record: &Execution) -> String {
+    format!("{}: {}", record.execution_id, record.outcome())
+}
+
+fn refusal(error: Error) -> ToolError {
+    ToolError::new(error.detail)
+}

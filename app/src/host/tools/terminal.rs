@@ -1,0 +1,96 @@
+//! The `terminal` tool.
+
+use async_trait::async_trait;
+use camino::Utf8PathBuf;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::oneshot;
+use turnkeep_domain::command::{End, Launch};
+use turnkeep_domain::limits::COMMAND_TIMEOUT;
+use turnkeep_ports::provider::{ApprovalKind, Ask};
+use turnkeep_ports::tool::{Arguments, CallContext, Tool, ToolError, ToolSpec};
+
+use super::{OwnSession, closed, parse, seconds};
+use crate::host::session::Request;
+
+pub(super) struct TerminalTool(pub OwnSession);
+
+#[derive(Deserialize)]
+struct Asked {
+    command: String,
+    cwd: Option<Utf8PathBuf>,
+    timeout_seconds: Option<f64>,
+    #[serde(default)]
+    background: bool,
+    #[serde(default)]
+    pty: bool,
+}
+
+#[async_trait]
+impl Tool for TerminalTool {
+    fn spec(&self) -> ToolSpec {
+        let properties = json!({
+            "command": {"type": "string"},
+            "cwd": {"type": "string", "description": "Default: the working folder"},
+            "timeout_seconds": {"type": "number", "description": "Default: 120"},
+            "background": {"type": "boolean", "description": "Return at once, as for a server"},
+            "pty": {"type": "boolean", "description": "For a program that needs a terminal"},
+        });
+        ToolSpec::new(
+            "terminal",
+            "Run a shell command. It gets no input, and `cd` does not last.",
+            json!({"type": "object", "properties": properties, "required": ["command"]}),
+        )
+    }
+
+    fn approval(
+        &self,
+        arguments: &Arguments,
+        call: &CallContext,
+    ) -> Result<Option<Ask>, ToolError> {
+        let launch = launch(arguments, call)?;
+        let manner = if launch.timeout.is_none() { " in the background" } else { "" };
+        let summary = format!("The model wants to run a command{manner}, with no sandbox");
+        let mut ask = Ask::new(ApprovalKind::Command, summary, launch.command);
+        ask.cwd = Some(launch.cwd);
+        Ok(Some(ask))
+    }
+
+    async fn run(&self, arguments: &Arguments, call: &CallContext) -> Result<String, ToolError> {
+        let (item, launch) = (call.item.clone(), launch(arguments, call)?);
+        let is_background = launch.timeout.is_none();
+        let (waiter, finished) = oneshot::channel();
+        let id = self.0.ask(|reply| Request::RunForModel { item, launch, waiter, reply }).await?;
+        if is_background {
+            return Ok(format!("[{id}: started in the background]"));
+        }
+        let finished = finished.await.map_err(|_| closed())?;
+        let result = finished.tool_result(&id);
+        match finished.end {
+            End::Exited if finished.exit_code == Some(0) => Ok(result),
+            End::TimedOut => {
+                Err(ToolError::new(result + " Raise `timeout_seconds`, or use `background`."))
+            }
+            _ => Err(ToolError::new(result)),
+        }
+    }
+}
+
+fn launch(arguments: &Arguments, call: &CallContext) -> Result<Launch, ToolError> {
+    let Asked { command, cwd, timeout_seconds, background, pty } = parse(arguments)?;
+    if command.trim().is_empty() {
+        return Err(ToolError::new("`command` is blank"));
+    }
+    if command.contains("[redacted:") {
+        return Err(ToolError::new(
+            "not run: the command holds a `[redacted:…]` mask, which stands for a secret that you \
+             were not shown, and would overwrite it. Change only the text around the secret.",
+        ));
+    }
+    let asked = call.cwd.join(cwd.unwrap_or_default());
+    // What is approved is the folder itself, not a path that could lead elsewhere later.
+    let cwd = asked.canonicalize_utf8().ok().filter(|cwd| cwd.is_dir());
+    let cwd = cwd.ok_or_else(|| ToolError::new(format!("not run: there is no folder {asked}")))?;
+    let timeout = (!background).then(|| timeout_seconds.map_or(Ok(COMMAND_TIMEOUT), seconds));
+    Ok(Launch { command, cwd, pty, timeout: timeout.transpose()? })
+}

@@ -1,0 +1,193 @@
+//! Commands: stored before they run, ended with their turn, and never run again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::Utf8PathBuf;
+
+use super::{Command, Effect, Machine, Observation, Phase};
+use crate::client::{Choice, Decision, Error, ErrorKind, RowStatus, RunningCommand, ShellRun};
+use crate::command::{End, Finished, Launch, Starter};
+use crate::ids::{ExecutionId, RowId};
+use crate::journal::Entry;
+use crate::limits;
+use crate::provider::Handle;
+
+/// What is known of the running commands beyond the journal.
+#[derive(Debug, Default)]
+pub(super) struct Jobs {
+    /// Told to end, and not yet over. A Stop waits for these.
+    pub dying: BTreeSet<ExecutionId>,
+    /// The provider's own commands, which may outlast their turn.
+    observed: BTreeMap<Handle, ExecutionId>,
+}
+
+impl Machine {
+    pub fn run_shell(&mut self, run: ShellRun) -> Result<ExecutionId, Error> {
+        let commands = &self.state.commands;
+        if let Some((known, id)) = run.request_id.as_ref().and_then(|id| commands.requests.get(id))
+        {
+            let conflict =
+                Error::new(ErrorKind::OperationConflict, "this request id ran another command");
+            return if *known == run { Ok(id.clone()) } else { Err(conflict) };
+        }
+        let cwd = commands.shell_cwd.as_ref().unwrap_or(&self.state.origin.cwd).clone();
+        let timeout = (!run.background).then_some(limits::COMMAND_TIMEOUT);
+        let launch = Launch { command: run.command, cwd, pty: run.pty, timeout };
+        self.launch(launch, Starter::Client { request_id: run.request_id, pty: run.pty }, None)
+    }
+
+    /// Runs a command for the tool call `item`, unless its turn is over or being stopped.
+    pub fn run_for_model(&mut self, item: &Handle, launch: Launch) -> Result<ExecutionId, Error> {
+        let stopped = || Error::new(ErrorKind::NotFound, "the call's turn has been stopped");
+        let row = self.runnable_row(item).ok_or_else(stopped)?;
+        self.launch(launch, Starter::Model, Some(row))
+    }
+
+    /// Ends a command that the host runs. One that is already over needs nothing.
+    pub fn kill_command(&mut self, id: &ExecutionId) -> Result<(), Error> {
+        match self.state.commands.get(id) {
+            Some((_, Starter::Provider)) => {
+                let detail =
+                    format!("{id} is run by the provider, and only a Stop of a turn ends it");
+                Err(Error::new(ErrorKind::InvalidParams, detail))
+            }
+            Some(_) => {
+                self.effects.push(Effect::EndCommand(id.clone()));
+                Ok(())
+            }
+            None => Err(Error::new(ErrorKind::NotFound, format!("no command {id} is running"))),
+        }
+    }
+
+    /// A command that an `Execute` or an `Observe` began is over, and its output is in the history.
+    pub fn command_ended(&mut self, id: &ExecutionId, finished: Finished) {
+        self.record_command_end(id, finished);
+        self.proceed();
+    }
+
+    pub(super) fn record_command_end(&mut self, id: &ExecutionId, mut finished: Finished) {
+        self.jobs.dying.remove(id);
+        let Some((command, by)) = self.state.commands.get(id) else { return };
+        // A call that was stopped still gets its result, so that the model knows what happened.
+        let answers = command.row_id.filter(|row| {
+            let row = self
+                .state
+                .transcript
+                .rows
+                .get(row)
+                .filter(|row| row.status != RowStatus::Streaming);
+            *by == Starter::Model
+                && row.and_then(|row| row.tool.as_ref()).is_some_and(|t| t.result.is_none())
+        });
+        if answers.is_none() && !matches!(by, Starter::Client { .. }) {
+            // The row has its own result, and the history has the output.
+            finished = Finished { exit_code: finished.exit_code, ..Finished::bare(finished.end) };
+        }
+        self.record(Entry::CommandEnded { execution: id.clone(), finished, answers });
+    }
+
+    /// A call may run only once its row would survive power loss.
+    pub(super) fn on_about_to_run(&mut self, item: Handle) {
+        let choice = if self.runnable_row(&item).is_some() { Choice::Once } else { Choice::Deny };
+        self.effects.push(Effect::Sync);
+        self.command(Command::Decide(item, Decision::Choice(choice)));
+    }
+
+    /// Ends the host's commands that `is_meant` picks.
+    pub(super) fn end_commands(&mut self, is_meant: fn(&RunningCommand) -> bool) {
+        for (command, by) in &self.state.commands.running {
+            let id = &command.execution_id;
+            if *by != Starter::Provider && is_meant(command) && self.jobs.dying.insert(id.clone()) {
+                self.effects.push(Effect::EndCommand(id.clone()));
+            }
+        }
+    }
+
+    /// Closes the commands of an owner that is gone. They ended with it.
+    pub(super) fn lose_commands(&mut self) {
+        for id in self.state.running_commands() {
+            self.record_command_end(&id, Finished::bare(End::Lost));
+        }
+    }
+
+    pub(super) fn on_command_began(
+        &mut self,
+        item: Handle,
+        command: String,
+        cwd: Option<Utf8PathBuf>,
+    ) {
+        let Some(&row) = self.work.items.get(&item) else { return };
+        if self.jobs.observed.contains_key(&item) {
+            return;
+        }
+        let cwd = cwd.unwrap_or_else(|| self.state.origin.cwd.clone());
+        let launch = Launch { command, cwd, pty: false, timeout: None };
+        let id = self.record_command_start(&launch, Starter::Provider, Some(row));
+        self.jobs.observed.insert(item, id.clone());
+        self.effects.push(Effect::Observe(id, Observation::Began(launch)));
+    }
+
+    pub(super) fn observe(&mut self, item: &Handle, observation: Observation) {
+        let id = match observation {
+            Observation::Output(_) => self.jobs.observed.get(item).cloned(),
+            _ => self.jobs.observed.remove(item),
+        };
+        self.effects.extend(id.map(|id| Effect::Observe(id, observation)));
+    }
+
+    /// A provider that is gone says no more of its commands.
+    pub(super) fn lose_observed(&mut self) {
+        let lost = std::mem::take(&mut self.jobs.observed).into_values();
+        self.effects.extend(lost.map(|id| Effect::Observe(id, Observation::Lost)));
+    }
+
+    fn runnable_row(&self, item: &Handle) -> Option<RowId> {
+        let is_going = matches!(self.phase, Phase::Running(_)) && self.stop.is_none();
+        let row =
+            self.work.items.get(item).filter(|row| self.state.transcript.streaming.contains(row));
+        row.copied().filter(|_| is_going)
+    }
+
+    fn launch(
+        &mut self,
+        launch: Launch,
+        by: Starter,
+        row: Option<RowId>,
+    ) -> Result<ExecutionId, Error> {
+        self.check_open()?;
+        if launch.command.trim().is_empty() {
+            return Err(Error::new(ErrorKind::InvalidParams, "the command is blank"));
+        }
+        if launch.command.len() > limits::COMMAND_BYTES {
+            let detail =
+                format!("the command is over the limit of {} bytes", limits::COMMAND_BYTES);
+            return Err(Error::new(ErrorKind::TooLarge, detail));
+        }
+        if self.state.commands.running.len() >= limits::RUNNING_COMMANDS {
+            let detail = format!("{} commands are already running", limits::RUNNING_COMMANDS);
+            return Err(Error::new(ErrorKind::SessionBusy, detail).with_hint("kill one first"));
+        }
+        let hides_keys = by == Starter::Model;
+        let id = self.record_command_start(&launch, by, row);
+        self.effects.push(Effect::Execute { id: id.clone(), launch, hides_keys });
+        Ok(id)
+    }
+
+    fn record_command_start(
+        &mut self,
+        launch: &Launch,
+        by: Starter,
+        row_id: Option<RowId>,
+    ) -> ExecutionId {
+        let execution_id = ExecutionId::numbered(self.next_seq());
+        let command = RunningCommand {
+            execution_id: execution_id.clone(),
+            command: launch.command.clone(),
+            cwd: launch.cwd.clone(),
+            background: launch.timeout.is_none(),
+            row_id,
+        };
+        self.record(Entry::CommandStarted { command, by });
+        execution_id
+    }
+}
