@@ -34,7 +34,10 @@ impl FolderReport {
         rustix::io::ioctl_fionbio(&reader, true)?;
         let writer = out_of_the_way(writer)?;
         // It is silent under `set -x`, and keeps the exit status under `set -e`.
-        let trap = format!("trap '{{ \\pwd >{} || :; }} 2>/dev/null' EXIT", path_of(&writer));
+        let trap = format!(
+            r#"trap '{{ \printf "%s\0" "${{PWD-}}" >{} || :; }} 2>/dev/null' EXIT"#,
+            path_of(&writer)
+        );
         let mut inherited = vec![writer];
         let takes_startup_file = name == Some("bash")
             && ["BASH_ENV", "POSIXLY_CORRECT"].iter().all(|name| env::var_os(name).is_none());
@@ -58,7 +61,8 @@ impl FolderReport {
         let mut report = Vec::new();
         // A process that left the group may hold the pipe, so its end need not come.
         let _ = self.0?.take(REPORT_BYTES).read_to_end(&mut report);
-        let folder = Utf8Path::new(str::from_utf8(&report).ok()?.strip_suffix('\n')?);
+        // A child of bash that is ended just as it starts runs the trap too, after the shell did.
+        let folder = Utf8Path::new(str::from_utf8(&report).ok()?.split_once('\0')?.0);
         folder.is_absolute().then(|| folder.to_owned())
     }
 }

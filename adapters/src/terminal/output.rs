@@ -6,11 +6,10 @@ use std::os::fd::OwnedFd;
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{Winsize, tcsetwinsize};
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
+use tokio::net::unix::pipe::Receiver;
 use turnkeep_ports::terminal::PTY_SIZE;
 
-pub(super) struct Output(AsyncFd<OwnedFd>);
+pub(super) struct Output(Receiver);
 
 impl Output {
     /// A pipe, and the command's end of it.
@@ -28,8 +27,15 @@ impl Output {
 
     /// Waits for output, and gives its length. Zero is the end, which a PTY reports as an error.
     pub async fn read(&self, buffer: &mut [u8]) -> usize {
-        let read = |source: &OwnedFd| Ok(rustix::io::read(source, &mut *buffer)?);
-        self.0.async_io(Interest::READABLE, read).await.unwrap_or(0)
+        while self.0.readable().await.is_ok() {
+            // Readiness alone never yields, so a flood would keep other tasks from running.
+            tokio::task::coop::consume_budget().await;
+            match self.0.try_read(buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                read => return read.unwrap_or(0),
+            }
+        }
+        0
     }
 
     /// Reads only what is already there.
@@ -39,7 +45,7 @@ impl Output {
 
     fn new(source: OwnedFd) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&source, true)?;
-        AsyncFd::with_interest(source, Interest::READABLE).map(Self)
+        Receiver::from_owned_fd_unchecked(source).map(Self)
     }
 }
 

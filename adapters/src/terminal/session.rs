@@ -71,10 +71,11 @@ impl Session {
         let _ = process::kill_process_group(self.id, Signal::KILL);
     }
 
-    /// The shell's exit status, or 128 plus the signal that ended it.
+    /// The shell's exit status, or 128 plus the signal that ended it. If it lives still, tokio
+    /// reaps it later.
     pub async fn reap(mut self) -> Option<i32> {
         self.guard.dismiss().await;
-        let status = timeout(KILL_WAIT, self.shell.wait()).await.ok()?.ok()?;
+        let status = self.shell.try_wait().ok()??;
         status.code().or(status.signal().map(|signal| 128 + signal))
     }
 

@@ -18,7 +18,8 @@ impl Screen {
     pub fn new() -> Self {
         let size = |cells| NonZero::new(cells).unwrap_or(NonZero::<u16>::MIN);
         let terminal = vt100::Parser::new(size(SCREEN_SIZE.0), size(SCREEN_SIZE.1), 0);
-        let canvas = Canvas { terminal, backlog: String::new(), scrolling_from: 0 };
+        let canvas =
+            Canvas { terminal, backlog: String::new(), scrolling_from: 0, has_margins: false };
         Self { tokens: Tokens::default(), canvas: Mutex::new(canvas) }
     }
 
@@ -39,6 +40,8 @@ struct Canvas {
     backlog: String,
     /// From here on, nothing in the backlog moves the cursor up or changes a mode.
     scrolling_from: usize,
+    /// Only some rows may scroll, so a line can stay however many follow it.
+    has_margins: bool,
 }
 
 impl Canvas {
@@ -49,6 +52,7 @@ impl Canvas {
             Token::Command(command) if command.starts_with("\x1b[") && command.ends_with('m') => {}
             Token::Command(command) => {
                 self.backlog.push_str(command);
+                self.has_margins |= command.ends_with('r') && command != "\x1b[r";
                 if command.len() > 1 && !command.ends_with('K') {
                     self.scrolling_from = self.backlog.len();
                 }
@@ -60,7 +64,8 @@ impl Canvas {
     }
 
     fn draw(&mut self) {
-        let (any, scrolling) = self.backlog.as_bytes().split_at(self.scrolling_from);
+        let from = if self.has_margins { self.backlog.len() } else { self.scrolling_from };
+        let (any, scrolling) = self.backlog.as_bytes().split_at(from);
         // One screenful takes the cursor to the bottom, and the next replaces every row.
         let mut line_ends = memchr::memrchr_iter(b'\n', scrolling);
         let last_gone = line_ends.nth(2 * usize::from(SCREEN_SIZE.0)).unwrap_or(0);

@@ -11,6 +11,7 @@ fn assert_masks(masker: fn(&str) -> String, template: &str, value: &str, kind: &
     let expected = template.replace('§', &format!("[redacted:{kind}]"));
     assert_eq!(masker(&template.replace('§', value)), expected, "for {value}");
     assert_eq!(masker(&expected), expected, "masking twice");
+    assert_pauses_change_nothing(&Redactor::new(), &template.replace('§', value));
 }
 
 #[test]

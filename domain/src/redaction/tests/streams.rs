@@ -56,6 +56,35 @@ fn secrets_are_found_at_the_seams_of_a_long_line() {
     }
 }
 
+#[test]
+fn a_pause_releases_no_part_of_a_configured_key_in_any_spelling() {
+    let redactor = Redactor::new().with_secret("open sésame/42");
+    for key in ["open sésame/42", "open+s%C3%A9same%2f42", r"open s\u00e9same\/42"] {
+        assert_eq!(redactor.mask(key), "[redacted:configured-key]");
+        assert_pauses_change_nothing(&redactor, &format!("open {key} open"));
+    }
+}
+
+#[test]
+fn a_pause_releases_no_part_of_a_private_key() {
+    let key = [marker("BEGIN"), noise(64), noise(7), marker("END")];
+    for line_end in ["\n", " ", r"\n"] {
+        assert_pauses_change_nothing(&Redactor::new(), &format!("-- {}", key.join(line_end)));
+    }
+}
+
+#[test]
+fn pauses_do_not_move_the_seams_of_a_long_line() {
+    let line = format!("{}{} ", "some words ".repeat(90), token()).repeat(150);
+    let (mut stream, mut out) = (Redactor::new().stream_for_code(), Vec::new());
+    for piece in line.as_bytes().chunks(7 * KIB) {
+        stream.push(piece, &mut out);
+        stream.release_settled(&mut out);
+    }
+    stream.finish(&mut out);
+    assert!(out == line.replace(&token(), "[redacted:openai]").as_bytes());
+}
+
 fn fragments() -> impl Strategy<Value = String> {
     let mut fragments = vec![token(), noise(64), noise(9), marker("BEGIN"), marker("END")];
     let others =

@@ -1,0 +1,45 @@
+use super::*;
+
+const RED: &str = "\x1b[01;31m\x1b[K";
+const PLAIN: &str = "\x1b[m\x1b[K";
+
+#[track_caller]
+fn assert_masked(text: &str, expected: &str) {
+    assert_eq!(mask(text), expected);
+    assert_eq!(mask_code(text), expected);
+    assert_pauses_change_nothing(&Redactor::new(), text);
+}
+
+#[test]
+fn a_sequence_anywhere_inside_a_secret_does_not_hide_it() {
+    let token = token();
+    for inside in [RED, "\x1b(B", "\x1b]8;;file:///a\x1b\\", "\0"] {
+        for (start, rest) in (1..token.len()).step_by(5).map(|at| token.split_at(at)) {
+            assert_masked(&format!("a {start}{inside}{rest} b"), "a [redacted:openai] b");
+        }
+    }
+}
+
+#[test]
+fn colours_around_a_name_or_its_value_stay() {
+    let line = |value: &str| format!("DB_{RED}PASSWORD{PLAIN}={RED}{value}{PLAIN}\n");
+    assert_masked(&line("letmein"), &line("[redacted:secret]"));
+}
+
+#[test]
+fn a_secret_is_found_where_only_a_sequence_parts_it_from_a_word() {
+    let line = |key: &str| format!("id\x1b[20G{key}");
+    assert_masked(&line(&format!("gho_{}", noise(36))), &line("[redacted:github]"));
+}
+
+#[test]
+fn a_secret_in_the_address_of_a_link_is_masked() {
+    let link = |key: &str| format!("\x1b]8;;https://a.test/?key={key}\x1b\\here\x1b]8;;\x07");
+    assert_masked(&link(&noise(30)), &link("[redacted:query-key]"));
+}
+
+#[test]
+fn a_private_key_is_followed_from_a_coloured_marker() {
+    let begin = marker("BEGIN").replace("PRIVATE", &format!("{RED}PRIVATE{PLAIN}"));
+    assert_masked(&format!("{begin}\n{}\n", noise(64)), &"[redacted:private-key]\n".repeat(2));
+}
