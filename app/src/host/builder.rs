@@ -69,6 +69,29 @@ impl HostBuilder {
     }
 
     /// Adds a tool for the agent loop. It takes the place of an earlier or built-in one of its name.
+    ///
+    /// ```
+    /// use serde_json::json;
+    /// use turnkeep::ports::async_trait;
+    /// use turnkeep::ports::tool::{Arguments, CallContext, Tool, ToolError, ToolSpec};
+    ///
+    /// struct Clock;
+    ///
+    /// #[async_trait]
+    /// impl Tool for Clock {
+    ///     fn spec(&self) -> ToolSpec {
+    ///         ToolSpec::new("clock", "The time now.", json!({"type": "object"}))
+    ///     }
+    ///
+    ///     async fn run(&self, _: &Arguments, _: &CallContext) -> Result<String, ToolError> {
+    ///         Ok(format!("{:?}", std::time::SystemTime::now()))
+    ///     }
+    /// }
+    ///
+    /// fn with_clock(builder: turnkeep::HostBuilder) -> turnkeep::Host {
+    ///     builder.tool(Clock).build()
+    /// }
+    /// ```
     pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
         self.equipment.tools.retain(|earlier| earlier.spec().name != tool.spec().name);
         self.equipment.tools.push(Arc::new(tool));
