@@ -48,6 +48,13 @@ impl Guard {
         self.id
     }
 
+    /// Asks the rest of its own group to end.
+    #[cfg(feature = "codex")]
+    pub fn terminate(&self) {
+        // A kill follows in any case.
+        let _ = kill_process_group(self.id, Signal::TERM);
+    }
+
     /// Kills its own group, itself included.
     pub fn kill(&self) {
         // A failure shows as an exit that never comes.

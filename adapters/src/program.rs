@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, Command};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use turnkeep_ports::process::{Launched, Launcher, Process};
 use turnkeep_ports::{FailureReason, ProviderError};
 
@@ -19,6 +19,8 @@ use crate::guard::Guard;
 
 /// How long stderr may stay open after the exit, held by a child that left the group.
 const LAST_WORDS: Duration = Duration::from_millis(500);
+/// Between TERM and KILL. Only the program itself can end commands that left its group.
+const GRACE: Duration = Duration::from_secs(1);
 const STDERR_LINE_BYTES: u64 = 4096;
 
 /// A program and its arguments. It runs without a shell, in a process group of its own.
@@ -67,14 +69,25 @@ impl Program {
         }
         command.args(&self.args).envs(self.env.iter().cloned()).current_dir(cwd);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let doomed = Arc::new(Notify::new());
         let (exit, exited) = watch::channel(None);
-        let running = Running { group: Arc::clone(&group), exited };
+        let running = Running { group: Arc::clone(&group), doomed: Arc::clone(&doomed), exited };
         let mut child = command.process_group(group.id().as_raw_nonzero().get()).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((stdin, stdout), stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-        tokio::spawn(
-            async move { exit.send_replace(Some(watch_over(child, stderr, &group).await)) },
-        );
+        tokio::spawn(async move {
+            let insist = async {
+                doomed.notified().await;
+                tokio::time::sleep(GRACE).await;
+                group.kill();
+                std::future::pending().await
+            };
+            let description = tokio::select! {
+                description = watch_over(child, stderr, &group) => description,
+                never = insist => never,
+            };
+            exit.send_replace(Some(description));
+        });
         Ok(Launched::new(stdin, stdout, running))
     }
 }
@@ -102,13 +115,15 @@ impl Launcher for Program {
 
 struct Running {
     group: Arc<Guard>,
+    doomed: Arc<Notify>,
     exited: watch::Receiver<Option<String>>,
 }
 
 #[async_trait]
 impl Process for Running {
     fn kill(&self) {
-        self.group.kill();
+        self.group.terminate();
+        self.doomed.notify_one();
     }
 
     async fn exited(&self) -> String {
@@ -120,7 +135,7 @@ impl Process for Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.group.kill();
+        self.kill();
     }
 }
 
@@ -199,6 +214,7 @@ mod tests {
             ("sleep 999 & echo", (|process| Some(process)) as fn(Box<dyn Process>) -> _),
             ("sleep 999 & echo; wait", |process| Some(process).inspect(|process| process.kill())),
             ("sleep 999 & echo; wait", |_| None),
+            ("trap '' TERM; sleep 999 & echo; wait", |_| None),
         ] {
             let Launched { mut stdout, process, .. } = shell(script).await;
             stdout.read_u8().await.unwrap();

@@ -103,6 +103,15 @@ impl<Tag> Peer<Tag> {
     /// The next thing to act on. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Result<Incoming<Tag>, Gone> {
         loop {
+            // Before any reading, or a program that never stops printing would never be overdue.
+            if let Some(call) =
+                self.pending.first_entry().filter(|call| call.get().1 <= Instant::now())
+            {
+                return Ok(Incoming::Answer(
+                    call.remove().0,
+                    Err(CallError::Unanswered(self.patience)),
+                ));
+            }
             let room = (LINE_BYTES + 1).saturating_sub(self.line.len()) as u64;
             let mut bounded = (&mut self.stdout).take(room);
             let overdue = self.pending.first_key_value().map(|(_, (_, deadline))| *deadline);
@@ -123,11 +132,7 @@ impl<Tag> Peer<Tag> {
                 () = sleep_until(self.last_call) => return Err(Gone::Closed),
                 _ = self.process.exited(), if self.last_call.is_none() => self.expect_the_end(),
                 Some(Ok(Err(_))) = self.writer.join_next() => self.expect_the_end(),
-                () = sleep_until(overdue) => {
-                    if let Some((_, (tag, _))) = self.pending.pop_first() {
-                        return Ok(Incoming::Answer(tag, Err(CallError::Unanswered(self.patience))));
-                    }
-                }
+                () = sleep_until(overdue) => {}
             }
         }
     }
@@ -209,5 +214,24 @@ fn refusal(error: &Value) -> CallError {
         code: error["code"].as_i64().unwrap_or_default(),
         message: error["message"].as_str().unwrap_or_default().to_owned(),
         data: error["data"].clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use turnkeep_ports::process::Launcher;
+
+    use super::*;
+    use crate::program::Program;
+
+    #[tokio::test]
+    async fn a_call_times_out_however_much_else_the_program_prints() {
+        let launched = Program::new("yes").args(["{}"]).launch("/".into()).await.unwrap();
+        let mut peer = Peer::new(launched, Duration::from_millis(10));
+        peer.call((), "hello", json!({}));
+        assert!(matches!(
+            peer.next().await,
+            Ok(Incoming::Answer((), Err(CallError::Unanswered(_))))
+        ));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value, json};
 use turnkeep_ports::provider::{ApprovalKind, Ask, Choice, Decision, Handle, Question};
 
-use super::items::{Items, change_line, list, text};
+use super::items::{change_line, list, text};
 
 /// The requests that wait for the host's decision.
 #[derive(Default)]
@@ -74,10 +74,9 @@ impl Form {
     }
 }
 
-pub(super) fn read(method: &str, params: &Value, items: &Items) -> Reading {
-    let tool = items.tool(text(&params["itemId"]));
-    let item = tool.map_or(&Value::Null, |tool| &tool.item);
-    let (mut ask, form) = match method {
+/// `item` is the one that the request is about, as it began, or null.
+pub(super) fn read(method: &str, params: &Value, item: &Value) -> Reading {
+    let (ask, form) = match method {
         "item/commandExecution/requestApproval" => (command(params, item), Form::Decision),
         "item/fileChange/requestApproval" => (file_change(params, item), Form::Decision),
         "item/permissions/requestApproval" => {
@@ -103,7 +102,6 @@ pub(super) fn read(method: &str, params: &Value, items: &Items) -> Reading {
         },
         _ => return Reading::Unknown,
     };
-    ask.item = tool.map(|tool| tool.handle.clone());
     Reading::Ask(Box::new(ask), form)
 }
 
@@ -129,7 +127,8 @@ fn file_change(params: &Value, item: &Value) -> Ask {
     let diffs = list(&item["changes"]).map(|c| format!("{}\n{}", change_line(c), text(&c["diff"])));
     let root =
         params["grantRoot"].as_str().map(|root| format!("and from now on, write under {root}"));
-    let detail = diffs.chain(root).collect::<Vec<String>>().join("\n");
+    let blind = item.is_null().then(|| "(Codex has not said which files, or how)".to_owned());
+    let detail = diffs.chain(blind).chain(root).collect::<Vec<String>>().join("\n");
     Ask::new(ApprovalKind::FileChange, with_reason("Codex wants to change files", params), detail)
 }
 

@@ -69,7 +69,7 @@ impl Handshake {
                         "Codex no longer has this session's thread {thread}; \
                          restore the CODEX_HOME that had it, or begin a new session"
                     );
-                    return Err(ProviderError::new(FailureReason::ProviderExited, message));
+                    return Err(ProviderError::new(FailureReason::BadRequest, message));
                 }
                 Err(error) => return Err(errors::of_call("thread/resume", &error)),
             }
@@ -182,6 +182,8 @@ fn settings(provider: &CodexProvider, setup: &Setup) -> Value {
     // Codex always asks, and the host's policy answers, so that every approval is stored.
     let mut settings =
         json!({"cwd": setup.cwd, "sandbox": sandbox, "approvalPolicy": "on-request"});
+    // Otherwise Codex may have a model of its own answer, and never ask the host.
+    settings["approvalsReviewer"] = json!("user");
     for (name, value) in [("model", &setup.model), ("developerInstructions", &setup.instructions)] {
         if let Some(value) = value {
             settings[name] = json!(value);

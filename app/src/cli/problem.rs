@@ -56,7 +56,7 @@ impl Problem {
         } else if is(FailureReason::Auth) {
             "sign in with `codex login`, or check the key that Codex's configuration names"
         } else if is(FailureReason::BadRequest) {
-            "check the model, and Codex's configuration"
+            "check the model, CODEX_HOME and Codex's configuration"
         } else if is(FailureReason::Network) {
             "check the network, and the server that Codex's configuration names"
         } else if [FailureReason::ProviderExited, FailureReason::Protocol, FailureReason::Timeout]

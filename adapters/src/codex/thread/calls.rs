@@ -43,6 +43,18 @@ impl Thread {
     }
 
     pub fn interrupt(&mut self, turn: Handle) {
+        // An interrupt reaches one thread, and its sub-agents would work on.
+        for (thread, open) in std::mem::take(&mut self.subagents.turns) {
+            if let Some(open) = open {
+                let params = json!({"threadId": thread, "turnId": open});
+                self.peer.call(Call::ForSubagent, "turn/interrupt", params);
+            }
+            self.peer.call(
+                Call::ForSubagent,
+                Chore::EndCommands.method(),
+                json!({"threadId": thread}),
+            );
+        }
         match &mut self.open_turn {
             Some(open) if open.id == turn.as_str() => {
                 open.was_interrupted = true;
@@ -111,7 +123,7 @@ impl Thread {
             (Call::Chore(Chore::EndCommands, _), Ok(_)) => {
                 self.reports.extend(self.items.commands.end_all())
             }
-            (Call::Chore(..) | Call::Setup, _) => {}
+            (Call::Chore(..) | Call::Setup | Call::ForSubagent, _) => {}
         }
     }
 

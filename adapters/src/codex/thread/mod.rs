@@ -2,6 +2,7 @@
 
 mod calls;
 mod notifications;
+mod subagents;
 
 use serde_json::Value;
 use tokio::time::Instant;
@@ -9,8 +10,9 @@ use turnkeep_ports::provider::{Decision, Handle, Report, RowStatus};
 use turnkeep_ports::{InputId, ProviderError, Usage};
 
 use self::calls::Chore;
+use self::subagents::Subagents;
 use super::asks::{self, Asks, Reading};
-use super::items::Items;
+use super::items::{Items, text};
 use crate::rpc::{Incoming, Peer};
 
 pub(super) struct Thread {
@@ -26,6 +28,7 @@ pub(super) struct Thread {
     last_ended: Option<String>,
     retry: Option<(Instant, Chore, u32)>,
     items: Items,
+    subagents: Subagents,
     asks: Asks,
     token_totals: Option<Usage>,
 }
@@ -33,6 +36,8 @@ pub(super) struct Thread {
 /// What a request was for.
 pub(super) enum Call {
     Setup,
+    /// Its answer changes nothing.
+    ForSubagent,
     Start(InputId),
     Steer(InputId),
     /// With how often it has been refused as an overload.
@@ -78,6 +83,7 @@ impl Thread {
             last_ended: None,
             retry: None,
             items: Items::default(),
+            subagents: Subagents::default(),
             asks: Asks::default(),
             token_totals: usage.map(|usage| notifications::tokens(&usage["tokenUsage"]["total"])),
         }
@@ -107,8 +113,12 @@ impl Thread {
     }
 
     fn on_request(&mut self, id: Value, method: &str, params: &Value) {
-        match asks::read(method, params, &self.items) {
-            Reading::Ask(ask, form) => {
+        let item_id = text(&params["itemId"]);
+        let tool = self.items.tool(item_id);
+        let item = tool.map(|tool| &tool.item).or(self.subagents.change(item_id));
+        match asks::read(method, params, item.unwrap_or(&Value::Null)) {
+            Reading::Ask(mut ask, form) => {
+                ask.item = tool.map(|tool| tool.handle.clone());
                 self.reports.push(Report::Asked(self.asks.add(id, form), *ask))
             }
             Reading::Decline(form, why) => {

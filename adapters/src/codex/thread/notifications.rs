@@ -16,9 +16,8 @@ impl Thread {
                 .reports
                 .extend(self.asks.withdraw(&params["requestId"]).map(Report::AskWithdrawn));
         }
-        // Codex's own sub-agents speak on the same pipe.
-        if params["threadId"].as_str().is_some_and(|thread| thread != self.id) {
-            return;
+        if let Some(thread) = params["threadId"].as_str().filter(|thread| *thread != self.id) {
+            return self.subagents.hear(thread, method, params);
         }
         let named_turn = params["turnId"].as_str();
         let is_current =

@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::os::unix::net::UnixStream;
 
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 use rustix::termios::{QueueSelector, tcflush};
 use tokio::task::{JoinHandle, spawn_blocking};
 
@@ -16,7 +19,20 @@ const DENY: Decision = Decision::Choice(Choice::Deny);
 #[derive(Default)]
 pub(super) struct Approver {
     waiting: VecDeque<Approval>,
-    asking: Option<(ApprovalId, JoinHandle<Decision>)>,
+    asking: Option<Asking>,
+}
+
+struct Asking {
+    id: ApprovalId,
+    answer: JoinHandle<Decision>,
+    /// Closing this takes the question back.
+    still_wanted: Option<UnixStream>,
+}
+
+/// The terminal, for as long as a question is wanted.
+struct Dialogue {
+    terminal: File,
+    withdrawn: UnixStream,
 }
 
 impl Approver {
@@ -26,6 +42,11 @@ impl Approver {
 
     pub fn settled(&mut self, approval: &Approval, answer: &Settlement) {
         self.waiting.retain(|waiting| waiting.approval_id != approval.approval_id);
+        if let Some(asking) =
+            self.asking.as_mut().filter(|asking| asking.id == approval.approval_id)
+        {
+            asking.still_wanted = None;
+        }
         if answer.decision == DENY && answer.by != Decider::Closed {
             let is_command = approval.kind == ApprovalKind::Command;
             let what = if is_command { &approval.detail } else { &approval.summary };
@@ -35,66 +56,87 @@ impl Approver {
 
     /// The next answer, whenever there is one. Dropping the future loses nothing.
     pub async fn next_answer(&mut self) -> (ApprovalId, Decision) {
-        let (id, asking) = match (&mut self.asking, self.waiting.front()) {
+        let asking = match (&mut self.asking, self.waiting.front()) {
             (Some(asking), _) => asking,
             (None, None) => return std::future::pending().await,
             (asking, Some(approval)) => {
                 let (id, approval) = (approval.approval_id.clone(), approval.clone());
-                asking.insert((id, spawn_blocking(move || ask(&approval).unwrap_or(DENY))))
+                let (still_wanted, withdrawn) = UnixStream::pair().ok().unzip();
+                let ask = move || Dialogue::open(withdrawn?)?.ask(&approval).ok();
+                let answer = spawn_blocking(|| ask().unwrap_or(DENY));
+                asking.insert(Asking { id, answer, still_wanted })
             }
         };
-        let answer = (id.clone(), asking.await.unwrap_or(DENY));
+        let answer = (asking.id.clone(), (&mut asking.answer).await.unwrap_or(DENY));
         self.asking = None;
         self.waiting.retain(|waiting| waiting.approval_id != answer.0);
         answer
     }
 }
 
-fn ask(approval: &Approval) -> io::Result<Decision> {
-    // Stdin may be the prompt's pipe. With stderr redirected too, this is a script.
-    if !io::stderr().is_terminal() {
-        return Ok(DENY);
+impl Dialogue {
+    fn open(withdrawn: UnixStream) -> Option<Self> {
+        // Stdin may be the prompt's pipe. With stderr redirected too, this is a script.
+        io::stderr().is_terminal().then_some(())?;
+        Some(Self {
+            terminal: File::options().read(true).write(true).open("/dev/tty").ok()?,
+            withdrawn,
+        })
     }
-    let mut terminal = File::options().read(true).write(true).open("/dev/tty")?;
-    writeln!(terminal, "{}", exact(&approval.summary))?;
-    if approval.kind == ApprovalKind::Question {
-        let answer =
-            |question: &Question| Ok((question.id.clone(), vec![answer(&terminal, question)?]));
-        let answers: io::Result<BTreeMap<_, _>> = approval.questions.iter().map(answer).collect();
-        return answers.map(Decision::Answers);
-    }
-    writeln!(terminal, "{}", prefixed("  ", &exact(&approval.detail)))?;
-    if let Some(cwd) = &approval.cwd {
-        writeln!(terminal, "in {}", exact(cwd.as_str()))?;
-    }
-    let can_grant = approval.choices.contains(&Choice::Session);
-    let choices = if can_grant { "[y]es, [s] for this session, [N]o" } else { "[y]es, [N]o" };
-    let choice = match read_line(&terminal, &format!("Allow? {choices}: "))?.to_lowercase().as_str()
-    {
-        "y" | "yes" => Choice::Once,
-        "s" | "session" if can_grant => Choice::Session,
-        _ => Choice::Deny,
-    };
-    Ok(Decision::Choice(choice))
-}
 
-fn answer(mut terminal: &File, question: &Question) -> io::Result<String> {
-    writeln!(terminal, "{}", exact(&question.text))?;
-    for (number, option) in (1..).zip(&question.options) {
-        writeln!(terminal, "  {number}. {}", exact(option))?;
+    fn ask(&self, approval: &Approval) -> io::Result<Decision> {
+        let mut terminal = &self.terminal;
+        writeln!(terminal, "{}", exact(&approval.summary))?;
+        if approval.kind == ApprovalKind::Question {
+            let answer =
+                |question: &Question| Ok((question.id.clone(), vec![self.answer(question)?]));
+            let answers: io::Result<BTreeMap<_, _>> =
+                approval.questions.iter().map(answer).collect();
+            return answers.map(Decision::Answers);
+        }
+        writeln!(terminal, "{}", prefixed("  ", &exact(&approval.detail)))?;
+        if let Some(cwd) = &approval.cwd {
+            writeln!(terminal, "in {}", exact(cwd.as_str()))?;
+        }
+        let can_grant = approval.choices.contains(&Choice::Session);
+        let choices = if can_grant { "[y]es, [s] for this session, [N]o" } else { "[y]es, [N]o" };
+        let choice = match self.read_line(&format!("Allow? {choices}: "))?.to_lowercase().as_str() {
+            "y" | "yes" => Choice::Once,
+            "s" | "session" if can_grant => Choice::Session,
+            _ => Choice::Deny,
+        };
+        Ok(Decision::Choice(choice))
     }
-    let typed = read_line(terminal, "Answer: ")?;
-    let option = typed.parse::<usize>().ok().and_then(|n| question.options.get(n.checked_sub(1)?));
-    Ok(option.cloned().unwrap_or(typed))
-}
 
-fn read_line(mut terminal: &File, prompt: &str) -> io::Result<String> {
-    // Keys typed before the question appeared are no answer to it.
-    tcflush(terminal, QueueSelector::IFlush)?;
-    terminal.write_all(prompt.as_bytes())?;
-    let mut line = String::new();
-    match BufReader::new(terminal).read_line(&mut line)? {
-        0 => Err(io::ErrorKind::UnexpectedEof.into()),
-        _ => Ok(line.trim().to_owned()),
+    fn answer(&self, question: &Question) -> io::Result<String> {
+        let mut terminal = &self.terminal;
+        writeln!(terminal, "{}", exact(&question.text))?;
+        for (number, option) in (1..).zip(&question.options) {
+            writeln!(terminal, "  {number}. {}", exact(option))?;
+        }
+        let typed = self.read_line("Answer: ")?;
+        let option =
+            typed.parse::<usize>().ok().and_then(|n| question.options.get(n.checked_sub(1)?));
+        Ok(option.cloned().unwrap_or(typed))
+    }
+
+    fn read_line(&self, prompt: &str) -> io::Result<String> {
+        let mut terminal = &self.terminal;
+        // Keys typed before the question appeared are no answer to it.
+        tcflush(terminal, QueueSelector::IFlush)?;
+        terminal.write_all(prompt.as_bytes())?;
+        let mut ready =
+            [PollFd::new(terminal, PollFlags::IN), PollFd::new(&self.withdrawn, PollFlags::IN)];
+        retry_on_intr(|| poll(&mut ready, None))?;
+        let [_, withdrawn] = ready;
+        if !withdrawn.revents().is_empty() {
+            writeln!(terminal, "(no longer needed)")?;
+            return Err(io::ErrorKind::Interrupted.into());
+        }
+        let mut line = String::new();
+        match BufReader::new(terminal).read_line(&mut line)? {
+            0 => Err(io::ErrorKind::UnexpectedEof.into()),
+            _ => Ok(line.trim().to_owned()),
+        }
     }
 }

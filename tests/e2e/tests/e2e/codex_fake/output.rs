@@ -159,3 +159,24 @@ fn the_models_are_listed_from_every_page_and_no_process_is_left() {
         assert_eq!(codex.running(), 0);
     });
 }
+
+#[test]
+fn a_sub_agents_change_is_shown_for_approval_and_stop_reaches_the_sub_agent() {
+    on_every_version(async |rig, codex| {
+        rig.begin("a").await;
+        codex.notify("turn/started", json!({"threadId": "child", "turn": {"id": "t"}}));
+        let changes = json!([{"path": "x", "kind": {"type": "add"}, "diff": "hello"}]);
+        let item = json!({"type": "fileChange", "id": "i", "changes": changes});
+        codex.notify("item/started", json!({"threadId": "child", "turnId": "t", "item": item}));
+        let asking = json!({"threadId": "child", "turnId": "t", "itemId": "i"});
+        let _asked = codex.ask("item/fileChange/requestApproval", asking);
+        rig.until(|client| !client.view.approvals.is_empty()).await;
+        assert_eq!(rig.view.approvals[0].detail, "add x\nhello");
+
+        rig.stop().await.unwrap();
+        let for_child = |params: &serde_json::Value| params["threadId"] == "child";
+        for method in ["turn/interrupt", "thread/backgroundTerminals/clean"] {
+            assert!(codex.received(method).iter().any(for_child), "{method}");
+        }
+    });
+}

@@ -211,16 +211,15 @@ async fn answer_on_a_terminal(typed: &str) -> Value {
     let command = command.envs(it.sandbox.env.clone()).current_dir(&it.sandbox.folder);
     let mut child = command.spawn(its_end).unwrap();
     it.open_turn().await;
+    // One that Codex takes back must make way for the next.
+    let _withdrawn = it.codex.ask_to_run("touch first");
+    read_until_asked(&mut terminal);
+    it.codex.notify("serverRequest/resolved", serde_json::json!({"requestId": 0}));
     let asked = it.codex.ask_to_run("touch x");
 
-    let mut shown = Vec::new();
-    while !shown.ends_with(b"[N]o: ") {
-        let mut byte = [0];
-        terminal.read_exact(&mut byte).unwrap();
-        shown.extend(byte);
-    }
+    let shown = read_until_asked(&mut terminal);
     let question = format!("  touch x\r\nin {}\r\nAllow?", it.sandbox.folder);
-    assert!(String::from_utf8(shown).unwrap().contains(&question) && !asked.is_answered());
+    assert!(shown.contains(&question) && !asked.is_answered());
     writeln!(terminal, "{typed}").unwrap();
     let answer = asked.answer().await;
     it.codex.complete();
@@ -256,4 +255,23 @@ async fn without_a_terminal_an_approval_is_declined_with_a_note() {
     $ touch x
     declined: touch x
     ");
+}
+
+fn read_until_asked(terminal: &mut impl Read) -> String {
+    let mut shown = Vec::new();
+    while !shown.ends_with(b"[N]o: ") {
+        let mut byte = [0];
+        terminal.read_exact(&mut byte).unwrap();
+        shown.extend(byte);
+    }
+    String::from_utf8(shown).unwrap()
+}
+
+#[test]
+fn a_relative_provider_command_is_remembered_as_an_absolute_one() {
+    let sandbox = Sandbox::unconfigured();
+    sandbox
+        .run(&["run", "--provider-command", "./missing 'a b'", "Hi"])
+        .assert_fails(1, "not found");
+    assert_eq!(sandbox.snapshot()["endpoint"], format!("{}/missing 'a b'", sandbox.folder));
 }

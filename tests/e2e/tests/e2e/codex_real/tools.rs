@@ -171,3 +171,15 @@ fn a_command_is_in_the_history_whole_and_masked() {
     assert!(output.stdout.contains("first\n[redacted:"), "{output}");
     assert!(rig.files().iter().all(|(_, content)| !content.contains(&token)));
 }
+
+#[test]
+#[ignore = "needs the real Codex: run `cargo xtask real codex`"]
+fn a_pipeline_outside_the_sandbox_ends_with_a_host_that_is_killed() {
+    let rig = Rig::new();
+    let mut lifeline = crate::support::lifeline::Lifeline::new(&rig.folder);
+    rig.server.push(escalated(&lifeline.command()));
+    let running = rig.start_run(&["--approve", "allow", "Work"]);
+    lifeline.wait_for_start();
+    running.signal(rustix::process::Signal::KILL);
+    lifeline.wait_for_end();
+}
