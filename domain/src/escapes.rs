@@ -14,7 +14,7 @@ const BELL: u8 = 0x07;
 pub enum Part {
     /// What is shown, with its tabs and line ends.
     Text,
-    /// One other control character.
+    /// Other control characters.
     Control,
     /// Some of an escape sequence, without its end.
     Sequence,
@@ -59,7 +59,10 @@ impl Escapes {
                 let (part, len) = self.rest_of_sequence(&bytes[1..]);
                 (part, 1 + len)
             }
-            (Self::Outside, byte) if is_control(byte) => (Part::Control, 1),
+            (Self::Outside, byte) if is_control(byte) => {
+                let run = bytes.iter().take_while(|&&byte| byte != ESC && is_control(byte));
+                (Part::Control, run.count())
+            }
             (Self::Outside, _) => (Part::Text, text_len(bytes)),
             (Self::InPayload, BELL | b'\n' | b'\r') => {
                 *self = Self::Outside;

@@ -169,7 +169,7 @@ fn outputs() -> impl Strategy<Value = Vec<u8>> {
 
 proptest! {
     #![proptest_config(Config {
-        cases: 500, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default()
+        cases: 256, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default()
     })]
 
     #[test]

@@ -26,7 +26,10 @@ impl Tokens {
             let piece = &text[range];
             match part {
                 Part::Text => take(Token::Text(piece)),
-                Part::Control => take(Token::Command(piece)),
+                Part::Control => {
+                    let controls = piece.trim_start_matches('\0').split_inclusive(|_| true);
+                    controls.for_each(|control| take(Token::Command(control)));
+                }
                 Part::Payload => {}
                 Part::Sequence | Part::SequenceEnd => {
                     if piece.starts_with(char::from(ESC)) {

@@ -6,7 +6,7 @@ use std::fmt;
 use super::private_key::KeyTracker;
 use super::scan::{self, Mode};
 use super::span::{self, Mask, Span};
-use super::styled::{self, Readings};
+use super::styled::{self, Shown};
 use super::{Redactor, custom, unsettled};
 use crate::escapes::whole_chars_len;
 
@@ -76,14 +76,17 @@ impl MaskStream {
             return;
         }
         let line = &self.held[..whole_chars_len(&self.held)];
-        let settled = match Readings::of(line) {
+        let settled = match Shown::of(line) {
             None => self.settled_len(line),
-            Some(readings) => {
-                let as_shown = readings.origin(self.settled_len(&readings.shown));
-                as_shown.min(self.settled_len(&readings.blanked))
+            Some(shown) => {
+                let as_shown = shown.origin(self.settled_len(&shown.text));
+                as_shown.min(self.settled_len(&styled::blanked(line)))
             }
         };
         let settled = settled.min(WINDOW - LOOKAHEAD);
+        if settled <= self.written {
+            return;
+        }
         let (spans, _) = self.secrets_in(line);
         let straddling = spans.iter().find(|span| span.range.contains(&settled));
         let end = straddling.map_or(settled, |span| span.range.start);
@@ -120,9 +123,8 @@ impl MaskStream {
         self.is_in_secret = end == WINDOW;
         self.written = if self.is_in_secret { 0 } else { LOOKBEHIND };
         let dropped = self.held.drain(..end - self.written);
-        let readings = Readings::of(dropped.as_slice());
-        let shown = readings.as_ref().map_or(dropped.as_slice(), |readings| &readings.shown);
-        self.key.find(shown, &mut |_| {});
+        let shown = Shown::of(dropped.as_slice());
+        self.key.find(shown.as_ref().map_or(dropped.as_slice(), |shown| &shown.text), &mut |_| {});
     }
 
     /// The merged spans of the secrets in `text`, which starts where `held` does, and the state after it.

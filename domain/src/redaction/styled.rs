@@ -3,7 +3,6 @@
 //! Such a line is read twice: as it is shown, which joins a secret that colours split, and with
 //! blanks for the sequences, which parts it from its neighbours and bares a link's address.
 
-use std::iter;
 use std::ops::Range;
 
 use super::private_key::KeyTracker;
@@ -16,63 +15,74 @@ pub(super) fn find<E>(
     key: &mut KeyTracker,
     mut find_plain: impl FnMut(&[u8], &mut KeyTracker) -> Result<Vec<Span>, E>,
 ) -> Result<Vec<Span>, E> {
-    let Some(readings) = Readings::of(text) else { return find_plain(text, key) };
-    let mut spans = find_plain(&readings.shown, key)?;
+    let Some(shown) = Shown::of(text) else { return find_plain(text, key) };
+    let mut spans = find_plain(&shown.text, key)?;
     for Span { range, .. } in spans.iter_mut().filter(|span| !span.range.is_empty()) {
-        *range = readings.origin(range.start)..readings.origin(range.end - 1) + 1;
+        *range = shown.origin(range.start)..shown.origin(range.end - 1) + 1;
     }
-    for line in styled_lines(text) {
-        let found = find_plain(&readings.blanked[line.clone()], &mut KeyTracker::default())?;
+    for line in shown.ambiguous_lines {
+        let found = find_plain(&blanked(&text[line.clone()]), &mut KeyTracker::default())?;
         spans.extend(found.into_iter().map(|span| span.shifted(line.start)));
     }
     Ok(spans)
 }
 
-/// The two readings of a text.
-pub(super) struct Readings {
-    /// Without what only a terminal reads.
-    pub shown: Vec<u8>,
-    /// With a space for each such byte, other than a payload's.
-    pub blanked: Vec<u8>,
-    /// Where each stretch of `shown` starts, there and in the text.
+/// A text without what only a terminal reads.
+pub(super) struct Shown {
+    pub text: Vec<u8>,
+    /// Where each stretch of it starts, here and in the original.
     anchors: Vec<(usize, usize)>,
+    /// The original's lines in which blanks make other words.
+    ambiguous_lines: Vec<Range<usize>>,
 }
 
-impl Readings {
-    /// `None` if both are `text` itself.
-    pub fn of(text: &[u8]) -> Option<Self> {
-        if escapes::text_len(text) == text.len() {
+impl Shown {
+    /// `None` if that is `original` itself.
+    pub fn of(original: &[u8]) -> Option<Self> {
+        if escapes::text_len(original) == original.len() {
             return None;
         }
-        let mut shown = Vec::with_capacity(text.len());
-        let (mut blanked, mut anchors) = (text.to_vec(), Vec::new());
-        for (part, range) in Escapes::default().parts(text) {
-            match part {
-                Part::Text => {
-                    anchors.push((shown.len(), range.start));
-                    shown.extend_from_slice(&text[range]);
-                }
-                Part::Payload => {}
-                Part::Control | Part::Sequence | Part::SequenceEnd => blanked[range].fill(b' '),
+        let mut text = Vec::with_capacity(original.len());
+        let (mut anchors, mut lines) = (Vec::new(), Vec::<Range<usize>>::new());
+        for (part, range) in Escapes::default().parts(original) {
+            let (at, piece) = (range.start, &original[range]);
+            let joins_words = || [text.last(), piece.first()].iter().all(is_in_word);
+            let is_ambiguous = part == Part::Payload || (part == Part::Text && joins_words());
+            if is_ambiguous && lines.last().is_none_or(|line| line.end <= at) {
+                lines.push(line_around(original, at));
+            }
+            if part == Part::Text {
+                anchors.push((text.len(), at));
+                text.extend_from_slice(piece);
             }
         }
-        anchors.push((shown.len(), text.len()));
-        Some(Self { shown, blanked, anchors })
+        anchors.push((text.len(), original.len()));
+        Some(Self { text, anchors, ambiguous_lines: lines })
     }
 
-    /// Where the byte at this offset of `shown`, or its end, is in the text.
+    /// Where the byte at this offset, or the end, is in the original.
     pub fn origin(&self, at: usize) -> usize {
         let passed = &self.anchors[..self.anchors.partition_point(|&(shown, _)| shown <= at)];
         passed.last().map_or(at, |&(shown, original)| original + (at - shown))
     }
 }
 
-fn styled_lines(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let mut end = 0;
-    iter::from_fn(move || {
-        let control = Some(end + escapes::text_len(&text[end..])).filter(|&at| at < text.len())?;
-        let start = memchr::memrchr2(b'\n', b'\r', &text[..control]).map_or(0, |at| at + 1);
-        end = memchr::memchr2(b'\n', b'\r', &text[control..]).map_or(text.len(), |at| control + at);
-        Some(start..end)
-    })
+/// `line` with a space for each byte that only a terminal reads, other than a payload's.
+pub(super) fn blanked(line: &[u8]) -> Vec<u8> {
+    let mut blanked = line.to_vec();
+    for (part, range) in Escapes::default().parts(line) {
+        if !matches!(part, Part::Text | Part::Payload) {
+            blanked[range].fill(b' ');
+        }
+    }
+    blanked
+}
+
+fn is_in_word(byte: &Option<&u8>) -> bool {
+    byte.is_some_and(|byte| !byte.is_ascii_whitespace())
+}
+
+fn line_around(text: &[u8], at: usize) -> Range<usize> {
+    let start = memchr::memrchr2(b'\n', b'\r', &text[..at]).map_or(0, |end| end + 1);
+    start..memchr::memchr2(b'\n', b'\r', &text[at..]).map_or(text.len(), |len| at + len)
 }

@@ -10,7 +10,7 @@ use turnkeep::Redactor;
 
 const MIB: usize = 1 << 20;
 const READ_BYTES: usize = 64 * 1024;
-const RUNS: usize = 3;
+const RUNS: usize = 5;
 const TARGET_MB_PER_SECOND: f64 = 300.0;
 /// Four times the input takes four times as long if the work is linear, and 16 if it is quadratic.
 const MOST_GROWTH: f64 = 8.0;

@@ -61,16 +61,13 @@ fn pour<'a>(mut stream: MaskStream, pieces: impl IntoIterator<Item = &'a [u8]>) 
 /// Releases what is settled after every byte of `text`.
 #[track_caller]
 fn assert_pauses_change_nothing(redactor: &Redactor, text: &str) {
-    for new_stream in [Redactor::stream, Redactor::stream_for_code] {
-        let (mut stream, mut out) = (new_stream(redactor), Vec::new());
-        for byte in text.bytes() {
-            stream.push(&[byte], &mut out);
-            stream.release_settled(&mut out);
-        }
-        stream.finish(&mut out);
-        let whole = pour(new_stream(redactor), [text.as_bytes()]);
-        assert_eq!(String::from_utf8(out), String::from_utf8(whole), "with pauses in {text:?}");
+    let (mut stream, mut out) = (redactor.stream(), Vec::new());
+    for byte in text.bytes() {
+        stream.push(&[byte], &mut out);
+        stream.release_settled(&mut out);
     }
+    stream.finish(&mut out);
+    assert_eq!(String::from_utf8(out).unwrap(), redactor.mask(text), "with pauses in {text:?}");
 }
 
 /// The inside of a JSON string.

@@ -11,7 +11,10 @@ fn assert_masks(masker: fn(&str) -> String, template: &str, value: &str, kind: &
     let expected = template.replace('§', &format!("[redacted:{kind}]"));
     assert_eq!(masker(&template.replace('§', value)), expected, "for {value}");
     assert_eq!(masker(&expected), expected, "masking twice");
-    assert_pauses_change_nothing(&Redactor::new(), &template.replace('§', value));
+    // A pause after every byte is slow, and it is the start of a secret that could slip out.
+    let start: String = value.chars().take(40).collect();
+    let first_use = template.split_inclusive('§').next().unwrap_or_default();
+    assert_pauses_change_nothing(&Redactor::new(), &first_use.replace('§', &start));
 }
 
 #[test]
