@@ -10,6 +10,7 @@ use std::time::Duration;
 use self::contender::Contender;
 use self::server::Server;
 use crate::error::Result;
+use crate::process;
 use crate::workspace::{Scratch, Workspace};
 
 const WARM_UP_ROUNDS: usize = 3;
@@ -38,7 +39,9 @@ pub fn run(workspace: &Workspace) -> Result {
         let results = measure(scenario, &contenders, &scratch)?;
         println!("\n{}", report::table(scenario, &results));
     }
-    Ok(())
+    process::run(
+        &mut workspace.cargo("bench --locked --quiet --package turnkeep-e2e --bench commands"),
+    )
 }
 
 struct Scenario {

@@ -126,9 +126,7 @@ impl ExecutionsTool {
     }
 
     async fn status(&self, id: &ExecutionId) -> Result<String, ToolError> {
-        let all = self.history.list(&self.scope, unix_ms()).await.map_err(refusal)?;
-        let record = all.iter().find(|record| record.execution_id == *id);
-        Ok(record.map_or_else(|| id.to_string(), status))
+        Ok(status(&self.history.get(&self.scope, id, unix_ms()).await.map_err(refusal)?))
     }
 }
 

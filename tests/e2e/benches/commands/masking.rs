@@ -1,12 +1,13 @@
-//! How fast a command's output is masked. It fails if a target is missed.
+//! How fast a command's output is masked.
 //!
 //! Times are CPU time, so that other work on the machine counts for little.
 
 use std::hint::black_box;
-use std::process::ExitCode;
 
 use rustix::time::{ClockId, clock_gettime};
 use turnkeep::Redactor;
+
+use crate::{at_least, at_most};
 
 const MIB: usize = 1 << 20;
 const READ_BYTES: usize = 64 * 1024;
@@ -29,19 +30,11 @@ const WORST_INPUTS: &[(&str, &str)] = &[
     ("escape sequences", "k\x1b[1mey\x1b]"),
 ];
 
-fn main() -> ExitCode {
+pub fn measure() {
     let redactor = Redactor::new().with_secret("configured-0123456789");
-    let mut all_met = true;
-    let mut judge = |is_met: bool| {
-        all_met &= is_met;
-        if is_met { "met" } else { "missed" }
-    };
     let speed = |input: &[u8]| input.len() as f64 / 1e6 / seconds(&redactor, input);
-
-    let plain = speed(&build_log("", ""));
-    let verdict = judge(plain >= TARGET_MB_PER_SECOND);
-    println!("build log: {plain:.0} MB/s (at least {TARGET_MB_PER_SECOND}: {verdict})");
-    println!("build log in colour: {:.0} MB/s", speed(&build_log("\x1b[1;32m", "\x1b[0m")));
+    at_least("masking a build log, in MB/s", speed(&build_log("", "")), TARGET_MB_PER_SECOND);
+    println!("- masking it in colour, in MB/s: {:.0}", speed(&build_log("\x1b[1;32m", "\x1b[0m")));
 
     for (name, unit) in WORST_INPUTS {
         // Both sizes fit the longest line that is masked in one piece, where growth would show.
@@ -49,13 +42,12 @@ fn main() -> ExitCode {
         let (short, long) = (lines_of(15_000), lines_of(60_000));
         let growth = seconds(&redactor, long.as_bytes()) / seconds(&redactor, short.as_bytes());
         let endless = speed(unit.repeat(2 * MIB / unit.len()).as_bytes());
-        let verdict = judge(growth <= MOST_GROWTH);
-        println!(
-            "{name}: {endless:.1} MB/s; 4 times the line takes {growth:.1} times as long \
-             (at most {MOST_GROWTH}: {verdict})"
+        at_most(
+            &format!("{name} ({endless:.1} MB/s), time for 4 times the line"),
+            growth,
+            MOST_GROWTH,
         );
     }
-    if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// The best of a few runs, since the first compiles the rules.
@@ -77,7 +69,7 @@ fn seconds(redactor: &Redactor, input: &[u8]) -> f64 {
 }
 
 /// Compiler, test and download lines. About one in eight has a word that a rule must look at.
-fn build_log(colour: &str, reset: &str) -> Vec<u8> {
+pub fn build_log(colour: &str, reset: &str) -> Vec<u8> {
     let names: Vec<&str> = "serde tokio regex hyper parser render socket buffer config layout \
         journal stream format thread window cursor matrix schema report tokenizer keyboard"
         .split(' ')

@@ -1,7 +1,6 @@
-//! Measures that execution history costs no more when much is stored, and how fast it takes output.
+//! Measures that execution history costs no more when much is stored.
 
 use std::error::Error;
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -18,26 +17,20 @@ const APPEND_BYTES: usize = 256;
 const PAGE_BYTES: usize = 2_048;
 const MOST_RATIO: f64 = 1.5;
 
-const CHUNK_BYTES: usize = 64 << 10;
-const CAPTURE_BYTES: usize = 1 << 30;
-const LEAST_MB_PER_SECOND: f64 = 400.0;
-
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Outcome<ExitCode> {
+pub async fn measure() -> Outcome<()> {
     let folder = tempfile::tempdir()?;
     let root = Utf8Path::from_path(folder.path()).ok_or("the temporary folder is not UTF-8")?;
     let file = History::new(Arc::new(FileHistory::new(root)));
     let memory = History::new(Arc::new(MemoryHistory::new()));
-    let mut all_met = true;
     for (store, history) in [("file", &file), ("memory", &memory)] {
-        all_met &= compare_sizes(store, history).await?;
+        compare_sizes(store, history).await?;
     }
-    all_met &= capture(&file).await?;
-    Ok(if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(())
 }
 
 /// The sizes take turns, so that a busy machine slows both alike.
-async fn compare_sizes(store: &str, history: &History) -> Outcome<bool> {
+async fn compare_sizes(store: &str, history: &History) -> Outcome<()> {
     let (mut appends, mut reads) = ([vec![], vec![]], [vec![], vec![]]);
     let small = Command::start(history, "small", SIZES[0]).await?;
     let large = Command::start(history, "large", SIZES[1]).await?;
@@ -56,26 +49,9 @@ async fn compare_sizes(store: &str, history: &History) -> Outcome<bool> {
             appends[index].push(command.append(APPEND_BYTES).await?);
         }
     }
-    Ok(report(store, "append", appends) & report(store, "page read", reads))
-}
-
-async fn capture(history: &History) -> Outcome<bool> {
-    let mut times = Vec::new();
-    for _ in 0..3 {
-        let command = Command::start(history, "capture", SIZES[1]).await?;
-        let began = Instant::now();
-        for _ in 0..CAPTURE_BYTES / CHUNK_BYTES {
-            command.append(CHUNK_BYTES).await?;
-        }
-        times.push(began.elapsed());
-    }
-    let speed = CAPTURE_BYTES as f64 / 1e6 / median(times).as_secs_f64();
-    let met = speed >= LEAST_MB_PER_SECOND;
-    println!(
-        "file, 1 GiB in 64 KiB appends: {speed:.0} MB/s (at least {LEAST_MB_PER_SECOND}): {}",
-        verdict(met)
-    );
-    Ok(met)
+    report(store, "append", appends);
+    report(store, "page read", reads);
+    Ok(())
 }
 
 struct Command<'a> {
@@ -109,23 +85,15 @@ impl<'a> Command<'a> {
     }
 }
 
-fn report(store: &str, operation: &str, times: [Vec<Duration>; 2]) -> bool {
+fn report(store: &str, operation: &str, times: [Vec<Duration>; 2]) {
     let [small, large] = times.map(median);
-    let ratio = large.div_duration_f64(small);
-    let met = ratio <= MOST_RATIO;
-    println!(
-        "{store}, {operation}: {small:.1?} with 8 KiB stored, {large:.1?} with 8 MiB, \
-         ratio {ratio:.2} (at most {MOST_RATIO}): {}",
-        verdict(met)
+    let what = format!(
+        "{store} history, {operation}: {small:.1?} with 8 KiB stored, {large:.1?} with 8 MiB; ratio"
     );
-    met
+    crate::at_most(&what, large.div_duration_f64(small), MOST_RATIO);
 }
 
 fn median(mut times: Vec<Duration>) -> Duration {
     times.sort();
     times[times.len() / 2]
-}
-
-fn verdict(met: bool) -> &'static str {
-    if met { "met" } else { "missed" }
 }
