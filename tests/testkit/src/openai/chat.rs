@@ -20,7 +20,7 @@ pub(super) fn check(request: &Request) -> Result<(), String> {
     if let Some(name) = null_field(body) {
         return Err(format!("'{name}' must not be null"));
     }
-    tools::check_offer(body)?;
+    tools::check_offer(request)?;
     let (mut previous, mut ledger) = ("", Ledger::default());
     for (index, message) in messages.iter().enumerate() {
         check_message(message, previous, &mut ledger)

@@ -15,7 +15,7 @@ pub(super) fn check(request: &Request) -> Result<(), String> {
     if body["model"].as_str().is_none_or(str::is_empty) {
         return Err("'model' is required".into());
     }
-    tools::check_offer(body)?;
+    tools::check_offer(request)?;
     match &body["input"] {
         Value::String(text) if !text.is_empty() => Ok(()),
         Value::Array(items) if !items.is_empty() => check_items(items),

@@ -15,9 +15,9 @@ use super::{Reply, Request, chat, response, responses};
 ///
 /// It is as strict as a real one. These get a 400, are recorded, and use up no reply:
 ///
-/// - on both APIs, no model, an empty `tools`, an invalid tool name, an empty or repeated call id,
-///   arguments that are no JSON object, a call that is not answered at once by exactly one result,
-///   and a result without its call;
+/// - on both APIs, no model, an empty `tools` (except from Codex), an invalid tool name, an empty or
+///   repeated call id, arguments that are no JSON object, a call that is not answered at once by
+///   exactly one result, and a result without its call;
 /// - at `…/chat/completions`, no messages, a null field, an empty assistant message or result, two
 ///   user or assistant messages in a row, a user message straight after a result, and a last
 ///   message from the assistant;

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::Request;
+
 /// Follows the calls of one conversation and their results.
 #[derive(Default)]
 pub(super) struct Ledger<'a> {
@@ -50,9 +52,10 @@ impl<'a> Ledger<'a> {
 }
 
 /// Checks the tools that a request offers.
-pub(super) fn check_offer(body: &Value) -> Result<(), String> {
-    let tools = &body["tools"];
-    if tools.as_array().is_some_and(Vec::is_empty) {
+pub(super) fn check_offer(request: &Request) -> Result<(), String> {
+    let tools = &request.json()["tools"];
+    // Codex, known by this header, compacts with an empty list, which OpenAI takes from it.
+    if tools.as_array().is_some_and(Vec::is_empty) && request.header("originator").is_none() {
         return Err("'tools' must not be empty".into());
     }
     let mut names = BTreeSet::new();
