@@ -21,7 +21,7 @@ pub(super) struct Reply {
     outbox: Outbox,
     calls: Calls,
     replay: Replay,
-    budget: Budget,
+    pub(super) budget: Budget,
     template: Option<Template>,
     progress: Progress,
     finish: Option<Finish>,

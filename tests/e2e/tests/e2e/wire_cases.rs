@@ -15,6 +15,8 @@ pub struct Case {
 pub struct Expect {
     pub text: Option<String>,
     pub reasoning: Option<String>,
+    /// The name and arguments of each call that may run.
+    pub tool_calls: Option<Vec<(String, Value)>>,
     pub failure_reason: Option<FailureReason>,
     /// Whether the host sends the same request again by itself.
     pub retry: Option<bool>,
@@ -35,8 +37,20 @@ pub fn capture(name: &str, status: u16) -> Reply {
     Reply::raw(status, [fixture(&format!("llama.cpp/{name}.body"))])
 }
 
+/// The names of all captures, sorted.
+pub fn capture_names() -> Vec<String> {
+    let files = std::fs::read_dir(format!("{FIXTURES}/llama.cpp")).unwrap();
+    let name =
+        |file: std::fs::DirEntry| file.file_name().into_string().unwrap().replace(".body", "");
+    let mut names: Vec<String> = files.map(Result::unwrap).map(name).collect();
+    names.sort();
+    names
+}
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/openai");
+
 fn fixture(name: &str) -> Vec<u8> {
-    std::fs::read(format!("{}/fixtures/openai/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    std::fs::read(format!("{FIXTURES}/{name}")).unwrap()
 }
 
 fn case(json: &Value) -> Case {
@@ -46,10 +60,12 @@ fn case(json: &Value) -> Case {
     for (name, value) in json["headers"].as_object().unwrap() {
         reply = reply.header(name, value.as_str().unwrap());
     }
+    let call = |call: &Value| (text(&call["name"]).unwrap(), call["arguments"].clone());
     let expect = &json["expect"];
     let expect = Expect {
         text: text(&expect["text"]),
         reasoning: text(&expect["reasoning"]),
+        tool_calls: expect["tool_calls"].as_array().map(|calls| calls.iter().map(call).collect()),
         failure_reason: serde_json::from_value(expect["failure_reason"].clone()).unwrap(),
         retry: expect["retry"].as_bool(),
     };

@@ -1,3 +1,5 @@
+mod calls;
+
 use serde_json::{Value, json};
 use turnkeep_ports::FailureReason::{self, *};
 use turnkeep_ports::Usage;
