@@ -95,6 +95,10 @@ static CODE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn find(line: &[u8], wanted: Verdict, found: Found<'_>) {
+    // Most lines with a word such as `passed` have no operator after it, and this is far cheaper.
+    if !memchr::memchr2_iter(b':', b'=', line).any(|operator| may_end_name(&line[..operator])) {
+        return;
+    }
     let mut at = 0;
     while let Some(head) = NAME_AND_OPERATOR.find_at(line, at) {
         at = head.end();
@@ -211,6 +215,15 @@ impl Assignment<'_> {
                 && !value.contains('-')
                 && value.to_ascii_lowercase().contains(&last_word.to_ascii_lowercase()))
     }
+}
+
+/// Whether the last word of `text` ends as one in [`NAME_AND_OPERATOR`] does.
+fn may_end_name(text: &[u8]) -> bool {
+    const ENDINGS: [&[u8; 2]; 10] =
+        [b"ss", b"rd", b"wd", b"se", b"et", b"en", b"ey", b"al", b"ls", b"th"];
+    let padding = text.iter().rev().take_while(|byte| b" \t]\"'\\".contains(byte)).count();
+    let ending = text[..text.len() - padding].last_chunk::<2>();
+    ending.is_some_and(|ending| ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(*known)))
 }
 
 fn is_name_char(ch: char) -> bool {
