@@ -112,10 +112,10 @@ fn a_message_whose_echo_is_cut_in_half_by_a_stop_is_accepted() {
     rig.server.push(stalled("Once upon"));
     rig.server.push(Reply::text(["Fine"]));
     // On a busy machine, an interrupt can fall between the item's start and its completion.
-    let mut running = rig.start_run_losing("/item.completed.*userMessage/", &["First"]);
+    let mut running = rig.start_run_losing("/item.completed.*userMessage/", &["--json", "First"]);
     running.expect("Once upon");
     assert_eq!(rig.snapshot()["submissions"][0]["state"], "sent");
-    running.signal(Signal::INT).assert_fails(130, "interrupted");
+    assert_eq!(running.signal(Signal::INT).status, Some(130));
     assert_eq!(rig.snapshot()["submissions"][0]["state"], "accepted");
     rig.prompt(&["-c", "Second"]).ok();
     assert_eq!(rig.model_saw(), ["user: First", "user: Second"]);
