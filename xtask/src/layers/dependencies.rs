@@ -19,8 +19,17 @@ const ALLOWED_TEST_EDGES: &[(&str, &str)] =
     &[("adapters", "tests/testkit"), ("app", "tests/testkit")];
 
 /// The libraries that `domain` may use outside its tests: it needs no I/O, clock or randomness of them.
-const PURE_LIBRARIES: &[&str] =
-    &["aho-corasick", "camino", "memchr", "regex", "serde", "serde_json", "thiserror", "vt100"];
+const PURE_LIBRARIES: &[&str] = &[
+    "aho-corasick",
+    "camino",
+    "crc32fast",
+    "memchr",
+    "regex",
+    "serde",
+    "serde_json",
+    "thiserror",
+    "vt100",
+];
 
 /// One line for each package or dependency that the tables above do not allow.
 pub fn violations(packages: &[Package]) -> Vec<String> {

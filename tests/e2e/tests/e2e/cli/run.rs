@@ -179,28 +179,36 @@ fn the_demo_model_says_what_it_is() {
 fn every_wire_case_has_its_outcome_and_its_retries() {
     std::thread::scope(|scope| {
         for case in wire_cases::all() {
-            // A reply that calls a tool cannot be repeated for every request.
-            if case.expect.tool_calls.as_ref().is_none_or(Vec::is_empty) {
-                scope.spawn(|| check(case));
-            }
+            scope.spawn(|| check(case));
         }
     });
 }
 
+const AFTER_CALLS: &str = "After the calls.";
+
 fn check(Case { name, reply, expect }: Case) {
     let mut sandbox = Sandbox::new();
     sandbox.set("TURNKEEP_LOG", "trace");
-    sandbox.server.set_fallback(move |_| reply.clone());
-    let ran = sandbox.run(&["run", "--json", PROMPT_CANARY]);
+    sandbox.server.set_fallback(move |request| match request.tool_results().is_empty() {
+        true => reply.clone(),
+        false => Reply::text([AFTER_CALLS]),
+    });
+    let ran = sandbox.run(&["run", "--json", "--approve", "allow", PROMPT_CANARY]);
+    let rows = sandbox.snapshot()["messages"].as_array().unwrap().clone();
+    let calls = rows.iter().filter(|row| row["kind"] == "tool");
+    let calls =
+        calls.map(|row| (row["name"].as_str().unwrap().to_owned(), row["arguments"].clone()));
+    let calls: Vec<_> = calls.collect();
+    assert_eq!(calls, expect.tool_calls.unwrap_or_default(), "{name}");
+    let runnable = calls.iter().filter(|(_, arguments)| arguments["command"].is_string());
+    assert_eq!(ran.stdout.matches(r#""execution.exit""#).count(), runnable.count(), "{name}");
     let result = &ran.last_json()["payload"];
     assert_eq!(result["failure_reason"], json!(expect.failure_reason), "{name}: {ran}");
     let status = expect.failure_reason.map_or(0, |reason| if reason.is_passing() { 75 } else { 1 });
     assert_eq!(ran.status, Some(status), "{name}");
-    assert!(expect.text.is_none_or(|text| result["text"] == text), "{name}: {ran}");
-    assert!(
-        expect.reasoning.is_none_or(|text| sandbox.snapshot()["messages"][1]["text"] == text),
-        "{name}"
-    );
+    let said = result["text"].as_str().unwrap().trim_end_matches(AFTER_CALLS).trim_end();
+    assert!(expect.text.is_none_or(|text| said == text), "{name}: {ran}");
+    assert!(expect.reasoning.is_none_or(|text| rows[1]["text"] == text), "{name}");
     let requests = sandbox.server.requests().len();
     assert!(
         expect.retry.is_none_or(|retry| requests == if retry { 3 } else { 1 }),

@@ -173,7 +173,9 @@ fn a_sub_agents_change_is_shown_for_approval_and_stop_reaches_the_sub_agent() {
         rig.until(|client| !client.view.approvals.is_empty()).await;
         assert_eq!(rig.view.approvals[0].detail, "add x\nhello");
 
-        rig.stop().await.unwrap();
+        let stop = rig.stop();
+        codex.expect("turn/interrupt").await.answer();
+        stop.await.unwrap();
         let for_child = |params: &serde_json::Value| params["threadId"] == "child";
         for method in ["turn/interrupt", "thread/backgroundTerminals/clean"] {
             assert!(codex.received(method).iter().any(for_child), "{method}");

@@ -82,7 +82,7 @@ async fn a_missing_codex_is_a_rejection() {
     assert_snapshot!(ran, @"
     exit 1
     [stderr]
-    error: provider_exited: the program `./gone` was not found
+    error: provider_exited: the program `ROOT/folder/gone` was not found
     hint: `turnkeep doctor` checks that Codex runs; if it is missing, use `npm install -g @openai/codex` or --provider-command
     ");
 }
