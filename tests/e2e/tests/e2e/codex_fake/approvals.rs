@@ -81,7 +81,7 @@ fn a_session_grant_covers_only_the_identical_command_in_that_folder() {
 fn a_file_change_is_asked_with_the_diff_from_its_item() {
     on_every_version(async |rig, codex| {
         rig.begin("a").await;
-        let asked = codex.ask_to_change("/work/a.txt", "-old\n+new\n");
+        let asked = codex.ask_to_change("/project/a.txt", "-old\n+new\n");
         rig.pass(TICK).await;
         let approval = &rig.view.approvals[0];
         assert_eq!(approval.kind, ApprovalKind::FileChange);

@@ -1,0 +1,168 @@
+//! A session while this host owns it: taken, fed its inputs, and let go.
+
+mod effects;
+mod requests;
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc::WeakUnboundedSender;
+use turnkeep_domain::machine::{Effect, Machine, TurnLog};
+use turnkeep_domain::state::SessionState;
+use turnkeep_ports::journal::StoreError;
+
+use super::Mailbox;
+use super::request::{Reply, Request, answer};
+use crate::host::Shared;
+use crate::host::archive::refusal;
+use crate::host::clock::{Clock, sleep_until};
+use crate::host::executions::{Executions, Progress};
+use crate::host::link::{Link, LinkEvent};
+use crate::host::subscription::Subscribers;
+use crate::host::writer::Writer;
+use crate::{Error, ErrorKind, Event, EventKind, SessionId, StopOutcome};
+
+pub(super) struct Owned {
+    shared: Arc<Shared>,
+    id: SessionId,
+    address: WeakUnboundedSender<Request>,
+    clock: Clock,
+    machine: Machine,
+    writer: Writer,
+    link: Link,
+    executions: Executions,
+    subscribers: Subscribers,
+    stoppers: Vec<Reply<StopOutcome>>,
+    deleter: Option<Reply<()>>,
+    /// Log lines of turns whose end could not be stored.
+    unstored_logs: Vec<TurnLog>,
+}
+
+impl Owned {
+    /// Acquires the session, and recovers from whatever its last owner left.
+    pub async fn take(
+        shared: Arc<Shared>,
+        id: &SessionId,
+        address: WeakUnboundedSender<Request>,
+    ) -> Result<Self, Error> {
+        let store = Arc::clone(&shared.archive.store);
+        let lease = store.acquire(id, &shared.id).await.map_err(|error| refusal(id, error))?;
+        let fence = lease.fence();
+        shared.registry.set_lease(id, Some(lease));
+        let stored = shared.archive.read(id).await?;
+        if let Some(damage) = stored.damage.into_iter().next() {
+            return Err(refusal(id, StoreError::Damaged(damage)));
+        }
+        let state = SessionState::fold(id.clone(), &stored.records);
+        check_provider(&state, &shared.route.provider)?;
+
+        let executions = Executions::new(Arc::clone(&shared), &state);
+        executions.mark_lost(&state.running_commands()).await;
+
+        let clock = Clock::start();
+        let (route, rules) = (shared.route.clone(), shared.rules.clone());
+        let mut owned = Self {
+            machine: Machine::open(state, route, rules, fence, clock.now()),
+            writer: Writer::new(store, id.clone(), fence),
+            shared,
+            id: id.clone(),
+            address,
+            clock,
+            executions,
+            link: Link::default(),
+            subscribers: Subscribers::default(),
+            stoppers: Vec::new(),
+            deleter: None,
+            unstored_logs: Vec::new(),
+        };
+        owned.store_recovery().await?;
+        tracing::debug!(session_id = %id, %fence, "session taken");
+        Ok(owned)
+    }
+
+    /// Serves `first` and all that follows, until the session is at rest or cannot be stored.
+    pub async fn serve(mut self, first: Request, mailbox: &mut Mailbox) {
+        let served = self.serve_until_rest(first, mailbox).await;
+        if let Err(error) = &served {
+            self.abandon(error).await;
+        }
+        self.shared.registry.set_lease(&self.id, None);
+        tracing::debug!(session_id = %self.id, "session released");
+        if let Some(reply) = self.deleter.take() {
+            let deleted = self.shared.archive.delete(&self.id).await;
+            if deleted.is_ok() {
+                self.subscribers.publish(&Event::live(self.id, EventKind::SessionDeleted {}));
+            }
+            answer(reply, deleted);
+        }
+    }
+
+    async fn store_recovery(&mut self) -> Result<(), Error> {
+        let outage = self.shared.registry.outage(&self.id).unwrap_or_default();
+        if outage.was_stopped {
+            self.machine.stop(None, None)?;
+        }
+        let mut effects = self.machine.take_effects();
+        effects.retain(|effect| {
+            !matches!(effect, Effect::Log(log) if outage.logged_turns.contains(&log.turn_id))
+        });
+        self.run(effects).await?;
+        self.shared.registry.end_outage(&self.id);
+        Ok(())
+    }
+
+    async fn serve_until_rest(
+        &mut self,
+        first: Request,
+        mailbox: &mut Mailbox,
+    ) -> Result<(), Error> {
+        self.handle(first).await?;
+        loop {
+            self.machine.set_watched(self.subscribers.any_left());
+            self.flush().await?;
+            if self.machine.is_at_rest() {
+                return self.writer.finish().await;
+            }
+            let deadline = self.machine.next_deadline().map(|at| self.clock.instant_of(at));
+            tokio::select! {
+                Some(request) = mailbox.inbox.recv() => self.handle(request).await?,
+                event = self.link.next() => self.hear(event),
+                progress = self.executions.next() => self.note(progress),
+                () = sleep_until(deadline) => self.machine.advance(self.clock.now()),
+                error = self.writer.keep_synced() => return Err(error),
+            }
+        }
+    }
+
+    fn hear(&mut self, event: LinkEvent) {
+        self.machine.set_time(self.clock.now());
+        match event {
+            LinkEvent::Connected { thread, found } => self.machine.connected(thread, &found),
+            LinkEvent::ConnectFailed(error) => self.machine.connect_failed(&error),
+            LinkEvent::Reports(reports) => reports.into_iter().for_each(|r| self.machine.report(r)),
+            LinkEvent::Disconnected { confirmed } => self.machine.disconnected(confirmed),
+        }
+    }
+
+    fn note(&mut self, progress: Progress) {
+        match progress {
+            Progress::Printed(output) => {
+                self.subscribers
+                    .offer(&Event::live(self.id.clone(), EventKind::ExecutionOutput(output)));
+            }
+            Progress::Ended(id, finished) => {
+                self.machine.set_time(self.clock.now());
+                self.machine.command_ended(&id, finished);
+            }
+        }
+    }
+}
+
+fn check_provider(state: &SessionState, ours: &str) -> Result<(), Error> {
+    let theirs = &state.route.provider;
+    // A repair can take the record that named the provider.
+    if theirs == ours || theirs.is_empty() {
+        return Ok(());
+    }
+    let detail = format!("session {} belongs to provider `{theirs}`, not `{ours}`", state.id);
+    Err(Error::new(ErrorKind::ProfileMismatch, detail).with_hint("begin a new session"))
+}

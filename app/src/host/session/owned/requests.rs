@@ -1,0 +1,88 @@
+//! Requests to an owned session. An answer leaves only once its effects have run.
+
+use tokio::sync::oneshot;
+use turnkeep_domain::state::{Extent, events_after};
+
+use super::Owned;
+use crate::host::session::request::{Reply, Request, answer};
+use crate::{Cursor, Error, ErrorKind, Interrupt, Resumed, StopOutcome};
+
+impl Owned {
+    pub(super) async fn handle(&mut self, request: Request) -> Result<(), Error> {
+        self.machine.set_time(self.clock.now());
+        match request {
+            Request::Call(call) => {
+                let answer = call(Ok(&mut self.machine));
+                let stored = self.flush().await;
+                answer(stored.clone());
+                return stored;
+            }
+            Request::Stop(interrupt, reply) => return self.stop(&interrupt, reply).await,
+            Request::Subscribe(reply) => {
+                let events = self.subscribers.add(Vec::new(), self.address.clone());
+                answer(reply, Ok((self.machine.snapshot(Extent::Recent), events)));
+            }
+            Request::Resume(cursor, reply) => answer(reply, self.resume(cursor).await),
+            Request::RunForModel { item, launch, waiter, reply } => {
+                let started = self.machine.run_for_model(&item, launch);
+                if let Ok(id) = &started {
+                    self.executions.wait_for(id.clone(), waiter);
+                }
+                self.flush().await?;
+                answer(reply, started);
+            }
+            Request::AwaitCommand(id, reply) => {
+                let (waiter, end) = oneshot::channel();
+                if self.machine.state().running_commands().contains(&id) {
+                    self.executions.wait_for(id, waiter);
+                }
+                answer(reply, Ok(end));
+            }
+            Request::Delete(reply) if self.is_busy() => {
+                let busy = Error::new(ErrorKind::SessionBusy, "the session still has work");
+                answer(reply, Err(busy.with_hint("stop it first")));
+            }
+            Request::Delete(reply) => {
+                self.deleter = Some(reply);
+                self.machine.shut_down();
+            }
+            Request::Shutdown => self.machine.shut_down(),
+            Request::Unsubscribed => {}
+        }
+        Ok(())
+    }
+
+    async fn stop(
+        &mut self,
+        interrupt: &Interrupt,
+        reply: Reply<StopOutcome>,
+    ) -> Result<(), Error> {
+        let stored = match self.machine.stop(interrupt.turn.as_ref(), interrupt.fence).transpose() {
+            None => {
+                self.stoppers.push(reply);
+                self.flush().await
+            }
+            Some(outcome) => {
+                let stored = self.flush().await;
+                answer(reply, outcome);
+                stored
+            }
+        };
+        stored.inspect_err(|_| {
+            self.shared.registry.note_outage(&self.id, |outage| outage.was_stopped = true);
+        })
+    }
+
+    async fn resume(&mut self, cursor: Cursor) -> Result<Resumed, Error> {
+        let stored = self.shared.archive.read(&self.id).await?;
+        let replay = events_after(self.id.clone(), &stored.records, cursor);
+        let snapshot = replay.is_none().then(|| self.machine.snapshot(Extent::Recent));
+        let events = self.subscribers.add(replay.unwrap_or_default(), self.address.clone());
+        Ok(Resumed { snapshot, events })
+    }
+
+    fn is_busy(&self) -> bool {
+        let has_commands = !self.machine.state().running_commands().is_empty();
+        self.machine.has_work() || has_commands || self.deleter.is_some()
+    }
+}
