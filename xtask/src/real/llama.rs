@@ -47,7 +47,8 @@ pub fn drive(binary: Utf8PathBuf, llama: &Llama) -> Result {
     let mut server = Server::start(&command, scratch.path.join("server.log"))?;
     server
         .wait_until(|| is_healthy(client.address).unwrap_or(false))
-        .and_then(|()| client.converse().context("two turns"))
+        .and_then(|()| client.converse("openai").context("two turns on Chat Completions"))
+        .and_then(|()| client.converse("openai-responses").context("two turns on Responses"))
         .and_then(|()| client.refuse_wrong_key().context("a wrong key"))
         .and_then(|()| client.refuse_oversized_prompt().context("an oversized prompt"))
         .map_err(|error| server.explain(&error))
@@ -60,14 +61,14 @@ struct Client {
 }
 
 impl Client {
-    fn converse(&self) -> Result {
-        let first = self.run(&self.key, &[FIRST_PROMPT])?;
+    fn converse(&self, provider: &str) -> Result {
+        let first = self.run(&self.key, &["--provider", provider, FIRST_PROMPT])?;
         let (first_reply, first_tokens) = (first.reply()?, first.input_tokens()?);
-        println!("first turn: {first_tokens} tokens in, {first_reply:?}");
+        println!("{provider}, first turn: {first_tokens} tokens in, {first_reply:?}");
 
         let second = self.run(&self.key, &["-c", SECOND_PROMPT])?;
         let (second_reply, second_tokens) = (second.reply()?, second.input_tokens()?);
-        println!("second turn: {second_tokens} tokens in, {second_reply:?}");
+        println!("{provider}, second turn: {second_tokens} tokens in, {second_reply:?}");
         ensure(second.session_id()? == first.session_id()?, "`-c` opened another session")?;
         ensure(second_tokens > first_tokens, "the second request did not carry the first turn")?;
 

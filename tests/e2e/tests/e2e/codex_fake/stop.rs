@@ -44,6 +44,22 @@ fn stop_before_the_turn_opens_interrupts_it_when_it_does() {
 }
 
 #[test]
+fn an_interrupt_waits_for_the_opening_echo_and_no_longer() {
+    on_every_version(async |rig, codex| {
+        rig.start("a").await;
+        codex.open();
+        let stop = rig.stop();
+        rig.pass(seconds(1)).await;
+        assert!(codex.unread().is_empty());
+        let echoed = Instant::now();
+        codex.echo("a");
+        codex.expect("turn/interrupt").await.answer();
+        assert_eq!((stop.await.unwrap(), echoed.elapsed()), (StopOutcome::Ended, seconds(0)));
+        assert_eq!(rig.states().await, "a=accepted");
+    });
+}
+
+#[test]
 fn stop_of_a_turn_that_never_opens_ends_codex_at_exactly_the_wait() {
     on_every_version(async |rig, codex| {
         rig.start("a").await;
