@@ -9,6 +9,10 @@ use turnkeep_ports::{Content, FailureReason, ProviderError};
 
 use super::Agent;
 use super::call::Sink;
+use super::summary::cut_results;
+
+const SHORTEST_RESULT: usize = 300;
+const RESULT_CUTS: [usize; 4] = [usize::MAX, 6_000, 1_500, SHORTEST_RESULT];
 
 const TEXT_ITEM: &str = "reply";
 
@@ -41,22 +45,45 @@ impl Agent {
         conversation: &mut Conversation,
         reply: &mut Reply<'_>,
     ) -> Result<(), ProviderError> {
-        let can_compact = !conversation.earlier_turns.is_empty();
-        let request = self.reply_request(conversation);
-        if !can_compact || self.fits(&request) {
-            match self.call(&request, reply).await {
-                Err(error) if can_compact && is_overflow(&error) && reply.start_over().await => {}
-                done => return done,
+        if !conversation.earlier_turns.is_empty() {
+            if let Some(done) = self.call_if_it_fits(conversation, reply).await {
+                return done;
+            }
+            self.reporter.send(Report::Notice("compacting the context".to_owned(), None)).await;
+            let summary = self.summarize(conversation).await?;
+            conversation.summary = Some(summary.text.clone());
+            conversation.earlier_turns.clear();
+            // Kept only if the model then answers, so a message that can never fit costs no history.
+            reply.new_summary = summary.text.clone();
+            reply.once_answered.extend(summary.reports());
+        }
+        // The turn itself can be too much. Its results are cut for this request only, the latest last.
+        for latest_chars in RESULT_CUTS {
+            let mut turn = conversation.current_turn.clone();
+            let latest = turn.iter().rposition(|message| !message.calls.is_empty()).unwrap_or(0);
+            let (older, latest) = turn.split_at_mut(latest);
+            if cut_results(older, SHORTEST_RESULT) | cut_results(latest, latest_chars) {
+                if let Some(done) = self.call_if_it_fits(conversation, reply).await {
+                    return done;
+                }
+                conversation.current_turn = turn;
             }
         }
-        self.reporter.send(Report::Notice("compacting the context".to_owned(), None)).await;
-        let summary = self.summarize(conversation).await?;
-        conversation.summary = Some(summary.text.clone());
-        conversation.earlier_turns.clear();
-        // Kept only if the model then answers, so a message that can never fit costs no history.
-        reply.new_summary = summary.text.clone();
-        reply.once_answered.extend(summary.reports());
         self.call(&self.reply_request(conversation), reply).await
+    }
+
+    /// `None` if the request is too long, and can still be made again.
+    async fn call_if_it_fits(
+        &self,
+        conversation: &Conversation,
+        reply: &mut Reply<'_>,
+    ) -> Option<Result<(), ProviderError>> {
+        let request =
+            Some(self.reply_request(conversation)).filter(|request| self.fits(request))?;
+        match self.call(&request, reply).await {
+            Err(error) if is_overflow(&error) && reply.start_over().await => None,
+            done => Some(done),
+        }
     }
 
     fn reply_request(&self, conversation: &Conversation) -> ModelRequest {

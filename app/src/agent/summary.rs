@@ -1,6 +1,7 @@
 //! Compaction: the model sums up the earlier turns.
 
 use serde_json::Value;
+use turnkeep_domain::output::shorten;
 use turnkeep_ports::model::{ModelEvent, ModelRequest};
 use turnkeep_ports::provider::{Conversation, Outcome, Report};
 use turnkeep_ports::{Content, FailureReason, Message, ProviderError, Role};
@@ -14,6 +15,7 @@ const ASK_FOR_SUMMARY: &str = "Write a short summary of our conversation so far.
 
 const NOTHING_FITS: &str = "The earlier conversation was too long to summarize, and was left out.";
 
+const SUMMED_RESULT_CHARS: usize = 1_200;
 const SUMMARY_BYTES: usize = 1 << 20;
 
 /// A rough rule that needs no tokenizer. Leaving a quarter of the window free covers its error.
@@ -57,8 +59,12 @@ impl Agent {
         conversation: &Conversation,
     ) -> Result<Summary, ProviderError> {
         let ask = Message::user(ASK_FOR_SUMMARY);
-        let as_words = |turn: &Vec<Message>| turn.iter().map(in_words).collect();
-        let turns: Vec<Vec<Message>> = conversation.earlier_turns.iter().map(as_words).collect();
+        let as_words = |mut turn: Vec<Message>| {
+            cut_results(&mut turn, SUMMED_RESULT_CHARS);
+            turn.iter().map(in_words).collect()
+        };
+        let turns: Vec<Vec<Message>> =
+            conversation.earlier_turns.iter().cloned().map(as_words).collect();
         let mut turns = turns.as_slice();
         let all = turns.len();
         while !turns.is_empty() {
@@ -85,10 +91,27 @@ impl Agent {
         self.context_window.is_none_or(|window| {
             let messages =
                 request.messages.iter().map(|message| in_words(message).content.text().len());
-            let bytes: usize = messages.chain(request.instructions.as_ref().map(String::len)).sum();
+            let tools = request
+                .tools
+                .iter()
+                .map(|tool| tool.description.len() + tool.parameters.to_string().len());
+            let bytes: usize =
+                messages.chain(tools).chain(request.instructions.as_ref().map(String::len)).sum();
             bytes as u64 / BYTES_PER_TOKEN <= window - window / 4
         })
     }
+}
+
+/// Cuts each tool result to its head and tail, and says whether any was longer.
+pub(super) fn cut_results(messages: &mut [Message], chars: usize) -> bool {
+    let mut was_cut = false;
+    for message in messages.iter_mut().filter(|message| message.role == Role::Tool) {
+        if message.content.text().chars().count() > chars {
+            message.content = shorten(&message.content.text(), chars).into_owned().into();
+            was_cut = true;
+        }
+    }
+    was_cut
 }
 
 /// A summary request offers no tools, and some servers then refuse a history that has calls.

@@ -3,7 +3,7 @@ use std::fs;
 use insta::assert_snapshot;
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use turnkeep_testkit::openai::{Gate, Reply};
+use turnkeep_testkit::openai::{Gate, Reply, Request};
 
 use crate::support::lifeline::Lifeline;
 use crate::support::sandbox::{Ran, Sandbox};
@@ -272,4 +272,29 @@ fn a_failure_that_quotes_a_commands_output_leaves_it_out_of_the_log() {
         .push(Reply::error(400, json!({"error": {"message": format!("bad: {private}")}})));
     sandbox.run(&["run", "--approve", "allow", "Go"]).assert_fails(1, "bad: <prompt>");
     assert!(!sandbox.log().contains("plum") && !sandbox.log().contains("notes"));
+}
+
+#[test]
+fn results_that_overflow_a_turn_are_cut_and_the_task_survives() {
+    for config in ["", "default_profile = 'p'\n[profiles.p]\ncontext_window = 3000"] {
+        let sandbox = sandbox();
+        sandbox.configure(config);
+        sandbox.server.set_fallback(|request| match request.tool_results().len() {
+            _ if request.json().to_string().len() > 14_000 => {
+                Reply::error(400, json!({"error": {"code": "context_length_exceeded"}}))
+            }
+            0..3 if !request.tool_names().is_empty() => running("seq 100000"),
+            _ => Reply::text(["Done."]),
+        });
+        sandbox.run(&["run", "--approve", "allow", "Count the plums"]).ok();
+        let results = results(&sandbox);
+        assert!(results.iter().all(|result| result.ends_with("100000\n[ID: exit status 0]")));
+        assert!(results[0].len() <= 300 && results[2].len() > 1_500, "{}", results[2].len());
+        assert_eq!(sandbox.server.requests().len() == 4, !config.is_empty());
+
+        sandbox.run(&["run", "-c", "--approve", "allow", "Go on"]).ok();
+        let is_summary_request = |request: &Request| request.tool_names().is_empty();
+        let summed = sandbox.server.requests().into_iter().rfind(is_summary_request).unwrap();
+        assert_eq!(summed.messages()[0].1, "Count the plums");
+    }
 }
