@@ -64,17 +64,21 @@ async fn print_output(
     stdout: &mut Stdout,
 ) -> Result<(), Problem> {
     let (mut item, mut text) = (Item::new(id.clone()).offset(0), String::new());
-    let retained_start = loop {
+    let mut retained_start = 0;
+    loop {
         let page = history.read(scope, item.page_bytes(PAGE_BYTES), unix_ms()).await?;
         if page.resync_required {
-            text.clear();
+            (text, retained_start) = (String::new(), page.retained_start);
         }
         text.push_str(&page.text);
         if !page.has_more && !page.resync_required {
-            break page.retained_start;
+            break;
         }
         item = Item::new(id.clone()).cursor(page.next_cursor);
-    };
+    }
+    if history.get(scope, &id, unix_ms()).await?.incomplete {
+        note("note: the end of this output could not be stored");
+    }
     if json {
         let output =
             serde_json::json!({"execution_id": id, "retained_start": retained_start, "text": text});

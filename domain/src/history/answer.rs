@@ -25,6 +25,8 @@ pub struct Execution {
     pub status: Status,
     /// Its exit code, if it exited with one.
     pub exit_code: Option<i32>,
+    /// Whether the end of its output could not be recorded.
+    pub incomplete: bool,
     /// What it seems to be doing. `Unknown` once it has ended.
     pub activity: Activity,
     /// When it last changed, in milliseconds since the Unix epoch.
@@ -38,7 +40,7 @@ pub struct Execution {
 impl Execution {
     /// How it stands, in a few words.
     pub fn outcome(&self) -> String {
-        match (self.status, self.exit_code) {
+        let state = match (self.status, self.exit_code) {
             (Status::Running, _) if self.activity == Activity::AwaitingInput => {
                 "awaiting input".to_owned()
             }
@@ -46,7 +48,8 @@ impl Execution {
             (Status::Exited, Some(code)) => format!("exit status {code}"),
             (Status::Exited, None) => "ended".to_owned(),
             (Status::Unknown, _) => "unknown".to_owned(),
-        }
+        };
+        if self.incomplete { state + ", not all output was stored" } else { state }
     }
 }
 

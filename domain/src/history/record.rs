@@ -19,6 +19,7 @@ pub struct Record {
     cwd: Utf8PathBuf,
     pub(super) status: Status,
     exit_code: Option<i32>,
+    is_incomplete: bool,
     activity: Activity,
     pub(super) observed_at: u64,
     /// The scope's sequence at the start.
@@ -56,6 +57,7 @@ impl Record {
             cwd: self.cwd.clone(),
             status: self.status,
             exit_code: self.exit_code,
+            incomplete: self.is_incomplete,
             activity: if self.is_finished() { Activity::Unknown } else { self.activity },
             observed_at: self.observed_at,
             retained_start: self.output.start,
@@ -98,6 +100,7 @@ impl Record {
             cwd: cwd.to_owned(),
             status: Status::Running,
             exit_code: None,
+            is_incomplete: false,
             activity: Activity::Unknown,
             observed_at: 0,
             started: sequence,
@@ -131,6 +134,7 @@ impl Record {
                 return redraw(track, text, sequence, limit);
             }
             Update::Exit(code) => (self.status, self.exit_code) = (Status::Exited, *code),
+            Update::Incomplete => self.is_incomplete = true,
             Update::Lost if self.is_finished() => {}
             Update::Lost => self.status = Status::Unknown,
         }

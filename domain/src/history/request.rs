@@ -86,6 +86,8 @@ pub enum Update {
     Screen(String),
     /// The text to judge its activity from, from now on in place of the screen.
     Detection(String),
+    /// Some of its output could not be recorded.
+    Incomplete,
     /// It ended, with its exit code if it has one.
     Exit(Option<i32>),
     /// Nobody follows it any more. A running record becomes `unknown`; otherwise nothing happens.
@@ -96,6 +98,7 @@ impl fmt::Debug for Update {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Start { .. } => f.write_str("Start"),
+            Self::Incomplete => f.write_str("Incomplete"),
             Self::Append(text) => write!(f, "Append({} bytes)", text.len()),
             Self::Replace(text) => write!(f, "Replace({} bytes)", text.len()),
             Self::Screen(text) => write!(f, "Screen({} bytes)", text.len()),

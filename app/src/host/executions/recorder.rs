@@ -59,6 +59,7 @@ impl Recorder {
         // Worth a try even after trouble, or the record would read as running for ever.
         if let Some(error) = self.trouble.take() {
             output += &format!("\n[the rest of the output could not be stored: {}]", error.detail);
+            self.record(Update::Incomplete).await;
         }
         self.record(if end == End::Lost { Update::Lost } else { Update::Exit(exit_code) }).await;
         Finished { end, exit_code, output, cwd: None }

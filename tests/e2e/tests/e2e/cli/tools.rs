@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use turnkeep_testkit::openai::{Gate, Reply, Request};
 
 use crate::support::lifeline::Lifeline;
-use crate::support::sandbox::{Ran, Sandbox};
+use crate::support::sandbox::{PROGRAM, Ran, Sandbox};
 use crate::support::token;
 
 const APIS: [&str; 2] = ["openai", "openai-responses"];
@@ -297,4 +297,23 @@ fn results_that_overflow_a_turn_are_cut_and_the_task_survives() {
         let summed = sandbox.server.requests().into_iter().rfind(is_summary_request).unwrap();
         assert_eq!(summed.messages()[0].1, "Count the plums");
     }
+}
+
+#[test]
+fn output_that_cannot_be_stored_is_marked_as_incomplete() {
+    let sandbox = sandbox();
+    sandbox.server.push(running("seq 1000000"));
+    sandbox.server.push(Reply::text(["Done."]));
+    let limited = r#"trap '' XFSZ; ulimit -f 512; exec "$0" run --approve allow Go"#;
+    sandbox.watch(sandbox.command("/bin/sh", &["-c", limited, PROGRAM])).finish().ok();
+    assert!(
+        results(&sandbox)[0].contains("1000000\n")
+            && results(&sandbox)[0].contains("could not be stored")
+    );
+    assert!(
+        sandbox
+            .run(&["history", &sandbox.sessions()[0]])
+            .stdout
+            .contains("exit status 0, not all output")
+    );
 }
