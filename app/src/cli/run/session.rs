@@ -42,6 +42,7 @@ impl Plan {
             model => model,
         };
         let new = model.iter().fold(NewSession::new().source(SOURCE), NewSession::model);
+        let new = if options.no_tools { new.toolsets([]) } else { new };
         let target = match (existing, request_id) {
             (Some(existing), _) => Target::Existing(existing.session_id),
             (None, Some(request_id)) => Target::New(new.request_id(request_id)),

@@ -15,6 +15,7 @@ use turnkeep_domain::machine::Observation;
 use turnkeep_domain::state::SessionState;
 
 use self::recorder::Recorder;
+use self::runner::Controls;
 use super::Shared;
 use super::clock::unix_ms;
 use crate::history::{Scope, Update};
@@ -36,11 +37,19 @@ pub(super) enum Progress {
     Ended(ExecutionId, Finished),
 }
 
+pub(super) struct Watcher {
+    /// Dropped unused if the command could not be started.
+    pub spawned: oneshot::Sender<()>,
+    pub finished: oneshot::Sender<Finished>,
+}
+
 #[derive(Default)]
 struct Running {
     /// Dropping this ends a command that the host runs.
     keep_going: Option<oneshot::Sender<()>>,
     observations: Option<mpsc::UnboundedSender<Observation>>,
+    /// Told once its process exists.
+    spawn_waiter: Option<oneshot::Sender<()>>,
     waiters: Vec<oneshot::Sender<Finished>>,
 }
 
@@ -67,12 +76,13 @@ impl Executions {
 
     pub fn execute(&mut self, id: ExecutionId, launch: Launch, hides_keys: bool) {
         let (keep_going, stopped) = oneshot::channel();
-        self.running.entry(id.clone()).or_default().keep_going = Some(keep_going);
+        let running = self.running.entry(id.clone()).or_default();
+        running.keep_going = Some(keep_going);
+        let controls = Controls { stopped, spawned: running.spawn_waiter.take() };
         let (shared, recorder) = (Arc::clone(&self.shared), self.recorder(&id, launch.pty));
-        self.spawn(
-            id,
-            async move { runner::run(&shared, launch, hides_keys, stopped, recorder).await },
-        );
+        self.spawn(id, async move {
+            runner::run(&shared, launch, hides_keys, controls, recorder).await
+        });
     }
 
     pub fn end(&mut self, id: &ExecutionId) {
@@ -91,6 +101,12 @@ impl Executions {
             // The task ends only after the last observation.
             let _ = task.send(observation);
         }
+    }
+
+    /// Tells `watcher` of a command that is about to be executed.
+    pub fn watch(&mut self, id: ExecutionId, watcher: Watcher) {
+        self.running.entry(id.clone()).or_default().spawn_waiter = Some(watcher.spawned);
+        self.wait_for(id, watcher.finished);
     }
 
     /// Tells `waiter` of the command's end.

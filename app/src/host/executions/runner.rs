@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tokio::sync::oneshot::error::TryRecvError;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 use turnkeep_domain::command::{End, Finished, Launch};
@@ -18,14 +19,22 @@ const REFRESH: Duration = Duration::from_millis(100);
 /// How long a terminal may take to end a command, before it is dropped. A Stop waits on this.
 const ENDING: Duration = Duration::from_secs(10);
 
+pub(super) struct Controls {
+    pub stopped: oneshot::Receiver<()>,
+    pub spawned: Option<oneshot::Sender<()>>,
+}
+
 pub(super) async fn run(
     shared: &Shared,
     launch: Launch,
     hides_keys: bool,
-    mut stopped: oneshot::Receiver<()>,
+    Controls { mut stopped, spawned }: Controls,
     mut recorder: Recorder,
 ) -> Finished {
     recorder.begin(&launch).await;
+    if stopped.try_recv() == Err(TryRecvError::Closed) {
+        return recorder.finish(End::Stopped, None).await;
+    }
     let mut deadline = launch.timeout.map(|timeout| Instant::now() + timeout);
     let mut job = match spawn(shared, launch, hides_keys).await {
         Ok(job) => job,
@@ -34,6 +43,8 @@ pub(super) async fn run(
             return recorder.finish(End::NotStarted, None).await;
         }
     };
+    // A call that was stopped no longer listens.
+    let _ = spawned.map(|spawned| spawned.send(()));
     let (mut end, mut refresh_at) = (End::Exited, None);
     let exit = loop {
         let reason = tokio::select! {

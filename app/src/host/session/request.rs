@@ -5,6 +5,7 @@ use turnkeep_domain::command::{Finished, Launch};
 use turnkeep_domain::machine::Machine;
 use turnkeep_ports::provider::Handle;
 
+use crate::host::executions::Watcher;
 use crate::{Cursor, Error, ExecutionId, Interrupt, Resumed, Snapshot, StopOutcome, Subscription};
 
 pub(in crate::host) type Reply<T> = oneshot::Sender<Result<T, Error>>;
@@ -22,7 +23,7 @@ pub(in crate::host) enum Request {
     RunForModel {
         item: Handle,
         launch: Launch,
-        waiter: oneshot::Sender<Finished>,
+        watcher: Watcher,
         reply: Reply<ExecutionId>,
     },
     /// The receiver ends with the command, or at once if that is not running.

@@ -88,7 +88,8 @@ fn parse<T: DeserializeOwned>(arguments: &Arguments) -> Result<T, ToolError> {
     // Some models fill every optional field with null.
     let given = arguments.iter().filter(|(_, value)| !value.is_null());
     let given = Value::Object(given.map(|(name, value)| (name.clone(), value.clone())).collect());
-    T::deserialize(given).map_err(|error| ToolError::new(format!("bad arguments: {error}")))
+    serde_path_to_error::deserialize(given)
+        .map_err(|error| ToolError::new(format!("bad arguments: {error}")))
 }
 
 /// A model's wait or timeout, in seconds.

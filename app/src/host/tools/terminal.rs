@@ -11,11 +11,14 @@ use turnkeep_ports::provider::{ApprovalKind, Ask};
 use turnkeep_ports::tool::{Arguments, CallContext, Tool, ToolError, ToolSpec};
 
 use super::{OwnSession, closed, parse, seconds};
+use crate::host::executions::Watcher;
 use crate::host::session::Request;
 
 pub(super) struct TerminalTool(pub OwnSession);
 
+/// A misnamed folder or timeout must not be run with the default in its place.
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Asked {
     command: String,
     cwd: Option<Utf8PathBuf>,
@@ -59,12 +62,13 @@ impl Tool for TerminalTool {
     async fn run(&self, arguments: &Arguments, call: &CallContext) -> Result<String, ToolError> {
         let (item, launch) = (call.item.clone(), launch(arguments, call)?);
         let is_background = launch.timeout.is_none();
-        let (waiter, finished) = oneshot::channel();
-        let id = self.0.ask(|reply| Request::RunForModel { item, launch, waiter, reply }).await?;
-        if is_background {
+        let ((spawned, has_spawned), (finished, end)) = (oneshot::channel(), oneshot::channel());
+        let watcher = Watcher { spawned, finished };
+        let id = self.0.ask(|reply| Request::RunForModel { item, launch, watcher, reply }).await?;
+        if is_background && has_spawned.await.is_ok() {
             return Ok(format!("[{id}: started in the background]"));
         }
-        let finished = finished.await.map_err(|_| closed())?;
+        let finished = end.await.map_err(|_| closed())?;
         let result = finished.tool_result(&id);
         match finished.end {
             End::Exited if finished.exit_code == Some(0) => Ok(result),

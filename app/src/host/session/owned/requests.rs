@@ -23,10 +23,10 @@ impl Owned {
                 answer(reply, Ok((self.machine.snapshot(Extent::Recent), events)));
             }
             Request::Resume(cursor, reply) => answer(reply, self.resume(cursor).await),
-            Request::RunForModel { item, launch, waiter, reply } => {
+            Request::RunForModel { item, launch, watcher, reply } => {
                 let started = self.machine.run_for_model(&item, launch);
                 if let Ok(id) = &started {
-                    self.executions.wait_for(id.clone(), waiter);
+                    self.executions.watch(id.clone(), watcher);
                 }
                 self.flush().await?;
                 answer(reply, started);

@@ -98,6 +98,8 @@ fn the_tools_can_be_switched_off() {
         allowed(&sandbox, args);
         assert!(sandbox.server.requests().last().unwrap().tool_names().is_empty());
         assert_eq!(results(&sandbox), ["there is no tool `terminal`; the tools are: none"]);
+        allowed(&sandbox, &["-c"]);
+        assert!(sandbox.server.requests().last().unwrap().tool_names().is_empty());
     }
 }
 
@@ -117,6 +119,8 @@ fn a_bad_call_gets_a_result_that_the_model_can_act_on() {
         ("terminal", r#"{"command": "cat /dev/tty 2>/dev/null || echo no terminal"}"#),
         ("terminal", r#"{"command": "printf 'a\\377b\\033[31m\\n10%%\\r100%%\\n'"}"#),
         ("terminal", r#"{"command": "sleep 600", "timeout_seconds": 0.05}"#),
+        ("terminal", r#"{"command": "touch made", "workdir": "/"}"#),
+        ("terminal", r#"{"command": "touch\u0000made", "background": true}"#),
         ("executions", r#"{"action": "read"}"#),
         ("executions", r#"{"action": "read", "execution_id": "../none"}"#),
     ];

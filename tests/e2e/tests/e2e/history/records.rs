@@ -26,7 +26,7 @@ async fn a_list_has_each_record_in_the_order_started(mut rig: Rig) {
         json!(rig.history.list(&rig.scope, rig.now).await.unwrap()[0]),
         json!({
             "execution_id": "z", "label": "make", "cwd": "/project/src", "status": "exited",
-            "exit_code": 3, "activity": "unknown", "observed_at": 2_000, "retained_start": 0,
+            "exit_code": 3, "incomplete": false, "activity": "unknown", "observed_at": 2_000, "retained_start": 0,
             "total_bytes": 3,
         })
     );
