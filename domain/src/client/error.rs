@@ -24,7 +24,9 @@ pub struct Error {
 pub enum ErrorKind {
     /// The request makes no sense as it stands.
     InvalidParams,
-    /// The session belongs to another provider than this host's.
+    /// The gateway has no method of that name.
+    UnknownMethod,
+    /// The session belongs to another provider than this host's, or another profile was named.
     ProfileMismatch,
     /// No such session, message or approval.
     NotFound,
@@ -70,6 +72,7 @@ impl ErrorKind {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::InvalidParams => "invalid_params",
+            Self::UnknownMethod => "unknown_method",
             Self::ProfileMismatch => "profile_mismatch",
             Self::NotFound => "not_found",
             Self::OperationConflict => "operation_conflict",
