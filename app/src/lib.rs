@@ -50,14 +50,16 @@ pub use host::{
 pub use turnkeep_domain::{
     client::{
         Approval, ApprovalKind, ApprovalPolicy, Choice, CommandOutput, Cursor, Decider, Decision,
-        Delivery, Error, ErrorKind, Event, EventKind, MessagePage, Mode, Prompt, Question, Receipt,
-        Resolution, Row, RowKind, RowStatus, RunningCommand, SessionChanges, Settlement, ShellRun,
-        Snapshot, ToolUse, Toolset, Turn, TurnStatus, WaitingFor,
+        Delivery, Error, ErrorKind, Event, EventKind, MessagePage, Mode, NewTask, Prompt, Question,
+        Receipt, Resolution, Row, RowKind, RowStatus, RunningCommand, SessionChanges, Settlement,
+        ShellRun, Snapshot, Task, TaskKind, TaskResult, ToolUse, Toolset, Turn, TurnStatus,
+        WaitingFor,
     },
     conversation::{Content, Part, Usage},
     failure::{Failure, FailureReason},
     ids::{
-        ApprovalId, ExecutionId, Fence, InputId, InvalidId, RequestId, RowId, SessionId, TurnId,
+        ApprovalId, ExecutionId, Fence, InputId, InvalidId, RequestId, RowId, SessionId, TaskId,
+        TurnId,
     },
     machine::{OnRestart, StopOutcome},
     provider::Capabilities,

@@ -124,16 +124,17 @@ impl Block {
     fn drawn(&self, limit: usize) -> String {
         let (command, output) =
             (shorten(&self.command, limit), shorten(&self.finished.output, limit));
-        let body = format!("$ {command}\n{output}");
-        // Longer than any run inside, so that nothing in the output can close it.
-        let longest = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest.max(2) + 1);
+        let body = fenced(&format!("$ {command}\n{output}"));
         let (cwd, status) = (self.cwd.as_str().escape_debug(), self.finished.status());
-        format!(
-            "I ran a shell command in {cwd} ({status}):\n{fence}\n{}\n{fence}\n\n",
-            body.trim_end()
-        )
+        format!("I ran a shell command in {cwd} ({status}):\n{body}\n\n")
     }
+}
+
+/// `text` in a fence longer than any run inside, so that nothing in it can close the fence.
+pub(crate) fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end())
 }
 
 #[cfg(test)]

@@ -73,7 +73,7 @@ text_id!(
     InputId, "an input id", CLIENT_CHOSEN
 );
 text_id!(
-    /// Makes creating a session idempotent.
+    /// Makes creating a session, a command or a task idempotent.
     RequestId, "a request id", CLIENT_CHOSEN
 );
 text_id!(
@@ -84,7 +84,10 @@ text_id!(
     /// Names an approval or a question.
     ApprovalId, "an approval id", CLIENT_CHOSEN
 );
-
+text_id!(
+    /// Names a side agent's task, within its session.
+    TaskId, "a task id", CLIENT_CHOSEN
+);
 text_id!(
     /// Names one run of a command, within its session.
     ExecutionId, "an execution id", ANY_TEXT
@@ -155,6 +158,18 @@ impl From<InputId> for RequestId {
 impl From<InputId> for TurnId {
     fn from(id: InputId) -> Self {
         Self(id.0)
+    }
+}
+
+impl From<TaskId> for TurnId {
+    fn from(id: TaskId) -> Self {
+        Self(id.0)
+    }
+}
+
+impl TaskId {
+    pub(crate) fn numbered(prefix: &str, number: u64) -> Self {
+        Self(format!("{prefix}_{number}"))
     }
 }
 

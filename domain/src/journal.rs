@@ -4,13 +4,13 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::client::{
-    Approval, Mode, RowKind, RowStatus, RunningCommand, SessionChanges, Settlement, ToolUse,
-    Toolset, Turn, WaitingFor,
+    Approval, Mode, NewTask, RowKind, RowStatus, RunningCommand, SessionChanges, Settlement,
+    TaskResult, ToolUse, Toolset, Turn, WaitingFor,
 };
 use crate::command::{Finished, Starter};
 use crate::conversation::Content;
 use crate::failure::Failure;
-use crate::ids::{ApprovalId, ExecutionId, Fence, InputId, RowId, TurnId};
+use crate::ids::{ApprovalId, ExecutionId, Fence, InputId, RowId, TaskId, TurnId};
 use crate::provider::Capabilities;
 use crate::rejection::Rejection;
 
@@ -138,6 +138,11 @@ pub enum Entry {
         answer: Settlement,
     },
     TurnEnded(Turn),
+    TaskStarted {
+        task: TaskId,
+        request: NewTask,
+    },
+    TaskEnded(TaskResult),
 }
 
 /// What a client asked for when it created the session.
@@ -209,6 +214,8 @@ impl Entry {
             | Self::CommandStarted { .. }
             | Self::Asked(_)
             | Self::Settled { .. }
+            | Self::TaskStarted { .. }
+            | Self::TaskEnded(_)
             | Self::TurnEnded(_) => true,
             Self::Rerouted(_)
             | Self::Thread(_)

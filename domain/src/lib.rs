@@ -3,6 +3,7 @@
 //! This crate is internal. Depend on `turnkeep` or `turnkeep-ports`, which re-export its stable parts.
 #![doc(hidden)]
 
+mod briefing;
 pub mod client;
 pub mod command;
 pub mod conversation;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 pub const PROMPT_CHARS: usize = 1 << 20;
 pub const QUEUED_MESSAGES: usize = 256;
+pub const RUNNING_TASKS: usize = 8;
 pub const TURN_TEXT_BYTES: usize = 64 << 20;
 pub const TITLE_CHARS: usize = 200;
 
@@ -11,6 +12,8 @@ pub const TITLE_CHARS: usize = 200;
 pub const SNAPSHOT_ROWS: usize = 200;
 /// Settled receipts in a snapshot, besides all the unsettled ones.
 pub const SNAPSHOT_RECEIPTS: usize = 50;
+/// Ended tasks in a snapshot, besides all the running ones.
+pub const SNAPSHOT_TASKS: usize = 20;
 
 /// How long Stop waits for a turn to open, and then for it to end.
 pub const STOP_WAIT: Duration = Duration::from_secs(5);

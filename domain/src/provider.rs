@@ -24,6 +24,8 @@ pub struct Capabilities {
     pub approvals: bool,
     /// On connecting, it looks for unknown messages in its history.
     pub history: bool,
+    /// It can begin a side agent's thread as a copy of the session's.
+    pub fork: bool,
     /// It keeps no conversation, and is given the whole of it with each request.
     pub stateless: bool,
 }

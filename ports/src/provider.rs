@@ -94,6 +94,12 @@ pub struct Setup {
     pub has_history: bool,
     /// Messages to look for in that thread's history.
     pub unknown: Vec<InputId>,
+    /// Whether this is for a side agent, whose thread is never resumed and need not be kept.
+    pub ephemeral: bool,
+    /// Whether the agent must change nothing. Its approvals are declined in any case.
+    pub read_only: bool,
+    /// The thread to begin as a copy of, for a provider that can fork. That one may be in use.
+    pub fork_of: Option<String>,
 }
 
 impl Setup {
@@ -108,6 +114,9 @@ impl Setup {
             thread: None,
             has_history: false,
             unknown: Vec::new(),
+            ephemeral: false,
+            read_only: false,
+            fork_of: None,
         }
     }
 }
@@ -121,12 +130,14 @@ pub struct Connected {
     pub thread: Option<String>,
     /// Those of [`Setup::unknown`] that are in its history.
     pub found: Vec<InputId>,
+    /// Whether it began as a copy of [`Setup::fork_of`]. If not, it is given the transcript as text.
+    pub forked: bool,
 }
 
 impl Connected {
     /// A connection with no thread.
     pub fn new(connection: impl Connection + 'static) -> Self {
-        Self { connection: Box::new(connection), thread: None, found: Vec::new() }
+        Self { connection: Box::new(connection), thread: None, found: Vec::new(), forked: false }
     }
 }
 

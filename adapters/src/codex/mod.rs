@@ -80,10 +80,14 @@ impl CodexProvider {
         Self { request_timeout: limit.min(LONGEST_TIMEOUT), ..self }
     }
 
-    async fn open(&self, setup: &Setup) -> Result<(Handshake, String), ProviderError> {
+    /// A running Codex, its thread, and whether that is a fork.
+    async fn open(&self, setup: &Setup) -> Result<(Handshake, String, bool), ProviderError> {
         let mut handshake = Handshake::begin(self, &setup.cwd).await?;
+        if let Some(fork) = handshake.fork_thread(self, setup).await? {
+            return Ok((handshake, fork, true));
+        }
         let thread = handshake.open_thread(self, setup).await?;
-        Ok((handshake, thread))
+        Ok((handshake, thread, false))
     }
 }
 
@@ -106,11 +110,12 @@ impl Provider for CodexProvider {
         capabilities.compact = true;
         capabilities.approvals = true;
         capabilities.history = true;
+        capabilities.fork = true;
         capabilities
     }
 
     async fn connect(&self, setup: Setup, reporter: Reporter) -> Result<Connected, ProviderError> {
-        let (mut handshake, mut thread) = self.open(&setup).await?;
+        let (mut handshake, mut thread, forked) = self.open(&setup).await?;
         let mut found = Vec::new();
         if setup.thread.as_ref() == Some(&thread) {
             match handshake.find_in_history(&thread, &setup.unknown).await {
@@ -119,13 +124,13 @@ impl Provider for CodexProvider {
                 Err(error) => {
                     tracing::warn!(failure_reason = %error.reason(), "Codex's history was not read");
                     handshake.end().await;
-                    (handshake, thread) = self.open(&setup).await?;
+                    (handshake, thread, _) = self.open(&setup).await?;
                 }
             }
         }
         let connection = CodexConnection::run(handshake.into_thread(thread.clone()), reporter);
         let mut connected = Connected::new(connection);
-        (connected.thread, connected.found) = (Some(thread), found);
+        (connected.thread, connected.found, connected.forked) = (Some(thread), found, forked);
         Ok(connected)
     }
 

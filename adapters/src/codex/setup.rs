@@ -79,6 +79,19 @@ impl Handshake {
         thread.ok_or_else(|| ProviderError::new(FailureReason::Protocol, "Codex named no thread"))
     }
 
+    /// A copy of the thread that `setup` names. Any refusal only means that there is none.
+    pub async fn fork_thread(
+        &mut self,
+        provider: &CodexProvider,
+        setup: &Setup,
+    ) -> Result<Option<String>, ProviderError> {
+        let Some(thread) = &setup.fork_of else { return Ok(None) };
+        let mut params = settings(provider, setup);
+        (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
+        let forked = self.ask("thread/fork", params).await?.unwrap_or_default();
+        Ok(forked["thread"]["id"].as_str().map(str::to_owned))
+    }
+
     /// Those of `wanted` that the thread has. A history that cannot be read just proves nothing.
     pub async fn find_in_history(
         &mut self,
@@ -175,6 +188,7 @@ impl Handshake {
 
 fn settings(provider: &CodexProvider, setup: &Setup) -> Value {
     let sandbox = match provider.sandbox {
+        _ if setup.read_only => "read-only",
         Sandbox::ReadOnly => "read-only",
         Sandbox::WorkspaceWrite => "workspace-write",
         Sandbox::DangerFullAccess => "danger-full-access",
@@ -184,6 +198,9 @@ fn settings(provider: &CodexProvider, setup: &Setup) -> Value {
         json!({"cwd": setup.cwd, "sandbox": sandbox, "approvalPolicy": "on-request"});
     // Otherwise Codex may have a model of its own answer, and never ask the host.
     settings["approvalsReviewer"] = json!("user");
+    if setup.ephemeral {
+        settings["ephemeral"] = json!(true);
+    }
     for (name, value) in [("model", &setup.model), ("developerInstructions", &setup.instructions)] {
         if let Some(value) = value {
             settings[name] = json!(value);

@@ -5,11 +5,11 @@ use turnkeep_ports::model::{ModelEvent, ModelRequest, RawCall};
 use turnkeep_ports::provider::{
     Conversation, Handle, Outcome, Report, Reporter, RowStatus, TextKind,
 };
-use turnkeep_ports::{Content, FailureReason, ProviderError};
+use turnkeep_ports::{Content, FailureReason, Message, ProviderError};
 
 use super::Agent;
 use super::call::Sink;
-use super::summary::cut_results;
+use super::summary::{cut_results, in_words};
 
 const SHORTEST_RESULT: usize = 300;
 const RESULT_CUTS: [usize; 4] = [usize::MAX, 6_000, 1_500, SHORTEST_RESULT];
@@ -90,6 +90,10 @@ impl Agent {
         let earlier = conversation.earlier_turns.iter().flatten();
         let mut request = self.request(conversation, earlier.chain(&conversation.current_turn));
         request.tools = self.tools.iter().map(|(spec, _)| spec.clone()).collect();
+        if request.tools.is_empty() {
+            let is_of_a_call = |m: &&mut Message| m.call_id.is_some() || !m.calls.is_empty();
+            request.messages.iter_mut().filter(is_of_a_call).for_each(|m| *m = in_words(m));
+        }
         request
     }
 }

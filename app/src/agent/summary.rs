@@ -114,8 +114,8 @@ pub(super) fn cut_results(messages: &mut [Message], chars: usize) -> bool {
     was_cut
 }
 
-/// A summary request offers no tools, and some servers then refuse a history that has calls.
-fn in_words(message: &Message) -> Message {
+/// For a request that offers no tools, where some servers refuse a history that has calls.
+pub(super) fn in_words(message: &Message) -> Message {
     let mut text = message.content.text().into_owned();
     for call in &message.calls {
         text += &format!("\n[called {} with {}]", call.name, Value::Object(call.arguments.clone()));

@@ -70,6 +70,20 @@ fn draw(session: &Snapshot, stdout: &mut Stdout) {
         }
         stdout.line(&format!("\n{}\n[{fate}]", prefixed("❯ ", &receipt.text)));
     }
+    for (place, task) in session.tasks.iter().enumerate() {
+        if place == 0 {
+            stdout.line("\nSide agents:");
+        }
+        stdout.line(&format!("\n{}", prefixed(&format!("{} ❯ ", task.task_id), &task.prompt)));
+        if !task.text.is_empty() {
+            stdout.line(task.text.trim_end());
+        }
+        match (&task.failure, task.status) {
+            (Some(failure), status) => stdout.line(&format!("[{}: {failure}]", status.as_str())),
+            (None, TurnStatus::Complete) => {}
+            (None, status) => stdout.line(&format!("[{}]", status.as_str())),
+        }
+    }
 }
 
 fn drawn(row: &Row, turn: Option<TurnStatus>) -> String {

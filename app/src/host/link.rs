@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use tokio::task::{JoinError, JoinSet};
-use turnkeep_domain::machine::Command;
+use turnkeep_domain::machine::{Command, Machine};
 use turnkeep_ports::provider::{Connected, Connection, Provider, Report, Reporter, Reports, Setup};
 use turnkeep_ports::{FailureReason, InputId, ProviderError};
 
@@ -29,7 +29,7 @@ pub(super) enum Link {
 }
 
 pub(super) enum LinkEvent {
-    Connected { thread: Option<String>, found: Vec<InputId> },
+    Connected { thread: Option<String>, found: Vec<InputId>, forked: bool },
     ConnectFailed(ProviderError),
     Reports(Vec<Report>),
     Disconnected { confirmed: bool },
@@ -39,6 +39,22 @@ pub(super) enum LinkEvent {
 pub(super) enum Manner {
     Orderly,
     Forced,
+}
+
+impl LinkEvent {
+    pub fn tell(self, machine: &mut Machine) {
+        match self {
+            Self::Connected { thread, found, forked } => {
+                if forked {
+                    machine.forked();
+                }
+                machine.connected(thread, &found);
+            }
+            Self::ConnectFailed(error) => machine.connect_failed(&error),
+            Self::Reports(reports) => reports.into_iter().for_each(|report| machine.report(report)),
+            Self::Disconnected { confirmed } => machine.disconnected(confirmed),
+        }
+    }
 }
 
 impl Link {
@@ -104,12 +120,15 @@ impl Link {
 
     fn finish_connecting(&mut self, connected: Result<Connected, ProviderError>) -> LinkEvent {
         match (connected, std::mem::take(self)) {
-            (Ok(Connected { connection, thread, found, .. }), Self::Connecting(_, reports)) => {
+            (
+                Ok(Connected { connection, thread, found, forked, .. }),
+                Self::Connecting(_, reports),
+            ) => {
                 let connection: Arc<dyn Connection> = connection.into();
                 let (commands, queue) = mpsc::unbounded_channel();
                 let caller = spawn(call_in_order(Arc::clone(&connection), queue));
                 *self = Self::Up { connection, commands, caller, reports };
-                LinkEvent::Connected { thread, found }
+                LinkEvent::Connected { thread, found, forked }
             }
             (Ok(_), _) => LinkEvent::Disconnected { confirmed: true },
             (Err(error), _) => LinkEvent::ConnectFailed(error),

@@ -9,6 +9,7 @@ mod registry;
 mod requests;
 mod session;
 mod subscription;
+mod tasks;
 mod tools;
 mod turn_log;
 mod writer;
@@ -157,7 +158,7 @@ impl Host {
         self.call(session, |machine| machine.update(changes)).await
     }
 
-    /// Removes a session that has no work and no running command.
+    /// Removes a session that has no work, and no running command or task.
     pub async fn delete(&self, session: &SessionId) -> Result<(), Error> {
         self.ask(session, Request::Delete).await
     }

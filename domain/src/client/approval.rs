@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{ApprovalId, RowId};
+use crate::ids::{ApprovalId, RowId, TaskId};
 
 /// Something that a provider may do only with a person's word, or a question that it asks.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Approval {
     /// The tool row that waits for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub row_id: Option<RowId>,
+    /// The side agent that waits for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<TaskId>,
     /// One line for a person.
     pub summary: String,
     /// The exact command or diff.

@@ -28,7 +28,7 @@ pub enum ErrorKind {
     UnknownMethod,
     /// The session belongs to another provider than this host's, or another profile was named.
     ProfileMismatch,
-    /// No such session, message or approval.
+    /// No such session, message, approval, task or command.
     NotFound,
     /// The id was already used for a different request.
     OperationConflict,
@@ -38,7 +38,7 @@ pub enum ErrorKind {
     SessionBusy,
     /// Another host owns the session, or this one is shutting down.
     SessionLocked,
-    /// Too many messages are waiting.
+    /// Too many messages are waiting, or too many tasks are running.
     QueueFull,
     /// Something is over its size limit.
     TooLarge,

@@ -1,6 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, CommandOutput, Cursor, Receipt, Row, RunningCommand, Settlement, Turn};
+use super::{
+    Approval, CommandOutput, Cursor, Receipt, Row, RunningCommand, Settlement, Task, TaskResult,
+    Turn,
+};
 use crate::ids::{ExecutionId, RowId, SessionId, TurnId};
 
 /// Something that happened in a session. It is stored before any client sees it.
@@ -120,12 +123,36 @@ pub enum EventKind {
     /// A turn ended.
     #[serde(rename = "turn.complete")]
     TurnComplete(Turn),
+    /// A side agent began.
+    #[serde(rename = "task.start")]
+    TaskStart(Task),
+    /// A background agent ended.
+    #[serde(rename = "background.complete")]
+    BackgroundComplete(TaskResult),
+    /// A side question was answered, or will not be.
+    #[serde(rename = "btw.complete")]
+    BtwComplete(TaskResult),
+    /// The agent that restarts a development server ended.
+    #[serde(rename = "preview.restart.complete")]
+    PreviewRestartComplete(TaskResult),
     /// The session's settings changed.
     #[serde(rename = "session.updated")]
     SessionUpdated(SessionChanges),
     /// The session is gone.
     #[serde(rename = "session.deleted")]
     SessionDeleted {},
+}
+
+impl EventKind {
+    /// The result that this carries, whichever kind of task has ended.
+    pub fn task_result(&self) -> Option<&TaskResult> {
+        match self {
+            Self::BackgroundComplete(result)
+            | Self::BtwComplete(result)
+            | Self::PreviewRestartComplete(result) => Some(result),
+            _ => None,
+        }
+    }
 }
 
 /// New values for a session's settings. What is `None` stays as it is.

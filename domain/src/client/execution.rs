@@ -1,7 +1,7 @@
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{ExecutionId, RequestId, RowId};
+use crate::ids::{ExecutionId, RequestId, RowId, TaskId};
 
 /// A command that is running. Its output is in the execution history.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub struct RunningCommand {
     /// The tool row that started it. A client's own command has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub row_id: Option<RowId>,
+    /// The side agent that started it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<TaskId>,
 }
 
 /// Some of a command's output, masked but with its escape sequences.

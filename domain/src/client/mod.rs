@@ -7,6 +7,7 @@ mod event;
 mod execution;
 mod receipt;
 mod snapshot;
+mod task;
 mod transcript;
 
 pub use approval::{
@@ -18,4 +19,5 @@ pub use event::{Event, EventKind, SessionChanges};
 pub use execution::{CommandOutput, RunningCommand, ShellRun, Toolset};
 pub use receipt::{Delivery, Mode, Prompt, Receipt, Resolution, WaitingFor};
 pub use snapshot::{MessagePage, Snapshot};
+pub use task::{NewTask, Task, TaskKind, TaskResult};
 pub use transcript::{Row, RowKind, RowStatus, ToolUse, Turn, TurnStatus};

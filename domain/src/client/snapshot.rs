@@ -2,7 +2,8 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Approval, Cursor, Delivery, Event, EventKind, Receipt, Row, RunningCommand, Turn, TurnStatus,
+    Approval, Cursor, Delivery, Event, EventKind, Receipt, Row, RunningCommand, Task, Turn,
+    TurnStatus,
 };
 use crate::failure::Failure;
 use crate::ids::{Fence, RowId, SessionId, TurnId};
@@ -50,6 +51,8 @@ pub struct Snapshot {
     pub submissions: Vec<Receipt>,
     /// The approvals that wait for an answer.
     pub approvals: Vec<Approval>,
+    /// The side agents' tasks that are running and the recent ones, oldest first.
+    pub tasks: Vec<Task>,
     /// The commands that are running.
     pub executions: Vec<RunningCommand>,
     /// The latest failure, until a turn completes.
@@ -112,6 +115,14 @@ impl Snapshot {
             EventKind::ApprovalRequest(approval) => self.approvals.push(approval.clone()),
             EventKind::ApprovalSettled { approval, .. } => {
                 self.approvals.retain(|pending| pending.approval_id != approval.approval_id);
+            }
+            EventKind::TaskStart(task) => self.tasks.push(task.clone()),
+            EventKind::BackgroundComplete(result)
+            | EventKind::BtwComplete(result)
+            | EventKind::PreviewRestartComplete(result) => {
+                if let Some(task) = self.tasks.iter_mut().rfind(|t| t.task_id == result.task_id) {
+                    task.end(result);
+                }
             }
             EventKind::SessionUpdated(changes) => {
                 self.title = changes.title.clone().or(self.title.take());

@@ -4,7 +4,7 @@ use super::{Audience, Command, Machine};
 use crate::client::{
     Approval, ApprovalKind, ApprovalPolicy, Choice, Decider, Decision, Error, ErrorKind, Settlement,
 };
-use crate::ids::ApprovalId;
+use crate::ids::{ApprovalId, TaskId};
 use crate::journal::Entry;
 use crate::provider::{Ask, Handle};
 
@@ -35,6 +35,7 @@ impl Machine {
             approval_id: ApprovalId::numbered(self.next_seq()),
             kind: ask.kind,
             row_id: ask.item.and_then(|item| self.work.items.get(&item).copied()),
+            task_id: None,
             summary: ask.summary,
             detail: ask.detail,
             cwd: ask.cwd,
@@ -45,8 +46,12 @@ impl Machine {
             },
             questions: ask.questions,
         };
+        self.work.asks.push((request, approval.approval_id.clone()));
+        self.ask(approval);
+    }
+
+    pub(super) fn ask(&mut self, approval: Approval) {
         let (id, ruling) = (approval.approval_id.clone(), self.ruling_on(&approval));
-        self.work.asks.push((request, id.clone()));
         self.record(Entry::Asked(Box::new(approval)));
         if let Some(choice) = ruling {
             let decision = Decision::Choice(choice);
@@ -57,29 +62,33 @@ impl Machine {
     pub(super) fn on_ask_withdrawn(&mut self, request: &Handle) {
         let withdrawn = self.work.asks.extract_if(.., |(asked, _)| asked == request).next();
         if let Some((_, id)) = withdrawn {
-            self.settle_approval(id, Settlement { decision: DENY, by: Decider::Closed });
+            self.close_approval(id);
         }
     }
 
-    pub(super) fn close_approvals(&mut self) {
-        self.work.asks.clear();
-        let pending = self.state.approvals.pending.iter().map(|asked| asked.approval_id.clone());
-        for id in pending.collect::<Vec<ApprovalId>>() {
-            self.settle_approval(id, Settlement { decision: DENY, by: Decider::Closed });
+    /// Closes the approvals of `task`, or those of the session's own turn.
+    pub(super) fn close_approvals(&mut self, task: Option<&TaskId>) {
+        let pending = self.state.approvals.pending.iter().filter(|a| a.task_id.as_ref() == task);
+        for id in pending.map(|asked| asked.approval_id.clone()).collect::<Vec<ApprovalId>>() {
+            self.close_approval(id);
         }
+    }
+
+    pub(super) fn close_approval(&mut self, id: ApprovalId) {
+        self.settle_approval(id, Settlement { decision: DENY, by: Decider::Closed });
     }
 
     /// The policy's answer, or `None` to ask.
     fn ruling_on(&self, approval: &Approval) -> Option<Choice> {
         let is_allowed = match self.rules.approvals {
-            _ if self.stop.is_some() => return Some(Choice::Deny),
+            _ if self.stop.is_some() && approval.task_id.is_none() => return Some(Choice::Deny),
             ApprovalPolicy::Deny => return Some(Choice::Deny),
             ApprovalPolicy::Allow => approval.kind != ApprovalKind::Question,
             ApprovalPolicy::Ask => self.state.approvals.is_granted(approval),
         };
         match (is_allowed, self.audience) {
             (true, _) => Some(Choice::Once),
-            (false, Audience::Watching) => None,
+            (false, Audience::Watching | Audience::Parent) => None,
             (false, Audience::Nobody | Audience::Leaving) => Some(Choice::Deny),
         }
     }
@@ -91,6 +100,7 @@ impl Machine {
             Decision::Choice(Choice::Session) => Decision::Choice(Choice::Once),
             decision => decision.clone(),
         };
+        self.sides.iter_mut().for_each(|side| side.hear_answer(&approval, &decision));
         self.record(Entry::Settled { approval, answer });
         if let Some((request, _)) = waiting {
             self.command(Command::Decide(request, decision));

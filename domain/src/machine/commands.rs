@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use super::{Command, Effect, Machine, Observation, Phase};
 use crate::client::{Choice, Decision, Error, ErrorKind, RowStatus, RunningCommand, ShellRun};
 use crate::command::{End, Finished, Launch, Starter};
-use crate::ids::{ExecutionId, RowId};
+use crate::ids::{ExecutionId, RowId, TaskId};
 use crate::journal::Entry;
 use crate::limits;
 use crate::provider::Handle;
@@ -19,6 +19,13 @@ pub(super) struct Jobs {
     pub dying: BTreeSet<ExecutionId>,
     /// The provider's own commands, which may outlast their turn.
     observed: BTreeMap<Handle, ExecutionId>,
+}
+
+/// What a command is run for.
+pub(super) enum Caller {
+    Client,
+    Row(RowId),
+    Task(TaskId),
 }
 
 impl Machine {
@@ -33,19 +40,37 @@ impl Machine {
         let cwd = commands.shell_cwd.as_ref().unwrap_or(&self.state.origin.cwd).clone();
         let timeout = (!run.background).then_some(limits::COMMAND_TIMEOUT);
         let launch = Launch { command: run.command, cwd, pty: run.pty, timeout };
-        self.launch(launch, Starter::Client { request_id: run.request_id, pty: run.pty }, None)
+        self.launch(
+            launch,
+            Starter::Client { request_id: run.request_id, pty: run.pty },
+            Caller::Client,
+        )
     }
 
     /// Runs a command for the tool call `item`, unless its turn is over or being stopped.
-    pub fn run_for_model(&mut self, item: &Handle, launch: Launch) -> Result<ExecutionId, Error> {
+    pub fn run_for_model(
+        &mut self,
+        task: Option<TaskId>,
+        item: &Handle,
+        launch: Launch,
+    ) -> Result<ExecutionId, Error> {
+        let caller = match task {
+            None => self.runnable_row(item).map(Caller::Row),
+            Some(task) => {
+                let row = self.side(&task).and_then(|side| side.machine.runnable_row(item));
+                row.map(|_| Caller::Task(task))
+            }
+        };
         let stopped = || Error::new(ErrorKind::NotFound, "the call's turn has been stopped");
-        let row = self.runnable_row(item).ok_or_else(stopped)?;
-        self.launch(launch, Starter::Model, Some(row))
+        self.launch(launch, Starter::Model, caller.ok_or_else(stopped)?)
     }
 
     /// Ends a command that the host runs. One that is already over needs nothing.
     pub fn kill_command(&mut self, id: &ExecutionId) -> Result<(), Error> {
         match self.state.commands.get(id) {
+            Some((RunningCommand { task_id: Some(task), .. }, Starter::Provider)) => {
+                self.cancel_task(&task.clone())
+            }
             Some((_, Starter::Provider)) => {
                 let detail =
                     format!("{id} is run by the provider, and only a Stop of a turn ends it");
@@ -122,7 +147,7 @@ impl Machine {
         }
         let cwd = cwd.unwrap_or_else(|| self.state.origin.cwd.clone());
         let launch = Launch { command, cwd, pty: false, timeout: None };
-        let id = self.record_command_start(&launch, Starter::Provider, Some(row));
+        let id = self.record_command_start(&launch, Starter::Provider, Caller::Row(row));
         self.jobs.observed.insert(item, id.clone());
         self.effects.push(Effect::Observe(id, Observation::Began(launch)));
     }
@@ -152,7 +177,7 @@ impl Machine {
         &mut self,
         launch: Launch,
         by: Starter,
-        row: Option<RowId>,
+        caller: Caller,
     ) -> Result<ExecutionId, Error> {
         self.check_open()?;
         if launch.command.trim().is_empty() {
@@ -168,17 +193,22 @@ impl Machine {
             return Err(Error::new(ErrorKind::SessionBusy, detail).with_hint("kill one first"));
         }
         let hides_keys = by == Starter::Model;
-        let id = self.record_command_start(&launch, by, row);
+        let id = self.record_command_start(&launch, by, caller);
         self.effects.push(Effect::Execute { id: id.clone(), launch, hides_keys });
         Ok(id)
     }
 
-    fn record_command_start(
+    pub(super) fn record_command_start(
         &mut self,
         launch: &Launch,
         by: Starter,
-        row_id: Option<RowId>,
+        caller: Caller,
     ) -> ExecutionId {
+        let (row_id, task_id) = match caller {
+            Caller::Client => (None, None),
+            Caller::Row(row) => (Some(row), None),
+            Caller::Task(task) => (None, Some(task)),
+        };
         let execution_id = ExecutionId::numbered(self.next_seq());
         let command = RunningCommand {
             execution_id: execution_id.clone(),
@@ -186,6 +216,7 @@ impl Machine {
             cwd: launch.cwd.clone(),
             background: launch.timeout.is_none(),
             row_id,
+            task_id,
         };
         self.record(Entry::CommandStarted { command, by });
         execution_id

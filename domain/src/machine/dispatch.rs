@@ -142,7 +142,8 @@ impl Machine {
     fn hand_over(&mut self, input: &InputId, purpose: Purpose) -> Option<Outgoing> {
         let room =
             limits::PROMPT_CHARS.saturating_sub(self.state.submissions.get(input)?.content.chars());
-        let preface = preface(&self.state.commands.pending_blocks(), room);
+        let blocks = preface(&self.state.commands.pending_blocks(), room);
+        let preface = self.briefing.iter().cloned().chain(blocks).reduce(|all, more| all + &more);
         let into = self.state.transcript.live_id().cloned();
         self.record(Entry::Sent { input: input.clone(), into, preface });
         let content = self.state.submissions.get(input)?.as_sent();

@@ -6,7 +6,7 @@ use super::StopOutcome;
 use crate::client::{Decision, Event, TurnStatus};
 use crate::command::Launch;
 use crate::failure::Failure;
-use crate::ids::{ExecutionId, TurnId};
+use crate::ids::{ExecutionId, TaskId, TurnId};
 use crate::journal::Record;
 use crate::provider::{Conversation, Handle, Outgoing};
 
@@ -17,13 +17,9 @@ pub enum Effect {
     Store(Record),
     Sync,
     Publish(Event),
-    /// Start the provider, then call `connected` or `connect_failed`.
-    Connect,
-    Command(Command),
-    /// End the provider in good order, or stop starting it. Then call `disconnected`.
-    Retire,
-    /// End the provider by force. Then call `disconnected`.
-    Kill,
+    Provider(Order),
+    /// The same for a side agent's own provider. What follows goes to `with_task`.
+    TaskProvider(TaskId, Order),
     /// Run a command and record its output. Then call `command_ended`.
     Execute {
         id: ExecutionId,
@@ -36,6 +32,17 @@ pub enum Effect {
     /// Answer everyone who waits for a Stop.
     Stopped(StopOutcome),
     Log(TurnLog),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Order {
+    /// Start the provider, then call `connected` or `connect_failed`.
+    Connect,
+    Command(Command),
+    /// End the provider in good order, or stop starting it. Then call `disconnected`.
+    Retire,
+    /// End the provider by force. Then call `disconnected`.
+    Kill,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use super::flight::Purpose;
 use super::turn::Ending;
-use super::{Audience, Effect, Machine, Moment, Phase};
+use super::{Audience, Machine, Moment, Order, Phase};
 use crate::failure::{Failure, FailureReason, ProviderError};
 use crate::ids::InputId;
 use crate::journal::Entry;
@@ -45,6 +45,11 @@ impl Machine {
         self.proceed();
     }
 
+    /// Comes before `connected`, if the thread is a copy of the session's.
+    pub fn forked(&mut self) {
+        self.briefing = None;
+    }
+
     pub fn connect_failed(&mut self, error: &ProviderError) {
         self.fail_start(self.redact(error));
         self.link = Link::Down;
@@ -80,11 +85,11 @@ impl Machine {
             Link::Up { .. } => return true,
             Link::Down => {
                 self.link = Link::Connecting { since: self.now.moment };
-                self.effects.push(Effect::Connect);
+                self.order(Order::Connect);
             }
             Link::Unconfirmed => {
                 self.link = Link::EndingAgain;
-                self.effects.push(Effect::Kill);
+                self.order(Order::Kill);
             }
             Link::Connecting { .. } | Link::Ending | Link::EndingAgain => {}
         }
@@ -93,12 +98,12 @@ impl Machine {
 
     pub(super) fn kill_provider(&mut self) {
         self.link = Link::Ending;
-        self.effects.push(Effect::Kill);
+        self.order(Order::Kill);
     }
 
     pub(super) fn retire_if_idle(&mut self) {
         let retire_at = match self.link {
-            Link::Up { .. } if self.has_work() => None,
+            Link::Up { .. } if self.has_work() || self.audience == Audience::Parent => None,
             Link::Up { retire_at } if self.audience == Audience::Watching => {
                 retire_at.or(Some(self.now.moment.plus(limits::PROVIDER_IDLE)))
             }
@@ -109,7 +114,7 @@ impl Machine {
         if retire_at.is_some_and(|deadline| self.has_come(deadline)) {
             self.give_up_on_answers();
             self.link = Link::Ending;
-            self.effects.push(Effect::Retire);
+            self.order(Order::Retire);
         } else {
             self.link = Link::Up { retire_at };
         }

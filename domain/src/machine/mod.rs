@@ -12,14 +12,17 @@ mod flight;
 mod link;
 mod output;
 mod recovery;
+mod relay;
 mod requests;
+mod side;
 mod stop;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod time;
 mod turn;
 
-pub use effect::{Command, Effect, Observation, TurnLog};
+pub use effect::{Command, Effect, Observation, Order, TurnLog};
 pub use recovery::OnRestart;
 pub use requests::check_changes;
 pub use stop::StopOutcome;
@@ -29,6 +32,7 @@ use self::commands::Jobs;
 use self::dispatch::Backoff;
 use self::flight::Flight;
 use self::link::Link;
+use self::side::Side;
 use self::stop::Stop;
 use self::turn::Work;
 use crate::client::{ApprovalPolicy, Snapshot};
@@ -57,6 +61,9 @@ pub struct Machine {
     stop: Option<Stop>,
     backoff: Backoff,
     audience: Audience,
+    sides: Vec<Side>,
+    /// Goes before a side agent's message, for want of the conversation itself.
+    briefing: Option<String>,
 }
 
 /// What a host decides for all of its sessions.
@@ -97,6 +104,8 @@ enum Phase {
 enum Audience {
     Watching,
     Nobody,
+    /// This is a side agent. Its session answers its approvals, and says when it ends.
+    Parent,
     /// The host is shutting down, so nothing new begins.
     Leaving,
 }
@@ -111,6 +120,7 @@ impl Machine {
     }
 
     pub fn take_effects(&mut self) -> Vec<Effect> {
+        self.relay_sides();
         std::mem::take(&mut self.effects)
     }
 
@@ -120,17 +130,20 @@ impl Machine {
         [stop, self.compaction_deadline(), self.backoff.until, self.link.retire_at()]
             .into_iter()
             .flatten()
+            .chain(self.sides.iter().filter_map(|side| side.machine.next_deadline()))
             .min()
     }
 
     /// Sets the time of the next input.
     pub fn set_time(&mut self, now: Now) {
         self.now = now;
+        self.sides.iter_mut().for_each(|side| side.machine.set_time(now));
     }
 
     /// Sets the time, and acts on the deadlines that it has reached.
     pub fn advance(&mut self, now: Now) {
         self.now = now;
+        self.sides.iter_mut().for_each(|side| side.machine.advance(now));
         if self.next_deadline().is_some_and(|deadline| self.has_come(deadline)) {
             self.backoff.until.take_if(|until| *until <= now.moment);
             self.expire_compaction();
@@ -155,12 +168,13 @@ impl Machine {
                 && (!self.flights.is_empty() || self.state.has_queued_work()))
     }
 
-    /// Whether the session can be given up: no work, command, subscriber or provider.
+    /// Whether the session can be given up: no work, command, side agent, subscriber or provider.
     pub fn is_at_rest(&self) -> bool {
         !self.has_work()
             && self.state.commands.running.is_empty()
+            && self.sides.is_empty()
             && match self.audience {
-                Audience::Watching => false,
+                Audience::Watching | Audience::Parent => false,
                 Audience::Nobody => self.link == Link::Down,
                 Audience::Leaving => matches!(self.link, Link::Down | Link::Unconfirmed),
             }
@@ -226,7 +240,11 @@ impl Machine {
     }
 
     fn command(&mut self, command: Command) {
-        self.effects.push(Effect::Command(command));
+        self.effects.push(Effect::Provider(Order::Command(command)));
+    }
+
+    fn order(&mut self, order: Order) {
+        self.effects.push(Effect::Provider(order));
     }
 
     fn next_seq(&self) -> u64 {

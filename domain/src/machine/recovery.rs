@@ -57,6 +57,7 @@ impl Machine {
     pub fn shut_down(&mut self) {
         self.audience = Audience::Leaving;
         self.end_commands(|_| true);
+        self.sides.iter_mut().for_each(|side| side.machine.shut_down());
         self.begin_stop(None);
         self.proceed();
     }
@@ -72,7 +73,7 @@ impl Machine {
         self.own_failure(FailureReason::HostRestarted, "the host shut down first")
     }
 
-    fn restart_failure(&self) -> Failure {
+    pub(super) fn restart_failure(&self) -> Failure {
         self.own_failure(FailureReason::HostRestarted, "the host ended first")
     }
 
@@ -83,7 +84,7 @@ impl Machine {
         }
     }
 
-    fn recovered(state: SessionState, rules: Rules, fence: Fence, now: Now) -> Self {
+    pub(super) fn recovered(state: SessionState, rules: Rules, fence: Fence, now: Now) -> Self {
         let transcript = &state.transcript;
         let started_ms = transcript.live.as_ref().map_or(u64::MAX, |live| live.started_ms);
         let ran_for = Duration::from_millis(state.latest.at_ms.saturating_sub(started_ms));
@@ -107,6 +108,8 @@ impl Machine {
             stop: None,
             backoff: Default::default(),
             audience: Audience::Nobody,
+            sides: Vec::new(),
+            briefing: None,
         };
         let flights = machine.state.submissions.sent().map(|sent| {
             let purpose = if sent.steered_into.is_some() { Purpose::Steer } else { Purpose::Open };
@@ -116,6 +119,7 @@ impl Machine {
         let failure = (!machine.flights.is_empty()).then(|| machine.restart_failure());
         machine.abandon_turn(failure.as_ref(), Ending::Interrupted);
         machine.lose_commands();
+        machine.lose_tasks();
         // They ended with their host.
         machine.effects.retain(|effect| !matches!(effect, Effect::EndCommand(_)));
         machine

@@ -105,7 +105,7 @@ impl Machine {
         Ok(())
     }
 
-    fn enqueue(
+    pub(super) fn enqueue(
         &mut self,
         input: InputId,
         mode: Mode,
@@ -131,7 +131,7 @@ impl Machine {
         Ok(())
     }
 
-    fn unused_input_id(&self) -> InputId {
+    pub(super) fn unused_input_id(&self) -> InputId {
         let mut number = u128::from(self.next_seq());
         while self.state.submissions.get(&InputId::from_number(number)).is_some() {
             number += 1;

@@ -72,7 +72,7 @@ impl Machine {
         self.flights.iter_mut().for_each(|flight| flight.stopped = true);
         self.backoff = Default::default();
         if meant.is_none() {
-            self.end_commands(|command| !command.background);
+            self.end_commands(|command| !command.background && command.task_id.is_none());
         }
         self.begin_stop(None);
         let outcome = self.stop.is_none().then_some(StopOutcome::Idle);

@@ -155,7 +155,8 @@ impl Machine {
     pub(super) fn end_turn(&mut self, ending: Ending) {
         let verdict = self.stop.as_mut().and_then(|stop| stop.verdict.take());
         let ending = verdict.map_or(ending, Ending::Failed);
-        self.close_approvals();
+        self.work.asks.clear();
+        self.close_approvals(None);
         self.end_commands(|command| command.row_id.is_some() && !command.background);
         self.close_rows(&ending);
         self.draw_compaction_outcome(&ending);

@@ -39,6 +39,14 @@ impl SessionState {
         Conversation { model: self.model.clone(), summary, earlier_turns, current_turn, sending }
     }
 
+    /// The conversation as one list, with the messages that are on their way to the provider.
+    pub(crate) fn messages(&self) -> Vec<Message> {
+        let sending = self.submissions.sent().map(|sent| sent.id.clone()).collect();
+        let Conversation { summary, earlier_turns, current_turn, .. } = self.conversation(sending);
+        let turns = earlier_turns.into_iter().flatten().chain(current_turn);
+        summary.map(Message::assistant).into_iter().chain(turns).collect()
+    }
+
     /// Every text that a provider has seen, or may have.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
         let prompts = self.submissions.all().iter();
@@ -70,7 +78,10 @@ impl SessionState {
             (RowKind::Assistant, _) if !row.text.trim().is_empty() => {
                 messages.push(self.assistant_message(row.id, &row.text));
             }
-            (RowKind::Tool, Some(ToolUse { call_id: Some(id), name, arguments, result, .. })) => {
+            (RowKind::Tool, Some(ToolUse { call_id, name, arguments, result, .. })) => {
+                // An agent's calls have no ids, and are listed only for its side agents.
+                let stand_in = || (!self.route.capabilities.stateless).then(|| row.id.to_string());
+                let Some(id) = &call_id.clone().or_else(stand_in) else { return };
                 let is_speaker = |message: &&mut Message| message.role != Role::Tool;
                 let speaker = messages.iter_mut().rfind(is_speaker).map(|message| message.role);
                 if self.rounds.contains_key(&row.id) || speaker != Some(Role::Assistant) {

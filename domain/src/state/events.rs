@@ -1,8 +1,8 @@
 //! The events that a record stands for. Live and replayed events both come from here.
 
 use super::SessionState;
-use crate::client::{Cursor, Delivery, Event, EventKind, RowKind};
-use crate::ids::{InputId, RowId, SessionId};
+use crate::client::{Cursor, Delivery, Event, EventKind, RowKind, TaskKind};
+use crate::ids::{InputId, RowId, SessionId, TaskId};
 use crate::journal::{Entry, Record};
 
 /// The events after `cursor`, or `None` if it names no record of this journal.
@@ -74,6 +74,10 @@ impl SessionState {
                 )
             }
             Entry::TurnEnded(turn) => only(Some(EventKind::TurnComplete(turn.clone()))),
+            Entry::TaskStarted { task, .. } => {
+                only(self.tasks.get(task).cloned().map(EventKind::TaskStart))
+            }
+            Entry::TaskEnded(result) => only(self.task_end(&result.task_id)),
             Entry::Updated(changes) => only(Some(EventKind::SessionUpdated(changes.clone()))),
             Entry::Created { .. }
             | Entry::Rerouted(_)
@@ -91,6 +95,15 @@ impl SessionState {
             Delivery::Accepted { .. } => EventKind::InputAccepted(receipt),
             Delivery::Rejected { .. } => EventKind::InputRejected(receipt),
             Delivery::Unknown { .. } => EventKind::InputUnknown(receipt),
+        })
+    }
+
+    fn task_end(&self, id: &TaskId) -> Option<EventKind> {
+        let task = self.tasks.get(id)?;
+        Some(match task.kind {
+            TaskKind::Background => EventKind::BackgroundComplete(task.result()),
+            TaskKind::Btw => EventKind::BtwComplete(task.result()),
+            TaskKind::Preview => EventKind::PreviewRestartComplete(task.result()),
         })
     }
 

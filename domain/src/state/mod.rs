@@ -8,6 +8,7 @@ mod context;
 mod events;
 mod snapshot;
 mod submissions;
+mod tasks;
 mod transcript;
 
 pub use events::events_after;
@@ -20,6 +21,7 @@ use self::approvals::Approvals;
 use self::commands::Commands;
 use self::context::Round;
 use self::submissions::Submissions;
+use self::tasks::Tasks;
 use self::transcript::Transcript;
 use crate::client::TurnStatus;
 use crate::failure::Failure;
@@ -40,6 +42,7 @@ pub struct SessionState {
     pub(crate) transcript: Transcript,
     pub(crate) approvals: Approvals,
     pub(crate) commands: Commands,
+    pub(crate) tasks: Tasks,
     rounds: BTreeMap<RowId, Round>,
     last_failure: Option<Failure>,
 }
@@ -58,6 +61,7 @@ impl SessionState {
             transcript: Transcript::default(),
             approvals: Approvals::default(),
             commands: Commands::default(),
+            tasks: Tasks::default(),
             rounds: BTreeMap::new(),
             last_failure: None,
         };
@@ -71,6 +75,7 @@ impl SessionState {
         self.transcript.apply(record, &self.submissions);
         self.approvals.apply(&record.entry);
         self.commands.apply(&record.entry);
+        self.tasks.apply(&record.entry);
         match &record.entry {
             Entry::Round { first, replay } => {
                 self.rounds.insert(*first, Round { replay: replay.clone(), issuer: self.issuer() });
@@ -97,6 +102,10 @@ impl SessionState {
 
     pub fn has_queued_work(&self) -> bool {
         self.submissions.queued().next().is_some()
+    }
+
+    pub fn has_running_tasks(&self) -> bool {
+        self.tasks.running().next().is_some()
     }
 
     pub fn running_commands(&self) -> Vec<ExecutionId> {

@@ -16,9 +16,11 @@ pub enum Extent {
 
 impl SessionState {
     pub fn snapshot(&self, fence: Fence, extent: Extent) -> Snapshot {
-        let (rows, receipts) = match extent {
-            Extent::Recent => (limits::SNAPSHOT_ROWS, limits::SNAPSHOT_RECEIPTS),
-            Extent::Whole => (usize::MAX, usize::MAX),
+        let (rows, receipts, tasks) = match extent {
+            Extent::Recent => {
+                (limits::SNAPSHOT_ROWS, limits::SNAPSHOT_RECEIPTS, limits::SNAPSHOT_TASKS)
+            }
+            Extent::Whole => (usize::MAX, usize::MAX, usize::MAX),
         };
         let MessagePage { messages, next_page } = self.page(None, rows);
         let live_turn_id = self.transcript.live_id().cloned();
@@ -42,6 +44,7 @@ impl SessionState {
             next_page,
             submissions: self.submissions.of_interest(receipts).map(Submission::receipt).collect(),
             approvals: self.approvals.pending.clone(),
+            tasks: self.tasks.of_interest(tasks).cloned().collect(),
             executions: self.commands.running.iter().map(|(command, _)| command.clone()).collect(),
             last_failure: self.last_failure.clone(),
             damage: Vec::new(),

@@ -6,7 +6,9 @@ use turnkeep_domain::machine::Machine;
 use turnkeep_ports::provider::Handle;
 
 use crate::host::executions::Watcher;
-use crate::{Cursor, Error, ExecutionId, Interrupt, Resumed, Snapshot, StopOutcome, Subscription};
+use crate::{
+    Cursor, Error, ExecutionId, Interrupt, Resumed, Snapshot, StopOutcome, Subscription, TaskId,
+};
 
 pub(in crate::host) type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
@@ -21,6 +23,7 @@ pub(in crate::host) enum Request {
     Stop(Interrupt, Reply<StopOutcome>),
     Delete(Reply<()>),
     RunForModel {
+        task: Option<TaskId>,
         item: Handle,
         launch: Launch,
         watcher: Watcher,

@@ -17,8 +17,8 @@ use self::executions::ExecutionsTool;
 use self::terminal::TerminalTool;
 use super::Shared;
 use super::session::{Reply, Request};
-use crate::Toolset;
 use crate::history::Scope;
+use crate::{TaskId, Toolset};
 
 pub(super) struct Equipment {
     pub terminal: Option<Arc<dyn Terminal>>,
@@ -40,39 +40,55 @@ impl Default for Equipment {
     }
 }
 
-/// One session's tools. An embedder's tool takes the place of a built-in one of its name.
-pub(super) fn for_session(
-    shared: &Shared,
-    toolsets: Option<&[Toolset]>,
-    scope: &Scope,
-    address: &WeakUnboundedSender<Request>,
-) -> Vec<Arc<dyn Tool>> {
-    let equipment = &shared.equipment;
-    let mut tools = equipment.tools.clone();
-    let wants_terminal = toolsets.unwrap_or(&equipment.toolsets).contains(&Toolset::Terminal);
-    if wants_terminal && equipment.terminal.is_some() {
-        let session = || OwnSession(address.clone());
-        let terminal: Arc<dyn Tool> = Arc::new(TerminalTool(session()));
-        let executions = shared.archive.history().cloned().map(|history| {
-            Arc::new(ExecutionsTool { session: session(), history, scope: scope.clone() })
-                as Arc<dyn Tool>
-        });
-        for tool in [terminal].into_iter().chain(executions) {
-            if !tools.iter().any(|own| own.spec().name == tool.spec().name) {
-                tools.push(tool);
+impl Shared {
+    /// One session's tools. An embedder's tool takes the place of a built-in one of its name.
+    pub(super) fn tools(
+        &self,
+        toolsets: Option<&[Toolset]>,
+        scope: &Scope,
+        session: &OwnSession,
+    ) -> Vec<Arc<dyn Tool>> {
+        let mut tools = self.equipment.tools.clone();
+        if toolsets.unwrap_or(&self.equipment.toolsets).contains(&Toolset::Terminal) {
+            for tool in self.terminal_tools(scope, session) {
+                if !tools.iter().any(|own| own.spec().name == tool.spec().name) {
+                    tools.push(tool);
+                }
             }
         }
+        tools
     }
-    tools
+
+    /// `terminal` and `executions`, or the embedder's tools of those names, and no others.
+    pub(super) fn terminal_tools(&self, scope: &Scope, session: &OwnSession) -> Vec<Arc<dyn Tool>> {
+        if self.equipment.terminal.is_none() {
+            return Vec::new();
+        }
+        let terminal: Arc<dyn Tool> = Arc::new(TerminalTool(session.clone()));
+        let executions = self.archive.history().cloned().map(|history| {
+            Arc::new(ExecutionsTool { session: session.clone(), history, scope: scope.clone() })
+                as Arc<dyn Tool>
+        });
+        let or_embedders = |tool: Arc<dyn Tool>| {
+            let own = self.equipment.tools.iter().find(|own| own.spec().name == tool.spec().name);
+            own.cloned().unwrap_or(tool)
+        };
+        [terminal].into_iter().chain(executions).map(or_embedders).collect()
+    }
 }
 
 /// A built-in tool's way to the session that it serves.
-struct OwnSession(WeakUnboundedSender<Request>);
+#[derive(Clone)]
+pub(super) struct OwnSession {
+    pub address: WeakUnboundedSender<Request>,
+    /// The side agent that calls the tool.
+    pub task: Option<TaskId>,
+}
 
 impl OwnSession {
     async fn ask<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Result<T, ToolError> {
         let (reply, answer) = oneshot::channel();
-        self.0
+        self.address
             .upgrade()
             .and_then(|session| session.send(request(reply)).ok())
             .ok_or_else(closed)?;

@@ -64,7 +64,9 @@ impl Tool for TerminalTool {
         let is_background = launch.timeout.is_none();
         let ((spawned, has_spawned), (finished, end)) = (oneshot::channel(), oneshot::channel());
         let watcher = Watcher { spawned, finished };
-        let id = self.0.ask(|reply| Request::RunForModel { item, launch, watcher, reply }).await?;
+        let task = self.0.task.clone();
+        let id =
+            self.0.ask(|reply| Request::RunForModel { task, item, launch, watcher, reply }).await?;
         if is_background && has_spawned.await.is_ok() {
             return Ok(format!("[{id}: started in the background]"));
         }

@@ -21,7 +21,7 @@ fn result(rig: &mut Rig, id: &str, text: &str) {
 
 fn run_for(rig: &mut Rig, id: &str, timeout: Option<Duration>) -> Option<ExecutionId> {
     let launch = Launch { command: "make".into(), cwd: "/a".into(), pty: false, timeout };
-    rig.with(|machine| machine.run_for_model(&Handle::new(id), launch)).ok()
+    rig.with(|machine| machine.run_for_model(None, &Handle::new(id), launch)).ok()
 }
 
 fn finish(rig: &mut Rig, id: &ExecutionId, end: End, output: &str, cwd: Option<&str>) {

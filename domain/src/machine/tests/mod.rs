@@ -9,3 +9,4 @@ mod requests;
 mod rig;
 mod stateless;
 mod stop;
+mod tasks;

@@ -10,7 +10,7 @@ use crate::failure::{FailureReason, ProviderError};
 use crate::ids::{Fence, InputId, SessionId};
 use crate::journal::{Entry, Origin, Record, Route, Stamp};
 use crate::machine::{
-    Command, Effect, Machine, Moment, Now, Observation, Rules, StopOutcome, TurnLog,
+    Command, Effect, Machine, Moment, Now, Observation, Order, Rules, StopOutcome, TurnLog,
 };
 use crate::provider::{Answer, Capabilities, Conversation, Handle, Outcome, Report, TextKind};
 use crate::state::{Extent, SessionState};
@@ -21,6 +21,7 @@ pub const AGENT: Capabilities = Capabilities {
     compact: true,
     approvals: true,
     history: true,
+    fork: false,
     stateless: false,
 };
 pub const MODEL: Capabilities = Capabilities { stateless: true, ..AGENT };
@@ -234,8 +235,8 @@ impl Rig {
                 return self.events.push(event);
             }
             Effect::Log(log) => return self.logs.push(log),
-            Effect::Connect => "connect".to_owned(),
-            Effect::Retire => "retire".to_owned(),
+            Effect::Provider(order) => self.ordered(order),
+            Effect::TaskProvider(task, order) => format!("{task}: {}", self.ordered(order)),
             Effect::Execute { id, launch, .. } => {
                 assert_eq!(self.synced, self.journal.len());
                 format!("execute {id} {} in {}", launch.command, launch.cwd)
@@ -245,15 +246,22 @@ impl Rig {
                 format!("observe {id} {}", launch.command)
             }
             Effect::Observe(id, observation) => format!("observe {id} {observation:?}"),
-            Effect::Kill => "kill".to_owned(),
             Effect::Stopped(outcome) => format!("stopped {outcome:?}"),
-            Effect::Command(command) => {
+        };
+        self.calls.push(call);
+    }
+
+    fn ordered(&self, order: Order) -> String {
+        match order {
+            Order::Connect => "connect".to_owned(),
+            Order::Retire => "retire".to_owned(),
+            Order::Kill => "kill".to_owned(),
+            Order::Command(command) => {
                 let unsynced = &self.journal[self.synced..];
                 assert!(!unsynced.iter().any(|record| record.entry.needs_sync()), "{command:?}");
                 describe(command)
             }
-        };
-        self.calls.push(call);
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use turnkeep_domain::client::{Event, EventKind};
 use turnkeep_domain::journal::Record;
-use turnkeep_domain::machine::{Effect, StopOutcome};
+use turnkeep_domain::machine::{Effect, Order, StopOutcome};
 
 use super::requests::Reply;
 use crate::config::Kind;
@@ -27,18 +27,18 @@ impl World {
             }
             Effect::Sync => self.sync(),
             Effect::Publish(event) => self.publish(&event)?,
-            Effect::Connect => self.connect()?,
-            Effect::Command(command) => {
+            Effect::Provider(Order::Connect) => self.connect()?,
+            Effect::Provider(Order::Command(command)) => {
                 self.env.note("sends", || words::command(&command));
                 self.oracle.commanded(&command, &session.stops, &mut self.env)?;
                 self.provider.send(command, &mut self.env);
             }
-            Effect::Retire => {
+            Effect::Provider(Order::Retire) => {
                 self.env.note("host", || "retires the provider".to_owned());
                 self.env.count(Situation::ProviderRetired);
                 self.provider.end(&mut self.env);
             }
-            Effect::Kill => {
+            Effect::Provider(Order::Kill) => {
                 self.env.note("host", || "kills the provider".to_owned());
                 if self.provider.is_up() {
                     self.oracle.ends_turn()?;
@@ -54,8 +54,9 @@ impl World {
                 });
                 self.oracle.stops_answered(session.stops.drain(..))?;
             }
-            // No client or provider here runs a command.
+            // No client or provider here runs a command or a side agent.
             Effect::Log(_)
+            | Effect::TaskProvider(..)
             | Effect::Execute { .. }
             | Effect::EndCommand(_)
             | Effect::Observe(..) => {}

@@ -15,6 +15,7 @@ const METHODS: &[(&str, &[&str])] = &[
     ("model/list", &[]),
     ("thread/start", &[]),
     ("thread/resume", &["threadId"]),
+    ("thread/fork", &["threadId"]),
     ("thread/read", &["threadId"]),
     ("thread/turns/list", &["threadId"]),
     ("thread/items/list", &["threadId"]),
@@ -95,6 +96,9 @@ impl World {
             "thread/resume" if is_oldest && call.params["excludeTurns"] == true => {
                 Some("thread/resume.excludeTurns")
             }
+            "thread/fork" if is_oldest && call.params["excludeTurns"] == true => {
+                Some("thread/fork.excludeTurns")
+            }
             _ => None,
         };
         if let Some(name) = experiment.filter(|_| client["experimentalApi"] != true) {
@@ -115,6 +119,7 @@ impl World {
             }
             "model/list" => call.reply(history::page(call, MODELS.iter().map(model), 2)?),
             "thread/start" => self.start_thread(call),
+            "thread/fork" => self.fork_thread(call)?,
             "thread/resume" => {
                 let wire = self.processes[call.wire.process].wire.clone();
                 self.stored(call, "no rollout found for thread id")?.resume(wire, call)?;
@@ -163,16 +168,34 @@ impl World {
         self.current = Some(id);
     }
 
+    /// The copy sees a running turn as interrupted, and the original is left as it is.
+    fn fork_thread(&mut self, call: &Call) -> Result<(), Refusal> {
+        let wants_turns = call.params["ephemeral"] == true && call.params["excludeTurns"] != true;
+        if wants_turns && self.version != Version::V0_147_0 {
+            return Err(Refusal::invalid(
+                "ephemeral paginated thread/fork requires `excludeTurns`",
+            ));
+        }
+        let mut turns = self.stored(call, "no rollout found for thread id")?.turns.clone();
+        for turn in turns.iter_mut().filter(|turn| turn.status == "inProgress") {
+            turn.status = "interrupted";
+        }
+        self.start_thread(call);
+        if let Some(copy) = self.threads.last_mut() {
+            copy.inherit(turns);
+        }
+        Ok(())
+    }
+
     fn loaded(&mut self, call: &Call) -> Result<&mut Thread, Refusal> {
         let id = call.text("threadId");
         let thread = self.threads_of(call.wire.process).find(|thread| thread.id == id);
         thread.ok_or_else(|| Refusal::invalid(format!("thread not found: {id}")))
     }
 
-    /// A thread is stored from its first turn on.
     fn stored(&mut self, call: &Call, otherwise: &str) -> Result<&mut Thread, Refusal> {
         let id = call.text("threadId");
-        let thread = self.threads.iter_mut().find(|t| t.id == id && !t.turns.is_empty());
+        let thread = self.threads.iter_mut().find(|t| t.id == id && t.is_stored());
         thread.ok_or_else(|| Refusal::invalid(format!("{otherwise} {id}")))
     }
 }

@@ -18,6 +18,7 @@ pub(super) struct Thread {
     ids_made: u64,
 }
 
+#[derive(Clone)]
 pub(super) struct Turn {
     pub id: String,
     pub status: &'static str,
@@ -99,6 +100,17 @@ impl Thread {
         Ok(())
     }
 
+    pub fn inherit(&mut self, turns: Vec<Turn>) {
+        // Past every id that the original can have made.
+        self.ids_made += 1_000_000;
+        self.turns = turns;
+    }
+
+    /// A thread is stored from its first turn on.
+    pub fn is_stored(&self) -> bool {
+        !self.turns.is_empty() && self.settings["ephemeral"] != true
+    }
+
     pub fn unload(&mut self) {
         (self.writer, self.status, self.live) = (None, "notLoaded", Live::default());
         for turn in self.turns.iter_mut().filter(|turn| turn.status == "inProgress") {
@@ -111,7 +123,8 @@ impl Thread {
     }
 
     pub fn adopt_settings(&mut self, call: &Call) {
-        let named = ["cwd", "model", "approvalPolicy", "sandbox", "developerInstructions"];
+        let named =
+            ["cwd", "model", "approvalPolicy", "sandbox", "developerInstructions", "ephemeral"];
         for name in named.into_iter().filter(|name| !call.params[name].is_null()) {
             self.settings[name] = call.params[name].clone();
         }

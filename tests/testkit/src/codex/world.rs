@@ -95,7 +95,7 @@ impl World {
             ended.wire.send(Output::Exit(exit.clone()));
             ended.exit = Some(exit);
             self.threads_of(process).for_each(Thread::unload);
-            self.threads.retain(|thread| thread.writer.is_some() || !thread.turns.is_empty());
+            self.threads.retain(|thread| thread.writer.is_some() || thread.is_stored());
         }
     }
 

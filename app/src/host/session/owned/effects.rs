@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use turnkeep_domain::machine::Effect;
-use turnkeep_ports::provider::Setup;
+use turnkeep_domain::machine::{Effect, Order};
 use turnkeep_ports::{FailureReason, ProviderError};
 
 use super::Owned;
 use crate::host::link::Manner;
 use crate::host::session::request::answer;
-use crate::host::tools;
 use crate::host::turn_log::{self, Retained};
-use crate::{Error, StopOutcome, TurnStatus};
+use crate::{Error, StopOutcome, TaskId, TurnStatus};
 
 impl Owned {
     pub(super) async fn flush(&mut self) -> Result<(), Error> {
@@ -27,12 +25,8 @@ impl Owned {
                 _ if stored.is_err() => {}
                 Effect::Store(_) | Effect::Sync => {}
                 Effect::Publish(event) => self.subscribers.publish(&event),
-                Effect::Connect => {
-                    self.link.connect(Arc::clone(&self.shared.provider), self.setup())
-                }
-                Effect::Command(command) => self.link.send(command),
-                Effect::Retire => self.link.end(Manner::Orderly),
-                Effect::Kill => self.link.end(Manner::Forced),
+                Effect::Provider(order) => self.order(None, order),
+                Effect::TaskProvider(task, order) => self.order(Some(task), order),
                 Effect::Execute { id, launch, hides_keys } => {
                     self.executions.execute(id, launch, hides_keys)
                 }
@@ -42,12 +36,15 @@ impl Owned {
                 Effect::Log(log) => turn_log::write(&self.id, &log, Retained::Yes),
             }
         }
+        if stored.is_ok() {
+            self.links.keep_tasks(|task| self.machine.task_state(task).is_some());
+        }
         stored
     }
 
     /// Storage failed, so everything that runs is ended. The next owner recovers as after a crash.
     pub(super) async fn abandon(&mut self, error: &Error) {
-        let (is_gone, ()) = tokio::join!(self.link.kill(), self.executions.end_all());
+        let (is_gone, ()) = tokio::join!(self.links.kill(), self.executions.end_all());
         let failure = ProviderError::new(FailureReason::StorageUnavailable, &error.detail)
             .redact(&self.shared.rules.redactor, []);
         tracing::warn!(session_id = %self.id, %failure, "the session could not be stored");
@@ -72,17 +69,15 @@ impl Owned {
         self.stoppers.drain(..).for_each(|reply| answer(reply, Ok(outcome)));
     }
 
-    fn setup(&self) -> Setup {
-        let state = self.machine.state();
-        let mut setup = Setup::new(self.id.clone(), state.origin.cwd.clone());
-        setup.model = state.model.clone();
-        setup.instructions = self.shared.rules.instructions.clone();
-        let toolsets = state.origin.toolsets.as_deref();
-        setup.tools =
-            tools::for_session(&self.shared, toolsets, self.executions.scope(), &self.address);
-        setup.thread = state.thread.clone();
-        setup.has_history = state.has_history();
-        setup.unknown = state.unknown_inputs();
-        setup
+    fn order(&mut self, task: Option<TaskId>, order: Order) {
+        match order {
+            Order::Connect => {
+                let setup = self.setup(task.as_ref());
+                self.links.of(task).connect(Arc::clone(&self.shared.provider), setup);
+            }
+            Order::Command(command) => self.links.of(task).send(command),
+            Order::Retire => self.links.of(task).end(Manner::Orderly),
+            Order::Kill => self.links.of(task).end(Manner::Forced),
+        }
     }
 }

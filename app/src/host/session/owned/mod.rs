@@ -1,7 +1,9 @@
 //! A session while this host owns it: taken, fed its inputs, and let go.
 
 mod effects;
+mod links;
 mod requests;
+mod setup;
 
 use std::sync::Arc;
 
@@ -10,16 +12,17 @@ use turnkeep_domain::machine::{Effect, Machine, TurnLog};
 use turnkeep_domain::state::SessionState;
 use turnkeep_ports::journal::StoreError;
 
+use self::links::Links;
 use super::Mailbox;
 use super::request::{Reply, Request, answer};
 use crate::host::Shared;
 use crate::host::archive::refusal;
 use crate::host::clock::{Clock, sleep_until};
 use crate::host::executions::{Executions, Progress};
-use crate::host::link::{Link, LinkEvent};
+use crate::host::link::LinkEvent;
 use crate::host::subscription::Subscribers;
 use crate::host::writer::Writer;
-use crate::{Error, ErrorKind, Event, EventKind, SessionId, StopOutcome};
+use crate::{Error, ErrorKind, Event, EventKind, SessionId, StopOutcome, TaskId};
 
 pub(super) struct Owned {
     shared: Arc<Shared>,
@@ -28,7 +31,7 @@ pub(super) struct Owned {
     clock: Clock,
     machine: Machine,
     writer: Writer,
-    link: Link,
+    links: Links,
     executions: Executions,
     subscribers: Subscribers,
     stoppers: Vec<Reply<StopOutcome>>,
@@ -68,7 +71,7 @@ impl Owned {
             address,
             clock,
             executions,
-            link: Link::default(),
+            links: Links::default(),
             subscribers: Subscribers::default(),
             stoppers: Vec::new(),
             deleter: None,
@@ -125,7 +128,7 @@ impl Owned {
             let deadline = self.machine.next_deadline().map(|at| self.clock.instant_of(at));
             tokio::select! {
                 Some(request) = mailbox.inbox.recv() => self.handle(request).await?,
-                event = self.link.next() => self.hear(event),
+                (task, event) = self.links.next() => self.hear(task, event),
                 progress = self.executions.next() => self.note(progress),
                 () = sleep_until(deadline) => self.machine.advance(self.clock.now()),
                 error = self.writer.keep_synced() => return Err(error),
@@ -133,13 +136,11 @@ impl Owned {
         }
     }
 
-    fn hear(&mut self, event: LinkEvent) {
+    fn hear(&mut self, task: Option<TaskId>, event: LinkEvent) {
         self.machine.set_time(self.clock.now());
-        match event {
-            LinkEvent::Connected { thread, found } => self.machine.connected(thread, &found),
-            LinkEvent::ConnectFailed(error) => self.machine.connect_failed(&error),
-            LinkEvent::Reports(reports) => reports.into_iter().for_each(|r| self.machine.report(r)),
-            LinkEvent::Disconnected { confirmed } => self.machine.disconnected(confirmed),
+        match task {
+            Some(task) => self.machine.with_task(&task, |machine| event.tell(machine)),
+            None => event.tell(&mut self.machine),
         }
     }
 

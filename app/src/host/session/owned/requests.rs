@@ -23,8 +23,8 @@ impl Owned {
                 answer(reply, Ok((self.machine.snapshot(Extent::Recent), events)));
             }
             Request::Resume(cursor, reply) => answer(reply, self.resume(cursor).await),
-            Request::RunForModel { item, launch, watcher, reply } => {
-                let started = self.machine.run_for_model(&item, launch);
+            Request::RunForModel { task, item, launch, watcher, reply } => {
+                let started = self.machine.run_for_model(task, &item, launch);
                 if let Ok(id) = &started {
                     self.executions.watch(id.clone(), watcher);
                 }
@@ -82,7 +82,8 @@ impl Owned {
     }
 
     fn is_busy(&self) -> bool {
-        let has_commands = !self.machine.state().running_commands().is_empty();
-        self.machine.has_work() || has_commands || self.deleter.is_some()
+        let state = self.machine.state();
+        let runs_more = state.has_running_tasks() || !state.running_commands().is_empty();
+        self.machine.has_work() || runs_more || self.deleter.is_some()
     }
 }

@@ -97,7 +97,9 @@ fn the_tools_can_be_switched_off() {
         sandbox.server.push(running("touch made"));
         allowed(&sandbox, args);
         assert!(sandbox.server.requests().last().unwrap().tool_names().is_empty());
-        assert_eq!(results(&sandbox), ["there is no tool `terminal`; the tools are: none"]);
+        // With no tools on offer, a call and its result go as plain messages.
+        let result = "user: [the call's result]\nthere is no tool `terminal`; the tools are: none";
+        assert_eq!(sandbox.context().last().unwrap(), result);
         allowed(&sandbox, &["-c"]);
         assert!(sandbox.server.requests().last().unwrap().tool_names().is_empty());
     }

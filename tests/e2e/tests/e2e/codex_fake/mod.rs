@@ -8,6 +8,7 @@ mod output;
 mod program;
 mod recovery;
 mod rig;
+mod side_agents;
 mod stop;
 mod strictness;
 mod unknown;

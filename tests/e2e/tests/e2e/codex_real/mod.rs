@@ -7,4 +7,5 @@ mod delivery;
 mod failures;
 mod processes;
 mod rig;
+mod side_agents;
 mod tools;

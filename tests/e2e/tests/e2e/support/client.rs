@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use turnkeep::{
-    Delivery, Event, EventKind, Host, InputId, Interrupt, Mode, NewSession, Prompt, Receipt,
-    SessionId, Snapshot, StopOutcome, Subscription, Turn,
+    Delivery, Event, EventKind, Host, InputId, Interrupt, Mode, NewSession, NewTask, Prompt,
+    Receipt, SessionId, Snapshot, StopOutcome, Subscription, TaskId, TaskResult, Turn,
 };
 
 /// Longer than any wait of the host's, so that a paused clock reaches those first.
@@ -79,6 +79,18 @@ impl Client {
         loop {
             if let EventKind::TurnComplete(turn) = self.next().await {
                 return turn;
+            }
+        }
+    }
+
+    pub async fn start_task(&self, task: NewTask) -> TaskId {
+        self.host.start_task(&self.session, task).await.unwrap()
+    }
+
+    pub async fn task_end(&mut self) -> TaskResult {
+        loop {
+            if let Some(result) = self.next().await.task_result() {
+                return result.clone();
             }
         }
     }
