@@ -27,6 +27,10 @@ pub(crate) fn history(home: &Home, limits: &Limits) -> History {
 }
 
 pub(crate) fn host(home: &Home, settings: &Settings) -> Result<Host, Problem> {
+    host_builder(home, settings).map(HostBuilder::build)
+}
+
+pub(crate) fn host_builder(home: &Home, settings: &Settings) -> Result<HostBuilder, Problem> {
     let mut builder = Host::builder(provider(settings)?, store(home))
         .approvals(settings.approvals)
         .redactor(settings.redactor.clone())
@@ -49,7 +53,7 @@ pub(crate) fn host(home: &Home, settings: &Settings) -> Result<Host, Problem> {
     if let Some(instructions) = &settings.instructions {
         builder = builder.instructions(instructions);
     }
-    Ok(builder.build())
+    Ok(builder)
 }
 
 fn store(home: &Home) -> Arc<dyn JournalStore> {

@@ -37,10 +37,14 @@ mod agent;
 pub mod cli;
 #[cfg(feature = "cli")]
 mod compose;
+#[cfg(feature = "gateway")]
+mod gateway;
 pub mod history;
 mod host;
 
 pub use agent::AgentLoop;
+#[cfg(feature = "gateway")]
+pub use gateway::{Gateway, GatewayBuilder};
 pub use history::History;
 pub use host::{
     Archive, Host, HostBuilder, Interrupt, NewSession, Resumed, SessionInfo, Subscription,

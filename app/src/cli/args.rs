@@ -1,7 +1,10 @@
 //! The command line.
 
+use std::net::SocketAddr;
+
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::serve::{parse_listen, parse_origin};
 use crate::{ApprovalPolicy, ExecutionId, InputId};
 
 /// A durable host for AI agent conversations
@@ -44,6 +47,8 @@ pub(super) enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Own sessions while clients come and go, over WebSocket or stdio
+    Serve(ServeArgs),
     /// Copy stdin to stdout, with secrets masked
     Redact,
     /// Check the configuration, the provider and the stored sessions
@@ -88,6 +93,22 @@ pub(super) struct RunArgs {
     /// Print one JSON event per line, ending with `run.result`
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub(super) struct ServeArgs {
+    /// The address. Port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7437", value_parser = parse_listen)]
+    pub listen: SocketAddr,
+    /// Allow an address beyond loopback. Put TLS in front of it
+    #[arg(long)]
+    pub allow_remote: bool,
+    /// Let in web pages from this origin. May be repeated
+    #[arg(long, value_name = "ORIGIN", value_parser = parse_origin)]
+    pub allow_origin: Vec<String>,
+    /// Serve one client on stdin and stdout, one JSON message per line
+    #[arg(long, conflicts_with_all = ["listen", "allow_remote", "allow_origin"])]
+    pub stdio: bool,
 }
 
 #[derive(Args, Default)]

@@ -14,6 +14,8 @@ pub(crate) struct Home {
     pub sessions: Utf8PathBuf,
     pub history: Utf8PathBuf,
     pub logs: Utf8PathBuf,
+    /// The folder of the gateway's files.
+    pub state: Utf8PathBuf,
 }
 
 impl Home {
@@ -31,6 +33,7 @@ impl Home {
             sessions: data.join("sessions"),
             history: data.join("history"),
             logs: state.join("logs"),
+            state,
         })
     }
 }

@@ -9,6 +9,7 @@ mod logging;
 pub(crate) mod problem;
 mod redact;
 mod run;
+mod serve;
 mod sessions;
 pub(crate) mod settings;
 mod show;
@@ -18,6 +19,7 @@ mod text_file;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use tokio::runtime::Builder;
 
 use self::args::{Cli, Command, SessionsCommand};
 use self::home::Home;
@@ -45,6 +47,9 @@ fn execute(Cli { command, options }: Cli) -> Result<Exit, Problem> {
         Command::History { id, execution, json } => {
             block_on(history::history(&start()?, &id, execution, json))
         }
+        Command::Serve(args) => {
+            block_on_runtime(Builder::new_multi_thread(), serve::serve(&start()?, args, &options))
+        }
         Command::Doctor { repair } => block_on(doctor::doctor(&start()?, &options, repair)),
         Command::Redact => redact::filter(),
         Command::Completions { shell } => {
@@ -63,7 +68,14 @@ fn start() -> Result<Home, Problem> {
 }
 
 fn block_on(command: impl Future<Output = Result<Exit, Problem>>) -> Result<Exit, Problem> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    block_on_runtime(Builder::new_current_thread(), command)
+}
+
+fn block_on_runtime(
+    mut runtime: Builder,
+    command: impl Future<Output = Result<Exit, Problem>>,
+) -> Result<Exit, Problem> {
+    let runtime = runtime.enable_all().build();
     let runtime = runtime.map_err(|error| Problem::io("cannot start the runtime", &error))?;
     let result = runtime.block_on(command);
     // A write to a stalled pipe, or a read of the terminal, must not keep the process alive.

@@ -20,6 +20,7 @@ pub struct HostBuilder {
     equipment: Equipment,
     history: Option<History>,
     profile: Option<String>,
+    keeps_to_profile: bool,
     endpoint: Option<String>,
     key_origin: Option<String>,
 }
@@ -33,6 +34,7 @@ impl HostBuilder {
             equipment: Equipment::default(),
             history: None,
             profile: None,
+            keeps_to_profile: false,
             endpoint: None,
             key_origin: None,
         }
@@ -128,6 +130,12 @@ impl HostBuilder {
         self
     }
 
+    /// Refuses to drive a session that remembers another profile. By default it moves to this one.
+    pub fn keep_to_profile(mut self) -> Self {
+        self.keeps_to_profile = true;
+        self
+    }
+
     /// Where the provider is, for sessions to remember. Secrets in it are masked.
     pub fn endpoint(mut self, endpoint: impl Into<String>) -> Self {
         self.endpoint = Some(endpoint.into());
@@ -143,8 +151,9 @@ impl HostBuilder {
 
     /// Makes the host. This does no I/O.
     pub fn build(self) -> Host {
-        let Self { provider, store, rules, equipment, history, profile, endpoint, key_origin } =
-            self;
+        let Self {
+            provider, store, rules, equipment, history, profile, endpoint, key_origin, ..
+        } = self;
         let route = Route {
             provider: provider.name(),
             profile,
@@ -154,8 +163,16 @@ impl HostBuilder {
         };
         let id = HostId::from_number(random_id());
         let archive = history.into_iter().fold(Archive::new(store), Archive::with_history);
-        let shared =
-            Shared { id, provider, archive, route, rules, equipment, registry: Default::default() };
+        let shared = Shared {
+            id,
+            provider,
+            archive,
+            route,
+            keeps_to_profile: self.keeps_to_profile,
+            rules,
+            equipment,
+            registry: Default::default(),
+        };
         Host(Arc::new(CrashOnDrop(Arc::new(shared))))
     }
 }

@@ -7,6 +7,9 @@ mod executions;
 mod link;
 mod registry;
 mod requests;
+mod restart;
+#[cfg(feature = "gateway")]
+mod served;
 mod session;
 mod subscription;
 mod tasks;
@@ -19,7 +22,7 @@ use std::sync::Arc;
 
 pub use archive::{Archive, SessionInfo};
 pub use builder::HostBuilder;
-#[cfg(feature = "cli")]
+#[cfg(feature = "gateway")]
 pub(crate) use clock::unix_ms;
 pub use requests::{Interrupt, NewSession, Resumed};
 pub use subscription::{Subscription, SubscriptionEnd};
@@ -52,6 +55,7 @@ struct Shared {
     provider: Arc<dyn Provider>,
     archive: Archive,
     route: Route,
+    keeps_to_profile: bool,
     rules: Rules,
     equipment: Equipment,
     registry: Registry,

@@ -62,6 +62,11 @@ impl Registry {
         request
     }
 
+    #[cfg(feature = "gateway")]
+    pub fn has(&self, id: &SessionId) -> bool {
+        self.lock().slots.get(id).is_some_and(|slot| slot.lease.is_some())
+    }
+
     pub fn set_lease(&self, id: &SessionId, lease: Option<Lease>) {
         let mut sessions = self.lock();
         let earlier =

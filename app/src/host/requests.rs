@@ -70,7 +70,7 @@ impl NewSession {
         check_changes(&self.settings)?;
         let asked = self.cwd.unwrap_or_else(|| ".".into());
         let unusable = |why: String| {
-            Error::new(ErrorKind::InvalidParams, format!("cannot work in `{asked}`: {why}"))
+            Error::new(ErrorKind::InvalidParams, format!("the session's `cwd` is unusable: {why}"))
         };
         let cwd = asked.canonicalize_utf8().map_err(|error| unusable(error.to_string()))?;
         if !cwd.is_dir() {

@@ -1,0 +1,125 @@
+//! `turnkeep serve`.
+
+mod address;
+mod claim;
+mod signals;
+mod token;
+
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use turnkeep_domain::machine::check_changes;
+
+pub(super) use self::address::{parse_listen, parse_origin};
+use self::claim::Claim;
+#[allow(unused_imports, reason = "for clients that connect")]
+pub(crate) use self::claim::{Running, find};
+use self::signals::Signals;
+use super::args::{Options, ServeArgs};
+use super::config::Config;
+use super::home::{Home, current_folder};
+use super::problem::{Exit, Problem};
+use super::settings::Settings;
+use super::terminal::note;
+use crate::host::unix_ms;
+use crate::{Gateway, GatewayBuilder, Host, OnRestart, SessionChanges, compose};
+
+const SWEEP_EVERY: Duration = Duration::from_hours(1);
+
+/// Commands inherit the limit, and some are slow under a huge one. macOS allows only the second.
+const DESCRIPTORS: [u64; 2] = [65_536, 10_240];
+
+pub(super) async fn serve(
+    home: &Home,
+    args: ServeArgs,
+    options: &Options,
+) -> Result<Exit, Problem> {
+    let mut settings = Settings::resolve(options, &Config::load(&home.config)?, None)?;
+    settings.key_variables.push(token::VARIABLE.to_owned());
+    raise_descriptor_limit();
+    let signals = Signals::catch()?;
+    match args.stdio {
+        true => serve_stdio(home, &settings, signals).await,
+        false => serve_sockets(home, args, settings, signals).await,
+    }
+}
+
+async fn serve_stdio(home: &Home, settings: &Settings, signals: Signals) -> Result<Exit, Problem> {
+    let (host, gateway) = build(home, settings)?;
+    let gateway = gateway.build();
+    tokio::spawn(keep_house(host));
+    let client = gateway.clone();
+    let mut served =
+        tokio::spawn(
+            async move { client.serve_lines(tokio::io::stdin(), tokio::io::stdout()).await },
+        );
+    let mut result = Ok(());
+    let input_ended = async { result = (&mut served).await.unwrap_or_else(|e| Err(e.into())) };
+    let exit = signals.shut_down_after(input_ended, &gateway).await;
+    result.map(|()| exit).map_err(|error| Problem::io("cannot talk to the client", &error))
+}
+
+async fn serve_sockets(
+    home: &Home,
+    args: ServeArgs,
+    mut settings: Settings,
+    signals: Signals,
+) -> Result<Exit, Problem> {
+    address::check(args.listen, args.allow_remote)?;
+    let mut claim = Claim::take(home).await?;
+    let token = token::load(home)?;
+    settings.redactor = settings.redactor.with_secret(token.clone());
+    let (host, gateway) = build(home, &settings)?;
+    let gateway = args.allow_origin.into_iter().fold(gateway, GatewayBuilder::allow_origin);
+    let gateway = gateway.token(&token).build();
+
+    let (listener, url) = address::listen(args.listen)?;
+    let running = Running { url, token, pid: std::process::id() };
+    let announced = claim.announce(&running)?;
+    note(&format!("Listening on {}. The token is in {announced}.", running.url));
+    tracing::info!(url = %running.url, "gateway listening");
+    tokio::spawn(keep_house(host));
+    // Otherwise a small frame waits for the last one's acknowledgement.
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let accepting = async { drop(axum::serve(listener, gateway.router()).await) };
+    Ok(signals.shut_down_after(accepting, &gateway).await)
+}
+
+fn build(home: &Home, settings: &Settings) -> Result<(Host, GatewayBuilder), Problem> {
+    let host = compose::host_builder(home, settings)?;
+    let host = host.on_restart(OnRestart::Deliver).keep_to_profile().build();
+    let mut gateway = Gateway::builder(host.clone()).cwd(current_folder()?);
+    if let Some(model) = &settings.model {
+        check_changes(&SessionChanges::default().model(model))?;
+        gateway = gateway.model(model);
+    } else if !settings.backend.has_default_model() {
+        gateway = gateway.require_model();
+    }
+    Ok((host, gateway))
+}
+
+/// Delivers what the last host left queued, and from then on removes expired output.
+async fn keep_house(host: Host) {
+    if let Err(error) = host.recover_queued().await {
+        tracing::warn!(%error, "queued messages could not be looked for");
+    }
+    while let Some(history) = host.archive().history() {
+        if let Err(error) = history.sweep(unix_ms()).await {
+            tracing::warn!(%error, "expired output could not be removed");
+        }
+        tokio::time::sleep(SWEEP_EVERY).await;
+    }
+}
+
+/// Each live session holds a few descriptors, and the usual limit is 1,024 or 256.
+fn raise_descriptor_limit() {
+    let Rlimit { current: Some(current), maximum } = getrlimit(Resource::Nofile) else { return };
+    let is_raised = DESCRIPTORS.into_iter().any(|wanted| {
+        let current = Some(wanted.min(maximum.unwrap_or(wanted)).max(current));
+        setrlimit(Resource::Nofile, Rlimit { current, maximum }).is_ok()
+    });
+    if !is_raised {
+        tracing::warn!(limit = current, "the limit on open files could not be raised");
+    }
+}

@@ -1,0 +1,39 @@
+//! The secret that clients present. It lasts across restarts.
+
+use std::{fs, io};
+
+use uuid::Uuid;
+
+use super::claim::write_private;
+use crate::cli::home::{Home, variable};
+use crate::cli::problem::Problem;
+
+pub(super) const VARIABLE: &str = "TURNKEEP_TOKEN";
+
+/// The variable's token, or else the home's own, which is made when first needed.
+pub(super) fn load(home: &Home) -> Result<String, Problem> {
+    if let Some(token) = variable(VARIABLE)? {
+        return checked(token, VARIABLE);
+    }
+    let path = home.state.join("gateway.token");
+    match fs::read_to_string(&path) {
+        Ok(stored) if !stored.trim().is_empty() => checked(stored.trim().to_owned(), path.as_str()),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(Problem::io(&format!("cannot read {path}"), &error))
+        }
+        _ => {
+            let token = format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
+            let written = write_private(&path, &token);
+            written.map_err(|error| Problem::io(&format!("cannot write {path}"), &error))?;
+            Ok(token)
+        }
+    }
+}
+
+fn checked(token: String, place: &str) -> Result<String, Problem> {
+    if token.chars().all(|c| c.is_ascii_graphic() && c != ',') {
+        return Ok(token);
+    }
+    Err(Problem::configuration(format!("the token in {place} cannot be sent in a header"))
+        .with_hint("use letters, digits, `-` and `_`"))
+}

@@ -1,0 +1,52 @@
+//! Who may open a WebSocket.
+
+use axum::http::HeaderMap;
+use axum::http::header::{AUTHORIZATION, ORIGIN, SEC_WEBSOCKET_PROTOCOL};
+use subtle::ConstantTimeEq;
+
+const TOKEN_PROTOCOL: &str = "turnkeep.token.";
+
+#[derive(Default)]
+pub(super) struct Access {
+    pub token: String,
+    pub origins: Vec<String>,
+}
+
+impl Access {
+    /// Only browsers send an origin, and a page cannot forge or omit it.
+    pub fn allows_origin(&self, headers: &HeaderMap) -> bool {
+        headers.get_all(ORIGIN).iter().all(|origin| {
+            let mut allowed = self.origins.iter().map(|allowed| allowed.trim_end_matches('/'));
+            allowed.any(|allowed| allowed.as_bytes().eq_ignore_ascii_case(origin.as_bytes()))
+        })
+    }
+
+    pub fn has_token(&self, headers: &HeaderMap) -> bool {
+        let texts = |name| headers.get_all(name).into_iter().filter_map(|text| text.to_str().ok());
+        let bearer = texts(AUTHORIZATION).find_map(|text| {
+            let (scheme, token) = text.split_once(' ')?;
+            scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+        });
+        let protocol = texts(SEC_WEBSOCKET_PROTOCOL)
+            .flat_map(|list| list.split(','))
+            .find_map(|name| name.trim().strip_prefix(TOKEN_PROTOCOL));
+        let is_ours = |offered: &str| bool::from(offered.as_bytes().ct_eq(self.token.as_bytes()));
+        !self.token.is_empty() && bearer.into_iter().chain(protocol).any(is_ours)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::http::HeaderValue;
+
+    use super::*;
+
+    #[test]
+    fn a_gateway_without_a_token_lets_nobody_in() {
+        let headers = HeaderMap::from_iter([
+            (AUTHORIZATION, HeaderValue::from_static("Bearer ")),
+            (SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(TOKEN_PROTOCOL)),
+        ]);
+        assert!(!Access::default().has_token(&headers));
+    }
+}
