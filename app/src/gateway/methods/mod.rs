@@ -7,6 +7,7 @@ mod lists;
 mod prompts;
 mod served;
 mod sessions;
+mod tasks;
 
 use std::sync::Arc;
 
@@ -51,6 +52,10 @@ methods! {
     "prompt.submit" => prompts::submit,
     "prompt.cancel" => prompts::cancel,
     "prompt.resolve" => prompts::resolve,
+    "prompt.background" => tasks::background,
+    "prompt.btw" => tasks::btw,
+    "preview.restart" => tasks::preview,
+    "task.cancel" => tasks::cancel,
     "approval.respond" => prompts::respond,
     "shell.run" => executions::run,
     "execution.list" => executions::list,
