@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind;
+use std::thread;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use turnkeep_ports::journal::{Listed, StoreError, Summary};
@@ -15,6 +16,9 @@ use crate::fs::disk::{self, During, failure};
 // No session id has a dot, so neither of these can be taken for a session.
 const BEING_CREATED: &str = ".new-";
 const BEING_DELETED: &str = ".deleted-";
+
+const LISTING_THREADS: usize = 4;
+pub(super) const NAMES_PER_THREAD: usize = 256;
 
 pub(super) fn create(
     root: &Utf8Path,
@@ -38,14 +42,23 @@ pub(super) fn create(
     Ok(created)
 }
 
+/// Nearly all of the time goes to system calls for each session, so a long list is split up.
 pub(super) fn list(root: &Utf8Path) -> Result<Vec<Listed>, StoreError> {
-    let listed = names(root)?.into_iter().filter_map(|name| {
-        let session = name.parse().ok()?;
-        let folder = Folder::new(root.join(name));
-        let exists = folder.find() != Err(StoreError::NotFound);
-        exists.then(|| Listed::new(session, summary::read(&folder.summary())))
-    });
-    Ok(listed.collect())
+    let names = names(root)?;
+    if names.len() <= NAMES_PER_THREAD {
+        return Ok(describe(root, &names));
+    }
+    let share = names.len().div_ceil(LISTING_THREADS).max(NAMES_PER_THREAD);
+    thread::scope(|scope| {
+        let start = |part| thread::Builder::new().spawn_scoped(scope, move || describe(root, part));
+        let workers: Vec<_> = names.chunks(share).map(start).collect();
+        let mut listed = Vec::with_capacity(names.len());
+        for worker in workers {
+            let part = worker.during("list", root)?.join();
+            listed.extend(part.map_err(|_| failure("list", root, "a thread panicked"))?);
+        }
+        Ok(listed)
+    })
 }
 
 pub(super) fn delete(root: &Utf8Path, folder: &Folder) -> Result<(), StoreError> {
@@ -80,6 +93,17 @@ fn publish(draft: &Folder, folder: &Folder) -> Result<bool, StoreError> {
     };
     // What was in the way may have been a session that has just been deleted.
     attempt().or_else(|_| attempt())
+}
+
+/// The sessions among `names`.
+fn describe(root: &Utf8Path, names: &[String]) -> Vec<Listed> {
+    let listed = names.iter().filter_map(|name| {
+        let session = name.parse().ok()?;
+        let folder = Folder::new(root.join(name));
+        let exists = folder.find() != Err(StoreError::NotFound);
+        exists.then(|| Listed::new(session, summary::read(&folder.summary())))
+    });
+    listed.collect()
 }
 
 fn names(root: &Utf8Path) -> Result<Vec<String>, StoreError> {

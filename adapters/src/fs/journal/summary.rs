@@ -3,7 +3,8 @@
 //! It is overwritten in place under a checksum, so a reader gets a whole summary or none. Renaming
 //! over it, or emptying it first, would make ext4 start a flush each time.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::FileExt;
 
 use camino::Utf8Path;
@@ -34,9 +35,10 @@ fn overwrite(path: &Utf8Path, summary: &Summary) -> io::Result<()> {
 }
 
 fn read_once(path: &Utf8Path) -> Option<Summary> {
-    let bytes = std::fs::read(path).ok()?;
     // What follows the first line is the rest of a longer summary, about to be cut off.
-    match unseal(bytes.split(|&byte| byte == b'\n').next()?) {
+    let mut line = Vec::new();
+    BufReader::new(File::open(path).ok()?).read_until(b'\n', &mut line).ok()?;
+    match unseal(&line) {
         Ok(("summary", body)) => serde_json::from_str(body).ok(),
         _ => None,
     }

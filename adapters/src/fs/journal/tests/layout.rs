@@ -3,6 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use turnkeep_ports::journal::{Durability, JournalStore, Listed, StoreError, Summary};
 
+use super::super::root::NAMES_PER_THREAD;
 use super::{Scene, names_in};
 use crate::store_checks::{acquire, append, batch, record, session};
 
@@ -77,6 +78,25 @@ async fn leftovers_and_strays_are_not_sessions() {
     scene.store.delete(&session()).await.unwrap();
     assert_eq!(names_in(root), [".new-1", "file", "folder"]);
     assert_eq!(names_in(&root.join("folder")), ["precious"]);
+}
+
+#[tokio::test]
+async fn a_list_that_is_split_among_threads_has_every_session_once() {
+    let scene = Scene::created().await;
+    let mut expected = vec![session()];
+    for number in 0..2 * NAMES_PER_THREAD {
+        let folder = scene.store.root.join(number.to_string());
+        fs::create_dir(&folder).unwrap();
+        for name in ["journal.jsonl", "summary.json"] {
+            fs::hard_link(scene.file(name), folder.join(name)).unwrap();
+        }
+        expected.push(number.to_string().parse().unwrap());
+    }
+    let mut listed = scene.store.list().await.unwrap();
+    listed.sort_by(|a, b| a.session.cmp(&b.session));
+    expected.sort();
+    let whole = |session| Listed::new(session, Some(Summary::default()));
+    assert_eq!(listed, expected.into_iter().map(whole).collect::<Vec<_>>());
 }
 
 #[tokio::test]
