@@ -31,7 +31,7 @@ usage: cargo xtask TASK
   real codex     the tests against a real Codex, on three versions; takes a FILTER too
   real llama     a conversation with a real llama-server
   setup llama    install that server and a small model for it
-  bench          time and memory of the release binary, beside aichat and curl";
+  bench [GROUP]  time and memory of the release binary; the groups are run, commands and gateway";
 
 fn main() -> ExitCode {
     let args: Vec<String> =
@@ -68,7 +68,9 @@ fn run(args: &[&str]) -> Result {
             real::llama::run(&Workspace::load()?, &Isolation::detect(), &llama)
         }
         ["setup", "llama"] => setup::Llama::install(),
-        ["bench"] => bench::run(&Workspace::load()?),
+        ["bench", group @ ..] if group.len() <= 1 => {
+            bench::run(&Workspace::load()?, group.first().copied())
+        }
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())

@@ -9,9 +9,12 @@ use std::time::Duration;
 
 use self::contender::Contender;
 use self::server::Server;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::process;
 use crate::workspace::{Scratch, Workspace};
+
+/// All but the first are benchmarks of `tests/e2e`.
+const GROUPS: [&str; 3] = ["run", "commands", "gateway"];
 
 const WARM_UP_ROUNDS: usize = 3;
 const MEMORY_ROUNDS: usize = 5;
@@ -27,21 +30,34 @@ const SCENARIOS: &[Scenario] = &[
     },
 ];
 
-/// Builds the release binary, measures every scenario and prints the tables.
+/// Measures one group, or all of them, and prints the figures.
 /// A missed target is reported, not a failure: times depend on the machine.
-pub fn run(workspace: &Workspace) -> Result {
-    let binary = workspace.build_product("release")?;
+pub fn run(workspace: &Workspace, only: Option<&str>) -> Result {
+    let groups: Vec<&str> =
+        GROUPS.into_iter().filter(|group| only.is_none_or(|name| name == *group)).collect();
+    if groups.is_empty() {
+        return Err(Error::Usage);
+    }
     // The system's temporary folder may be in memory, where a sync costs nothing.
     let scratch = Scratch::inside(&workspace.target)?;
-    let contenders = Contender::all(binary);
-    report::print_conditions(&scratch.path, &contenders, memory::floor(&scratch.path)?);
+    report::print_machine(&scratch.path);
+    groups.into_iter().try_for_each(|group| match group {
+        "run" => compare_with_peers(workspace, &scratch),
+        bench => {
+            let args = format!("bench --locked --quiet --package turnkeep-e2e --bench {bench}");
+            process::run(&mut workspace.cargo(&args))
+        }
+    })
+}
+
+fn compare_with_peers(workspace: &Workspace, scratch: &Scratch) -> Result {
+    let contenders = Contender::all(workspace.build_product("release")?);
+    report::print_programs(&contenders, memory::floor(&scratch.path)?);
     for scenario in SCENARIOS {
-        let results = measure(scenario, &contenders, &scratch)?;
+        let results = measure(scenario, &contenders, scratch)?;
         println!("\n{}", report::table(scenario, &results));
     }
-    process::run(
-        &mut workspace.cargo("bench --locked --quiet --package turnkeep-e2e --bench commands"),
-    )
+    Ok(())
 }
 
 struct Scenario {

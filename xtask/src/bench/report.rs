@@ -11,21 +11,25 @@ use super::{MEMORY_TARGET_MIB, Measurement, Scenario};
 use crate::process;
 use crate::workspace::PRODUCT;
 
-/// Prints the hardware, how busy it is, and the programs' versions.
-pub fn print_conditions(home: &Utf8Path, contenders: &[Contender], memory_floor_mib: f64) {
+/// Prints the hardware, and how busy it is.
+pub fn print_machine(home: &Utf8Path) {
     let or_unknown = |fact: Option<String>| fact.unwrap_or_else(|| "unknown".into());
     let processor = proc_field("/proc/cpuinfo", "model name")
         .or_else(|| first_line("sysctl", &["-n", "machdep.cpu.brand_string"]));
     let cores = thread::available_parallelism().ok().map(|count| count.to_string());
     let file_system = first_line("findmnt", &["-no", "FSTYPE", "--target", home.as_str()]);
     let load = first_line("uptime", &[]).and_then(|line| Some(line.rsplit_once(": ")?.1.into()));
-    let versions: Vec<String> = contenders.iter().map(Contender::version).collect();
 
     println!("- Processor: {}, {} cores", or_unknown(processor), or_unknown(cores));
     println!("- Memory: {}", or_unknown(memory_gib().map(|size| format!("{size:.0} GiB"))));
     println!("- System: {OS} {} on {ARCH}", or_unknown(first_line("uname", &["-r"])));
     println!("- File system of the sessions: {}", or_unknown(file_system));
     println!("- Load average: {}", or_unknown(load));
+}
+
+/// Prints the programs' versions, and the least memory that one can be measured at.
+pub fn print_programs(contenders: &[Contender], memory_floor_mib: f64) {
+    let versions: Vec<String> = contenders.iter().map(Contender::version).collect();
     println!("- Programs: {}", versions.join(", "));
     println!("- A program that does nothing reads as {memory_floor_mib:.1} MiB");
 }

@@ -1,0 +1,77 @@
+//! A WebSocket client with one request on its way at a time.
+
+use std::collections::VecDeque;
+
+use futures_util::{SinkExt, StreamExt};
+use serde_json::{Value, json};
+use tokio::net::TcpStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::{WebSocketStream, client_async_with_config};
+
+use crate::serve::Serve;
+
+pub struct Client {
+    socket: WebSocketStream<TcpStream>,
+    early_events: VecDeque<Value>,
+}
+
+impl Client {
+    pub async fn connect(serve: &Serve) -> Self {
+        let mut request = serve.url.as_str().into_client_request().unwrap();
+        let bearer = format!("Bearer {}", serve.token).parse().unwrap();
+        request.headers_mut().insert("authorization", bearer);
+        let stream = TcpStream::connect(request.uri().authority().unwrap().as_str()).await.unwrap();
+        stream.set_nodelay(true).unwrap();
+        // The whole buffer is zeroed before each read.
+        let config = WebSocketConfig::default().read_buffer_size(4096);
+        let (socket, _) = client_async_with_config(request, stream, Some(config)).await.unwrap();
+        Self { socket, early_events: VecDeque::new() }
+    }
+
+    pub async fn call(&mut self, method: &str, params: Value) -> Value {
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        self.socket.send(Message::text(request.to_string())).await.unwrap();
+        loop {
+            let mut message = self.read().await;
+            if message["method"] != "event" {
+                assert!(message["result"].is_object(), "{message}");
+                return message["result"].take();
+            }
+            self.early_events.push_back(message["params"].take());
+        }
+    }
+
+    /// Creates a session, and gives its id.
+    pub async fn create(&mut self) -> Value {
+        self.call("session.create", json!({})).await["session_id"].take()
+    }
+
+    pub async fn submit(&mut self, session: &Value) {
+        let text = "Which of the plum trees should be pruned first this year?";
+        self.call("prompt.submit", json!({"session_id": session, "text": text})).await;
+    }
+
+    /// The next event, which must not be a failure.
+    pub async fn event(&mut self) -> Value {
+        let event = match self.early_events.pop_front() {
+            Some(event) => event,
+            None => self.read().await["params"].take(),
+        };
+        assert!(event["payload"]["failure_reason"].is_null(), "{event}");
+        event
+    }
+
+    pub async fn turn_end(&mut self) {
+        while self.event().await["type"] != "turn.complete" {}
+    }
+
+    async fn read(&mut self) -> Value {
+        loop {
+            if let Message::Text(text) = self.socket.next().await.unwrap().unwrap() {
+                return serde_json::from_str(&text).unwrap();
+            }
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The gateway's process.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The default on macOS. The gateway has to raise it by itself.
+const WITH_FEW_DESCRIPTORS: &str = r#"ulimit -Sn 256 && exec "$0" "$@""#;
+
+/// It is killed when dropped.
+pub struct Serve {
+    pub url: String,
+    pub token: String,
+    child: Child,
+}
+
+/// The system's temporary folder may be in memory, where a sync costs nothing.
+pub fn home() -> TempDir {
+    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+impl Serve {
+    pub fn start(home: &Path, base_url: &str) -> Self {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", WITH_FEW_DESCRIPTORS, env!("CARGO_BIN_EXE_turnkeep-under-test")]);
+        command.args([
+            "serve",
+            "--listen",
+            "127.0.0.1:0",
+            "--model",
+            "any",
+            "--base-url",
+            base_url,
+        ]);
+        command.env_clear().env("TURNKEEP_HOME", home).current_dir(home);
+        let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut serve = Self { url: String::new(), token: String::new(), child };
+        loop {
+            let text = fs::read(home.join("gateway.json")).unwrap_or_default();
+            let card: Value = serde_json::from_slice(&text).unwrap_or_default();
+            if card["pid"] == serve.child.id() {
+                [serve.url, serve.token] =
+                    ["url", "token"].map(|f| card[f].as_str().unwrap().into());
+                return serve;
+            }
+            assert_eq!(serve.child.try_wait().unwrap(), None, "the gateway did not start");
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    pub fn resident_mib(&self) -> Option<f64> {
+        self.mib("VmRSS:")
+    }
+
+    pub fn peak_mib(&self) -> Option<f64> {
+        self.mib("VmHWM:")
+    }
+
+    fn mib(&self, field: &str) -> Option<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).ok()?;
+        let kib = status.split_once(field)?.1.split_whitespace().next()?;
+        Some(kib.parse::<f64>().ok()? / 1024.0)
+    }
+}
+
+impl Drop for Serve {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}

@@ -1,0 +1,76 @@
+//! Many sessions that stream at once, each to a connection of its own.
+
+use std::time::{Duration, Instant};
+
+use crate::client::Client;
+use crate::paced_model::{DELTAS_PER_SECOND, PacedModel};
+use crate::serve::{self, Serve};
+use crate::targets::{at_least, at_most};
+use crate::{memory_at_most, percentile_ms, scaled};
+
+const SESSIONS: usize = 1_000;
+/// Long enough for several of each session's periodic syncs.
+const SECONDS: usize = 20;
+const TARGET_MIB: f64 = 200.0;
+const TARGET_DELAY_MS: f64 = 50.0;
+
+/// A run whose model fell further behind its pace than this did not apply the load.
+const LEAST_PERCENT_OF_PACE: f64 = 99.0;
+
+/// One delta, with its times counted from the model's epoch.
+struct Relayed {
+    written: Duration,
+    read: Duration,
+}
+
+pub async fn measure() {
+    let (home, model) = (serve::home(), PacedModel::start().await);
+    let (serve, sessions) = (Serve::start(home.path(), &model.base_url), scaled(SESSIONS));
+    let mut readers = Vec::new();
+    for _ in 0..sessions {
+        let mut client = Client::connect(&serve).await;
+        let session = client.create().await;
+        client.submit(&session).await;
+        while client.event().await["type"] != "turn.start" {}
+        readers.push(tokio::spawn(read_reply(client, model.epoch)));
+    }
+    let start = model.epoch.elapsed();
+    tokio::time::sleep(Duration::from_secs(scaled(SECONDS) as u64)).await;
+    let window = start..model.epoch.elapsed();
+    model.finish();
+
+    let mut deltas = Vec::new();
+    for reader in readers {
+        deltas.extend(reader.await.unwrap());
+    }
+    assert_eq!(deltas.len(), model.deltas_written(), "deltas were lost or repeated");
+    let measured = deltas.iter().filter(|delta| window.contains(&delta.written));
+    let mut delays: Vec<Duration> = measured.map(|delta| delta.read - delta.written).collect();
+    let due = (window.end - start).as_secs_f64() * sessions as f64 * f64::from(DELTAS_PER_SECOND);
+
+    let what = format!("{sessions} sessions at {DELTAS_PER_SECOND} deltas a second");
+    let pace = 100.0 * delays.len() as f64 / due;
+    at_least(&format!("{what}, in percent of that pace"), pace, LEAST_PERCENT_OF_PACE);
+    let [median, high, longest] = [50, 99, 100].map(|percent| percentile_ms(&mut delays, percent));
+    println!("- their relay delay in ms: median {median:.2}, longest {longest:.2}");
+    at_most("its 99th percentile in ms", high, TARGET_DELAY_MS);
+    memory_at_most("their peak memory in MiB", serve.peak_mib(), TARGET_MIB);
+}
+
+async fn read_reply(mut client: Client, epoch: Instant) -> Vec<Relayed> {
+    let mut deltas = Vec::new();
+    loop {
+        let (event, read) = (client.event().await, epoch.elapsed());
+        let text = match event["type"].as_str().unwrap() {
+            "turn.complete" => return deltas,
+            "message.delta" => &event["payload"]["text"],
+            "row.put" if event["payload"]["row"]["status"] == "streaming" => {
+                &event["payload"]["row"]["text"]
+            }
+            _ => continue,
+        };
+        // Deltas that were ready together come as one event.
+        let times = text.as_str().unwrap().split_whitespace().map(|time| time.parse().unwrap());
+        deltas.extend(times.map(|time| Relayed { written: Duration::from_micros(time), read }));
+    }
+}
