@@ -5,6 +5,7 @@ mod cli;
 mod codex_fake;
 #[cfg(target_os = "linux")]
 mod codex_real;
+mod gateway;
 mod history;
 mod library;
 mod openai_adapter;

@@ -1,9 +1,12 @@
 //! What the tests share.
 
 pub mod client;
+pub mod gateway;
 pub mod lifeline;
 pub mod logs;
+pub mod peer;
 pub mod sandbox;
+pub mod session;
 pub mod store;
 
 /// Shaped like a real key, but made here so that no scanner finds one in the sources.

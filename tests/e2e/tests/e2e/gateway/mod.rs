@@ -1,0 +1,16 @@
+//! `turnkeep serve`, over a real socket.
+
+mod access;
+mod bad_input;
+mod clients;
+mod codex;
+mod executions;
+mod kills;
+mod lifecycle;
+mod prompts;
+mod resuming;
+mod rig;
+mod sessions;
+mod side;
+mod slow_clients;
+mod stdio;

@@ -1,0 +1,55 @@
+//! A client that does not read costs the others nothing.
+
+use std::time::Duration;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use tokio_tungstenite::tungstenite::Message;
+use turnkeep_testkit::openai::Reply;
+
+use super::rig::sandbox;
+use crate::support::gateway::Gateway;
+
+#[test]
+fn a_client_that_never_reads_is_dropped_and_can_resume_with_nothing_missing() {
+    let sandbox = sandbox();
+    let gateway = Gateway::start(&sandbox);
+    let mut driver = gateway.session();
+    let mut stalled = gateway.join(&driver.id);
+    // More bytes than a socket buffers, and then more events than the host keeps waiting.
+    sandbox.server.push(Reply::text(vec!["plum ".repeat(20_000); 30]));
+    driver.ask("Say a lot");
+    for batch in 0..200 {
+        let update = |n| driver.send("session.update", json!({"title": format!("{batch} {n}")}));
+        let ids: Vec<Value> = (0..30).map(update).collect();
+        for id in &ids {
+            driver.result(id);
+        }
+    }
+    driver.call("session.update", json!({"title": "The end"}));
+    while driver.until("session.updated")["title"] != "The end" {}
+
+    stalled.until_closed();
+    let mut events = stalled.stored();
+    assert!(events.len() < driver.events.len());
+    let mut resumed = gateway.resume(&driver.id, &events.last().unwrap()["cursor"]);
+    while resumed.until("session.updated")["title"] != "The end" {}
+    events.extend(resumed.stored());
+    assert!(events == driver.stored(), "{} events of {}", events.len(), driver.events.len());
+}
+
+#[test]
+fn a_client_that_asks_and_never_reads_is_held_back_and_delays_no_exit() {
+    let sandbox = sandbox();
+    let gateway = Gateway::start(&sandbox);
+    let (mut bystander, mut greedy) = (gateway.session(), gateway.connect());
+    // An answer repeats its id, so each is as long as its request.
+    let request = json!({"jsonrpc": "2.0", "id": "x".repeat(1 << 16), "method": "gateway.info"});
+    let request = Message::text(request.to_string());
+    greedy.socket.get_ref().set_write_timeout(Some(Duration::from_millis(500))).unwrap();
+    let is_held_back = (0..4096).any(|_| greedy.socket.send(request.clone()).is_err());
+    assert!(is_held_back, "the gateway took 256 MiB of requests that it could not answer");
+
+    bystander.ask("Still here");
+    gateway.signal(Signal::TERM).ok();
+}
