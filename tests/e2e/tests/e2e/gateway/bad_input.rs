@@ -84,7 +84,7 @@ fn an_unknown_method_or_parameter_or_a_wrong_type_is_named() {
         let cases = [
             ("session.create", json!({"titel": "Plums"}), "titel"),
             ("session.create", json!({"toolsets": ["browser"]}), "toolsets"),
-            ("session.create", json!({"cwd": "nowhere"}), "nowhere"),
+            ("session.create", json!({"cwd": "nowhere"}), "cwd"),
             ("session.create", json!(["Plums"]), "params"),
             ("session.list", json!({"limit": "ten"}), "limit"),
             ("session.list", json!({"limit": -1}), "limit"),

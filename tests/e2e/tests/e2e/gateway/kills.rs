@@ -28,12 +28,12 @@ fn every_acknowledged_message_is_there_once_and_none_reaches_the_model_twice() {
         std::thread::scope(|scope| {
             for client in &mut clients {
                 let (mut peer, progress) = (gateway.connect(), progress.clone());
-                scope
-                    .spawn(move || (0..3).try_for_each(|_| client.send_next(&mut peer, &progress)));
+                scope.spawn(move || while client.send_next(&mut peer, &progress).is_some() {});
             }
             drop(progress);
-            steps.iter().take(rng.usize(0..=6)).for_each(drop);
-            std::thread::sleep(Duration::from_micros(rng.u64(0..5_000)));
+            // Counting steps finds the same moments on a slow machine as on a fast one.
+            steps.iter().take(rng.usize(0..=20)).for_each(drop);
+            std::thread::sleep(Duration::from_micros(rng.u64(0..2_000)));
             gateway.send_signal(Signal::KILL);
         });
     }
@@ -65,6 +65,7 @@ fn every_acknowledged_message_is_there_once_and_none_reaches_the_model_twice() {
         assert_eq!(marks_in(sandbox.server.requests().last().unwrap()), accepted);
         accepted_in_all += accepted.len();
     }
+    println!("{accepted_in_all} messages were accepted");
     assert!(accepted_in_all > 0);
     for marks in sandbox.server.requests().iter().map(marks_in) {
         assert_eq!(marks.iter().collect::<BTreeSet<_>>().len(), marks.len(), "{marks:?}");
@@ -94,8 +95,12 @@ impl Client {
             call("session.create", json!({"request_id": request_id}))?["session_id"].take();
         let mark = format!("#{mode}-{number}");
         let params = json!({"session_id": session, "input_id": mark, "text": mark, "mode": mode});
-        call("prompt.submit", params)?;
+        let mut receipt = call("prompt.submit", params.clone())?;
         self.acknowledged.push((session.as_str().unwrap().to_owned(), mark));
+        // Following every other message to its end spreads the kills over all stages of a turn.
+        while number % 2 == 1 && (receipt["state"] == "queued" || receipt["state"] == "sent") {
+            receipt = call("prompt.submit", params.clone())?;
+        }
         Some(())
     }
 }

@@ -131,3 +131,26 @@ fn a_gateway_that_cannot_serve_says_why_and_leaves_no_card() {
     unconfigured.run(&["serve", "--listen", "127.0.0.1:0"]).assert_fails(2, "OPENAI_API_KEY");
     assert_eq!(card(&unconfigured), None);
 }
+
+#[test]
+fn a_low_limit_on_descriptors_is_raised() {
+    let sandbox = sandbox();
+    let gateway = Gateway::after(&sandbox, "ulimit -Sn 32");
+    let mut sessions: Vec<_> = (0..40).map(|_| gateway.session()).collect();
+    sessions[39].ask("Hello");
+}
+
+#[test]
+fn a_message_that_cannot_be_stored_is_not_acknowledged_and_the_session_can_be_resumed() {
+    let sandbox = sandbox();
+    let gateway = Gateway::after(&sandbox, "trap '' XFSZ; ulimit -f 128");
+    let (mut session, mut bystander) = (gateway.session(), gateway.session());
+    let long = json!({"text": "plum ".repeat(50_000)});
+    assert_eq!(session.refusal("prompt.submit", long), "storage_unavailable");
+    assert_eq!(session.until("session.detached")["reason"], "storage_unavailable");
+    assert!(session.stored().is_empty() && sandbox.server.requests().is_empty());
+    bystander.ask("Still here");
+
+    gateway.resume(&session.id, &session.first["cursor"]).ask("Shorter");
+    assert_eq!(sandbox.context(), ["user: Shorter"]);
+}

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Read;
 use std::net::TcpStream;
-use std::process::Child;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use super::peer::{PATIENCE, Peer, Refused};
 use super::sandbox::{PROGRAM, Ran, Sandbox};
 use super::session::Session;
+
+const SERVE: [&str; 3] = ["serve", "--listen", "127.0.0.1:0"];
 
 /// A running gateway. Dropping it is a `kill -9`.
 pub struct Gateway<'a> {
@@ -27,10 +29,20 @@ impl<'a> Gateway<'a> {
         Self::with(sandbox, &[])
     }
 
-    /// Returns once `gateway.json` names the new process.
     pub fn with(sandbox: &'a Sandbox, more: &[&str]) -> Self {
-        let args = [&["serve", "--listen", "127.0.0.1:0"], more].concat();
-        let mut child = sandbox.command(PROGRAM, &args).spawn().unwrap();
+        Self::spawn(sandbox, sandbox.command(PROGRAM, &[&SERVE, more].concat()))
+    }
+
+    /// From a shell that first runs `setup`, such as a `ulimit`.
+    pub fn after(sandbox: &'a Sandbox, setup: &str) -> Self {
+        let script = format!(r#"{setup}; exec "$0" "$@""#);
+        let args = [["-c", &script, PROGRAM], SERVE].concat();
+        Self::spawn(sandbox, sandbox.command("/bin/sh", &args))
+    }
+
+    /// Returns once `gateway.json` names the new process.
+    fn spawn(sandbox: &'a Sandbox, mut command: Command) -> Self {
+        let mut child = command.spawn().unwrap();
         let (pid, start) = (child.id(), Instant::now());
         let card = loop {
             if let Some(card) = card(sandbox).filter(|card| card["pid"] == pid) {
