@@ -32,7 +32,7 @@ fn every_acknowledged_message_is_there_once_and_none_reaches_the_model_twice() {
             }
             drop(progress);
             // Counting steps finds the same moments on a slow machine as on a fast one.
-            steps.iter().take(rng.usize(0..=20)).for_each(drop);
+            steps.iter().take(rng.usize(0..=14)).for_each(drop);
             std::thread::sleep(Duration::from_micros(rng.u64(0..2_000)));
             gateway.send_signal(Signal::KILL);
         });

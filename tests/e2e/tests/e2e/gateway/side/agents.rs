@@ -116,10 +116,10 @@ fn a_tasks_failure_that_quotes_its_text_or_the_conversation_leaks_neither() {
     let (earlier, text) =
         ("the plum harvest begins on the ninth", "who else knows of the plum trees?");
     session.ask(earlier);
-    let message = format!("bad: {earlier}, and then: {text}");
+    let message = format!("bad ({earlier}) and ({text})");
     sandbox.server.push(Reply::error(400, json!({"error": {"message": message}})));
     session.call(BTW.method, json!({"text": text}));
     let cause = session.until(BTW.event)["cause"].to_string();
-    assert!(cause.contains("bad: <prompt>") && !cause.contains("plum"), "{cause}");
+    assert!(cause.contains("bad (<prompt>) and (<prompt>)") && !cause.contains("plum"), "{cause}");
     assert!(!sandbox.log().contains("plum trees"));
 }
