@@ -75,18 +75,24 @@ pub(super) enum SessionsCommand {
 }
 
 #[derive(Args)]
-pub(super) struct RunArgs {
-    /// The prompt. Without one, it is read from stdin
-    pub prompt: Option<String>,
-    /// Add stdin to the prompt
-    #[arg(value_name = "-")]
-    pub stdin: Option<String>,
+pub(super) struct SessionArgs {
     /// Continue this folder's latest session
     #[arg(short = 'c', long = "continue", conflicts_with = "session")]
     pub continue_latest: bool,
     /// Continue this session
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
+}
+
+#[derive(Args)]
+pub(super) struct RunArgs {
+    /// The prompt. Without one, it is read from stdin
+    pub prompt: Option<String>,
+    /// Add stdin to the prompt
+    #[arg(value_name = "-")]
+    pub stdin: Option<String>,
+    #[command(flatten)]
+    pub session: SessionArgs,
     /// Send at most once under this id; a repeat prints the stored reply
     #[arg(long, value_name = "ID")]
     pub input_id: Option<InputId>,
@@ -136,6 +142,9 @@ pub(crate) struct Options {
     /// A profile of config.toml
     #[arg(long, global = true, value_name = "NAME")]
     pub profile: Option<String>,
+    /// Go through the running `turnkeep serve`, so that a turn outlives this client
+    #[arg(long, global = true)]
+    pub connect: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

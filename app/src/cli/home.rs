@@ -9,6 +9,7 @@ use etcetera::base_strategy::Xdg;
 
 use super::problem::Problem;
 
+#[derive(Clone)]
 pub(crate) struct Home {
     pub config: Utf8PathBuf,
     pub sessions: Utf8PathBuf,

@@ -1,11 +1,13 @@
 //! The `turnkeep` program. It is a client of the public API, with no private way in.
 
 mod args;
+mod client;
 pub(crate) mod config;
 mod doctor;
 mod history;
 pub(crate) mod home;
 mod logging;
+mod plan;
 pub(crate) mod problem;
 mod redact;
 mod run;
@@ -41,7 +43,7 @@ fn execute(Cli { command, options }: Cli) -> Result<Exit, Problem> {
         Command::Run(args) => block_on(async { Ok(run::run(args, &options).await) }),
         Command::Sessions { json, command: None } => block_on(sessions::list(&start()?, json)),
         Command::Sessions { command: Some(SessionsCommand::Delete { id }), .. } => {
-            block_on(sessions::delete(&start()?, &id))
+            block_on(sessions::delete(&start()?, &id, options.connect))
         }
         Command::Show { id, json } => block_on(show::show(&start()?, &id, json)),
         Command::History { id, execution, json } => {

@@ -1,6 +1,10 @@
 //! `turnkeep sessions`, and finding the session that a user means.
 
+use serde_json::json;
+
+use super::client::Remote;
 use super::home::Home;
+use super::plan::is_served;
 use super::problem::{Exit, Problem};
 use super::terminal::{Stdout, note};
 use crate::host::unix_ms;
@@ -28,10 +32,13 @@ pub(super) async fn list(home: &Home, json: bool) -> Result<Exit, Problem> {
     stdout.flush().await.map(|()| Exit::Success)
 }
 
-pub(super) async fn delete(home: &Home, typed: &str) -> Result<Exit, Problem> {
+pub(super) async fn delete(home: &Home, typed: &str, connect: bool) -> Result<Exit, Problem> {
     let archive = compose::archive(home);
     let id = find(&archive, typed).await?;
-    archive.delete(&id).await?;
+    match connect || is_served(home, &archive, &id).await? {
+        true => Remote::connect(home).await?.tell("session.delete", &id, json!({})).await?,
+        false => archive.delete(&id).await?,
+    }
     note(&format!("Deleted session {id}."));
     Ok(Exit::Success)
 }

@@ -98,6 +98,11 @@ impl Archive {
         Ok(self.view(session).await?.0.page(page, limit))
     }
 
+    /// Whether any host has the session at this moment.
+    pub async fn is_owned(&self, session: &SessionId) -> Result<bool, Error> {
+        Ok(self.store.read(session).await.map_err(|error| refusal(session, error))?.owned)
+    }
+
     /// Removes a session that nobody owns, with the output of its commands.
     pub async fn delete(&self, session: &SessionId) -> Result<(), Error> {
         self.store.delete(session).await.map_err(|error| refusal(session, error))?;

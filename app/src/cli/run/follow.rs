@@ -3,37 +3,40 @@
 use super::approval::Approver;
 use super::outcome::Outcome;
 use super::printer::Printer;
-use crate::cli::problem::{Exit, Problem};
+use crate::cli::client::{Client, Feed};
+use crate::cli::problem::Problem;
 use crate::cli::terminal::note;
 use crate::{
-    Cursor, Delivery, Event, EventKind, Host, InputId, Prompt, RowKind, SessionId, Snapshot,
-    Subscription, SubscriptionEnd, TurnId,
+    Approval, Delivery, Event, EventKind, InputId, Prompt, RowKind, SessionId, Snapshot, TurnId,
+    TurnStatus,
 };
 
 pub(super) struct Follower<'a> {
-    host: &'a Host,
+    client: &'a Client,
     session: SessionId,
-    events: Subscription,
-    cursor: Cursor,
+    events: Feed,
     input: InputId,
     turn: Option<TurnId>,
+    /// Whether the running turn is another client's.
+    is_waiting: bool,
     printer: &'a mut Printer,
     approver: Approver,
 }
 
 impl<'a> Follower<'a> {
     pub fn new(
-        host: &'a Host,
+        client: &'a Client,
         session: &Snapshot,
-        events: Subscription,
+        events: Feed,
         input: InputId,
         printer: &'a mut Printer,
     ) -> Self {
+        let is_sent = |r: &crate::Receipt| r.input_id == input && r.state == Delivery::Sent;
         Self {
-            host,
+            client,
             session: session.session_id.clone(),
             events,
-            cursor: session.cursor,
+            is_waiting: !session.submissions.iter().any(is_sent),
             input,
             turn: None,
             printer,
@@ -42,17 +45,18 @@ impl<'a> Follower<'a> {
     }
 
     pub async fn send(mut self, prompt: Prompt) -> Result<Outcome, Problem> {
-        let receipt = self.host.submit(&self.session, prompt).await?;
+        let receipt = self.client.submit(&self.session, prompt).await?;
         // A new message cannot have got further than this yet.
-        if !matches!(receipt.state, Delivery::Queued { .. } | Delivery::Sent) {
-            return self.recall(&receipt.state).await;
+        if !matches!(receipt.state, Delivery::Queued { .. } | Delivery::Sent)
+            && let Some(outcome) = self.recall(&receipt.state).await?
+        {
+            return Ok(outcome);
         }
         loop {
             let event = match self.events.ready() {
                 Some(event) => event,
                 None => self.wait().await?,
             };
-            self.cursor = event.cursor.unwrap_or(self.cursor);
             self.printer.event(&event, self.turn.as_ref()).await?;
             if let Some(outcome) = self.take_in(event.kind) {
                 return Ok(outcome);
@@ -60,29 +64,39 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// The stored outcome of a message that an earlier run sent.
-    async fn recall(&mut self, state: &Delivery) -> Result<Outcome, Problem> {
+    /// Catches up with a message that an earlier run sent. With no outcome, its turn still runs.
+    async fn recall(&mut self, state: &Delivery) -> Result<Option<Outcome>, Problem> {
         let Delivery::Accepted { turn_id, .. } = state else {
             note("note: this input id is settled, so nothing was sent; another try needs a new id");
-            return Ok(Outcome::of_delivery(state).unwrap_or(Outcome::Interrupted));
+            return Ok(Some(Outcome::of_delivery(state).unwrap_or(Outcome::Interrupted)));
         };
-        let session = self.host.archive().transcript(&self.session).await?;
+        let session = self.client.transcript(&self.session).await?;
         for row in &session.messages {
             if row.turn_id == *turn_id && row.kind == RowKind::Assistant {
                 self.printer.reply_text(row.id, &row.text);
             }
         }
-        let turn = session.turns.iter().find(|turn| turn.turn_id == *turn_id);
-        Ok(turn.map_or(Outcome::Interrupted, Outcome::of_turn))
+        match session.turns.iter().find(|turn| turn.turn_id == *turn_id) {
+            Some(turn) if turn.status == TurnStatus::Running => {
+                self.events.move_to(session.cursor).await?;
+                (self.turn, self.is_waiting) = (Some(turn_id.clone()), false);
+                session.approvals.into_iter().for_each(|approval| self.consider(approval));
+                Ok(None)
+            }
+            turn => Ok(Some(turn.map_or(Outcome::Interrupted, Outcome::of_turn))),
+        }
     }
 
     fn take_in(&mut self, event: EventKind) -> Option<Outcome> {
         match event {
-            EventKind::InputAccepted(receipt)
+            EventKind::InputQueued(receipt)
+            | EventKind::InputSent(receipt)
+            | EventKind::InputAccepted(receipt)
             | EventKind::InputRejected(receipt)
             | EventKind::InputUnknown(receipt)
                 if receipt.input_id == self.input =>
             {
+                self.is_waiting = matches!(receipt.state, Delivery::Queued { .. });
                 if let Delivery::Accepted { turn_id, .. } = &receipt.state {
                     self.turn = Some(turn_id.clone());
                 }
@@ -91,8 +105,8 @@ impl<'a> Follower<'a> {
             EventKind::TurnComplete(turn) if self.turn.as_ref() == Some(&turn.turn_id) => {
                 return Some(Outcome::of_turn(&turn));
             }
-            EventKind::ApprovalRequest(approval) => self.approver.add(approval),
-            EventKind::ApprovalSettled { approval, answer, .. } => {
+            EventKind::ApprovalRequest(approval) => self.consider(approval),
+            EventKind::ApprovalSettled { approval, answer, .. } if self.is_ours(&approval) => {
                 self.approver.settled(&approval, &answer);
             }
             _ => {}
@@ -100,26 +114,27 @@ impl<'a> Follower<'a> {
         None
     }
 
+    fn consider(&mut self, approval: Approval) {
+        if self.is_ours(&approval) {
+            self.approver.add(approval);
+        }
+    }
+
+    /// A script must not decline what another client of the gateway is being asked.
+    fn is_ours(&self, approval: &Approval) -> bool {
+        !self.client.is_remote() || (!self.is_waiting && approval.task_id.is_none())
+    }
+
     /// Prints what is pending, and waits for an event while any approval is being asked.
     async fn wait(&mut self) -> Result<Event, Problem> {
         self.printer.flush().await?;
         loop {
-            let next = tokio::select! {
+            tokio::select! {
                 biased;
-                next = self.events.next() => next,
+                next = self.events.next() => return next,
                 (approval, decision) = self.approver.next_answer() => {
-                    self.host.respond(&self.session, &approval, decision).await?;
-                    continue;
+                    self.client.respond(&self.session, &approval, decision).await?;
                 }
-            };
-            match next {
-                Ok(event) => return Ok(event),
-                // A slow reader of stdout loses nothing: the journal has it all.
-                Err(SubscriptionEnd::Lagged) => {
-                    self.events = self.host.resume(&self.session, self.cursor).await?.events;
-                }
-                Err(SubscriptionEnd::Failed(error)) => return Err(error.into()),
-                Err(end) => return Err(Problem::new("internal", end.to_string(), Exit::Failed)),
             }
         }
     }

@@ -5,21 +5,21 @@ mod follow;
 mod outcome;
 mod printer;
 mod prompt;
-mod session;
+mod signals;
 
 use std::time::Duration;
-
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use self::follow::Follower;
 use self::outcome::Outcome;
 use self::printer::Printer;
-use self::session::Plan;
-pub(super) use self::session::{choose_model, name_list};
+use self::signals::Signals;
 use super::args::{Options, RunArgs};
+use super::client::Client;
+use super::plan::{Plan, Wish};
 use super::problem::{Exit, Problem};
+use super::terminal::note;
 use crate::host::unix_ms;
-use crate::{Host, InputId, Interrupt, Mode, Prompt, SessionId};
+use crate::{Host, InputId, Mode, Prompt};
 
 /// After a Stop, how long the last output may take to reach a slow reader.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
@@ -32,19 +32,21 @@ pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
         Ok(prepared) => prepared,
         Err(problem) => return printer.finish(Outcome::Failed(problem)).await,
     };
-    let host = plan.host.clone();
-    sweep_history(&host);
-    let outcome = send(plan, prompt, input_id, &mut printer, &mut signals).await;
+    match &plan.client {
+        Client::Local(host) => sweep_history(host),
+        Client::Remote(gateway) => note(&format!("note: through the gateway at {}", gateway.url)),
+    }
+    let outcome = send(&plan, prompt, input_id, &mut printer, &mut signals).await;
     let finish = async {
         if !matches!(outcome, Ok(Outcome::Abandoned)) {
-            host.shutdown().await;
+            plan.client.leave().await;
         }
         printer.finish(outcome.unwrap_or_else(Outcome::Failed)).await
     };
     // The last write can stall too, and a caught signal no longer ends the process by itself.
     tokio::select! {
         exit = finish => exit,
-        () = signals.next() => Exit::Interrupted,
+        _ = signals.next() => Exit::Interrupted,
     }
 }
 
@@ -57,25 +59,25 @@ async fn prepare(
     let text = prompt::read(args.prompt.as_deref(), args.stdin.as_deref())?;
     let prompt = Prompt::new(text).mode(Mode::Queue).input_id(input_id);
     prompt.check()?;
-    let plan = Plan::make(&super::start()?, args, options).await?;
+    let wish = Wish { source: "run", session: &args.session, input_id: args.input_id.as_ref() };
+    let plan = Plan::make(&super::start()?, &wish, options).await?;
     Ok((prompt, plan, Signals::catch()?))
 }
 
 async fn send(
-    plan: Plan,
+    plan: &Plan,
     prompt: Prompt,
     input_id: InputId,
     printer: &mut Printer,
     signals: &mut Signals,
 ) -> Result<Outcome, Problem> {
-    let host = plan.host.clone();
     let (session, events) = plan.open().await?;
     printer.begin(&session);
-    let follower = Follower::new(&host, &session, events, input_id, printer);
+    let follower = Follower::new(&plan.client, &session, events, input_id.clone(), printer);
     tokio::select! {
         biased;
         outcome = follower.send(prompt) => outcome,
-        () = signals.stop_turn(&host, &session.session_id) => Ok(Outcome::Abandoned),
+        outcome = signals.stop_turn(&plan.client, &session.session_id, &input_id) => Ok(outcome),
     }
 }
 
@@ -87,37 +89,4 @@ fn sweep_history(host: &Host) {
             tracing::warn!(%error, "expired output could not be removed");
         }
     });
-}
-
-/// The signals that ask a program to end. A hang-up is left alone, so that `nohup` works.
-struct Signals([Signal; 2]);
-
-impl Signals {
-    fn catch() -> Result<Self, Problem> {
-        let catch =
-            |kind| signal(kind).map_err(|error| Problem::io("cannot catch signals", &error));
-        Ok(Self([catch(SignalKind::interrupt())?, catch(SignalKind::terminate())?]))
-    }
-
-    /// Stops the turn at the first signal. Ends at a second one, or if the output then stalls.
-    async fn stop_turn(&mut self, host: &Host, session: &SessionId) {
-        self.next().await;
-        let stop = async {
-            // Whatever comes of it, the follower hears through the events.
-            let _ = host.interrupt(session, Interrupt::new()).await;
-            tokio::time::sleep(LAST_OUTPUT).await;
-        };
-        tokio::select! {
-            () = stop => {}
-            () = self.next() => {}
-        }
-    }
-
-    async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
 }

@@ -10,6 +10,8 @@ pub(super) enum Outcome {
     Withdrawn,
     /// Told to end before the turn's end could be seen.
     Abandoned,
+    /// Told to end, while the gateway goes on with the turn.
+    Detached,
     Failed(Problem),
     Rejected(Problem, Category),
     Unknown(Problem),
@@ -45,7 +47,7 @@ impl Outcome {
     pub fn status(&self) -> &'static str {
         match self {
             Self::Complete => "complete",
-            Self::Interrupted | Self::Withdrawn | Self::Abandoned => "interrupted",
+            Self::Interrupted | Self::Withdrawn | Self::Abandoned | Self::Detached => "interrupted",
             Self::Failed(_) => "error",
             Self::Rejected(..) => "rejected",
             Self::Unknown(_) => "unknown",
@@ -54,7 +56,11 @@ impl Outcome {
 
     pub fn problem(&self) -> Option<&Problem> {
         match self {
-            Self::Complete | Self::Interrupted | Self::Withdrawn | Self::Abandoned => None,
+            Self::Complete
+            | Self::Interrupted
+            | Self::Withdrawn
+            | Self::Abandoned
+            | Self::Detached => None,
             Self::Failed(problem) | Self::Rejected(problem, _) | Self::Unknown(problem) => {
                 Some(problem)
             }

@@ -51,7 +51,8 @@ impl Printer {
         for receipt in session.submissions.rsplit(is_accepted).next().unwrap_or_default() {
             let is_stranded = match receipt.state {
                 Delivery::Rejected { category, .. } => category == Category::Undelivered,
-                _ => !receipt.dismissed && receipt.resent_as.is_none(),
+                Delivery::Unknown { .. } => !receipt.dismissed && receipt.resent_as.is_none(),
+                _ => false,
             };
             if let Some(fate) =
                 fate(receipt).filter(|_| is_stranded && receipt.input_id != self.input)
@@ -85,13 +86,18 @@ impl Printer {
                 }
                 _ => {}
             },
-            EventKind::TurnNotice { text, .. } => self.remark(&format!("note: {text}")).await?,
+            EventKind::TurnNotice { turn_id, text, .. }
+                if turn == Some(turn_id) || turn_id.as_str() == self.input.as_str() =>
+            {
+                self.remark(&format!("note: {text}")).await?;
+            }
             _ => {}
         }
         Ok(())
     }
 
     pub fn reply_text(&mut self, row: RowId, text: &str) {
+        self.reply_rows.insert(row);
         if self.current_row.replace(row).is_some_and(|earlier| earlier != row) {
             self.append(if self.is_mid_line { "\n\n" } else { "\n" });
         }
@@ -106,7 +112,7 @@ impl Printer {
         self.end_line();
         let printed = match outcome {
             // Stdout may be what stalled.
-            Outcome::Abandoned => {
+            Outcome::Abandoned | Outcome::Detached => {
                 let last = self.print_result(&outcome);
                 tokio::time::timeout(super::LAST_OUTPUT, last).await.unwrap_or(Ok(()))
             }
@@ -118,6 +124,10 @@ impl Printer {
             (None, Ok(())) if matches!(outcome, Outcome::Complete) => Exit::Success,
             (None, Ok(())) if matches!(outcome, Outcome::Withdrawn) => {
                 note("interrupted before any reply, so the prompt is not in the conversation");
+                Exit::Interrupted
+            }
+            (None, Ok(())) if matches!(outcome, Outcome::Detached) => {
+                note("the turn goes on in the gateway, and `turnkeep show` has its reply");
                 Exit::Interrupted
             }
             (None, Ok(())) => {

@@ -13,7 +13,6 @@ use turnkeep_domain::machine::check_changes;
 
 pub(super) use self::address::{parse_listen, parse_origin};
 use self::claim::Claim;
-#[allow(unused_imports, reason = "for clients that connect")]
 pub(crate) use self::claim::{Running, find};
 use self::signals::Signals;
 use super::args::{Options, ServeArgs};
@@ -35,6 +34,9 @@ pub(super) async fn serve(
     args: ServeArgs,
     options: &Options,
 ) -> Result<Exit, Problem> {
+    if options.connect {
+        return Err(Problem::usage("--connect is for a gateway's clients, not for `serve`"));
+    }
     let mut settings = Settings::resolve(options, &Config::load(&home.config)?, None)?;
     settings.key_variables.push(token::VARIABLE.to_owned());
     raise_descriptor_limit();

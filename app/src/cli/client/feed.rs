@@ -1,0 +1,102 @@
+//! A session's events with no gap: a subscription that lags or breaks is resumed from its cursor.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Client;
+use super::socket::RemoteEvents;
+use crate::cli::problem::{Exit, Problem};
+use crate::{Cursor, ErrorKind, Event, SessionId, Snapshot, Subscription, SubscriptionEnd};
+
+pub(in crate::cli) struct Feed {
+    client: Client,
+    session: SessionId,
+    cursor: Cursor,
+    events: Option<Events>,
+}
+
+pub(super) enum Events {
+    Local(Subscription),
+    Remote(RemoteEvents),
+}
+
+impl From<Subscription> for Events {
+    fn from(events: Subscription) -> Self {
+        Self::Local(events)
+    }
+}
+
+impl Feed {
+    pub(super) fn after(snapshot: Snapshot, events: Events, client: &Client) -> (Snapshot, Self) {
+        let (session, cursor) = (snapshot.session_id.clone(), snapshot.cursor);
+        (snapshot, Self { client: client.clone(), session, cursor, events: Some(events) })
+    }
+
+    /// Goes on from `cursor` instead.
+    pub async fn move_to(&mut self, cursor: Cursor) -> Result<(), Problem> {
+        self.cursor = cursor;
+        // The old subscription lasts until then, so that no approval finds nobody to ask.
+        self.events = Some(self.resume().await?);
+        Ok(())
+    }
+
+    /// Waits for the next event. Dropping the future loses none.
+    pub async fn next(&mut self) -> Result<Event, Problem> {
+        loop {
+            let next = match &mut self.events {
+                None => {
+                    self.events = Some(self.resume().await?);
+                    continue;
+                }
+                Some(Events::Remote(events)) => events.next().await.transpose()?,
+                Some(Events::Local(events)) => match events.next().await {
+                    Ok(event) => Some(event),
+                    Err(SubscriptionEnd::Lagged) => None,
+                    Err(SubscriptionEnd::Failed(error)) => return Err(error.into()),
+                    Err(end) => {
+                        return Err(Problem::new("internal", end.to_string(), Exit::Failed));
+                    }
+                },
+            };
+            match next {
+                Some(event) => return Ok(self.passed(event)),
+                None => self.events = None,
+            }
+        }
+    }
+
+    /// The next event, if one is waiting.
+    pub fn ready(&mut self) -> Option<Event> {
+        let event = match self.events.as_mut()? {
+            Events::Local(events) => events.ready(),
+            Events::Remote(events) => events.ready(),
+        };
+        event.map(|event| self.passed(event))
+    }
+
+    fn passed(&mut self, event: Event) -> Event {
+        self.cursor = event.cursor.unwrap_or(self.cursor);
+        event
+    }
+
+    async fn resume(&self) -> Result<Events, Problem> {
+        #[derive(Deserialize)]
+        struct Answer {
+            resumed: bool,
+        }
+        let (has_resumed, events) = match &self.client {
+            Client::Local(host) => {
+                let resumed = host.resume(&self.session, self.cursor).await?;
+                (resumed.snapshot.is_none(), resumed.events.into())
+            }
+            Client::Remote(gateway) => {
+                let params = json!({"session_id": self.session, "cursor": self.cursor});
+                let (Answer { resumed }, events) = gateway.follow("session.resume", params).await?;
+                (resumed, events)
+            }
+        };
+        let cause = "the session no longer has the events that were shown";
+        let gap = Problem::new(ErrorKind::InvalidCursor.as_str(), cause, Exit::Failed);
+        has_resumed.then_some(events).ok_or(gap.with_hint("`turnkeep show` has what was kept"))
+    }
+}

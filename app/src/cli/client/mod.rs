@@ -1,0 +1,153 @@
+//! The client API, in this process or through the home's gateway.
+
+mod feed;
+mod flags;
+mod remote;
+mod socket;
+
+use camino::Utf8PathBuf;
+use serde_json::{Value, json};
+
+pub(super) use self::feed::Feed;
+pub(super) use self::remote::Remote;
+use super::problem::Problem;
+use crate::{
+    ApprovalId, Decision, Host, InputId, Interrupt, NewSession, Prompt, Receipt, RequestId,
+    SessionChanges, SessionId, Snapshot, TurnId,
+};
+
+#[derive(Clone)]
+pub(super) enum Client {
+    Local(Host),
+    Remote(Remote),
+}
+
+/// A session to create.
+#[derive(Clone)]
+pub(super) struct Blueprint {
+    pub source: &'static str,
+    pub cwd: Utf8PathBuf,
+    pub model: Option<String>,
+    pub has_no_tools: bool,
+    pub request_id: Option<RequestId>,
+}
+
+impl Client {
+    pub async fn create(&self, blueprint: Blueprint) -> Result<(Snapshot, Feed), Problem> {
+        let Blueprint { source, cwd, model, has_no_tools, request_id } = blueprint;
+        let toolsets = has_no_tools.then(Vec::new);
+        let (snapshot, events) = match self {
+            Self::Local(host) => {
+                let mut new = NewSession::new().source(source).cwd(cwd);
+                new = model.into_iter().fold(new, NewSession::model);
+                new = toolsets.into_iter().fold(new, NewSession::toolsets);
+                new = request_id.into_iter().fold(new, NewSession::request_id);
+                let (snapshot, events) = host.create_session(new).await?;
+                (snapshot, events.into())
+            }
+            Self::Remote(gateway) => {
+                let params = json!({
+                    "source": source, "cwd": cwd, "model": model,
+                    "toolsets": toolsets, "request_id": request_id,
+                });
+                gateway.follow("session.create", params).await?
+            }
+        };
+        Ok(Feed::after(snapshot, events, self))
+    }
+
+    pub async fn open(&self, session: &SessionId) -> Result<(Snapshot, Feed), Problem> {
+        let (snapshot, events) = match self {
+            Self::Local(host) => {
+                let (snapshot, events) = host.subscribe(session).await?;
+                (snapshot, events.into())
+            }
+            Self::Remote(gateway) => {
+                gateway.follow("session.resume", json!({"session_id": session})).await?
+            }
+        };
+        Ok(Feed::after(snapshot, events, self))
+    }
+
+    pub async fn transcript(&self, session: &SessionId) -> Result<Snapshot, Problem> {
+        match self {
+            Self::Local(host) => Ok(host.archive().transcript(session).await?),
+            Self::Remote(gateway) => gateway.ask("session.snapshot", session, json!({})).await,
+        }
+    }
+
+    pub async fn submit(&self, session: &SessionId, prompt: Prompt) -> Result<Receipt, Problem> {
+        match self {
+            Self::Local(host) => Ok(host.submit(session, prompt).await?),
+            Self::Remote(gateway) => {
+                let Prompt { content, input_id, mode, .. } = prompt;
+                let params = json!({"text": content.text(), "input_id": input_id, "mode": mode});
+                gateway.ask("prompt.submit", session, params).await
+            }
+        }
+    }
+
+    pub async fn cancel(&self, session: &SessionId, input: &InputId) -> Result<Receipt, Problem> {
+        match self {
+            Self::Local(host) => Ok(host.cancel(session, input).await?),
+            Self::Remote(gateway) => {
+                gateway.ask("prompt.cancel", session, json!({"input_id": input})).await
+            }
+        }
+    }
+
+    /// Stops `turn`, or whichever is running.
+    pub async fn interrupt(
+        &self,
+        session: &SessionId,
+        turn: Option<TurnId>,
+    ) -> Result<(), Problem> {
+        match self {
+            Self::Local(host) => {
+                let interrupt = turn.into_iter().fold(Interrupt::new(), Interrupt::turn);
+                Ok(host.interrupt(session, interrupt).await.map(drop)?)
+            }
+            Self::Remote(gateway) => {
+                gateway.tell("session.interrupt", session, json!({"turn_id": turn})).await
+            }
+        }
+    }
+
+    pub async fn respond(
+        &self,
+        session: &SessionId,
+        approval: &ApprovalId,
+        decision: Decision,
+    ) -> Result<(), Problem> {
+        match self {
+            Self::Local(host) => Ok(host.respond(session, approval, decision).await.map(drop)?),
+            Self::Remote(gateway) => {
+                let mut params: Value = json!(decision);
+                params["approval_id"] = json!(approval);
+                gateway.tell("approval.respond", session, params).await
+            }
+        }
+    }
+
+    pub async fn set_model(&self, session: &SessionId, model: &str) -> Result<(), Problem> {
+        match self {
+            Self::Local(host) => {
+                Ok(host.update(session, SessionChanges::default().model(model)).await?)
+            }
+            Self::Remote(gateway) => {
+                gateway.tell("session.update", session, json!({"model": model})).await
+            }
+        }
+    }
+
+    /// Ends this process's host. A gateway's turns go on.
+    pub async fn leave(&self) {
+        if let Self::Local(host) = self {
+            host.shutdown().await;
+        }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Self::Remote(_))
+    }
+}

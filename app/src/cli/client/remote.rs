@@ -1,0 +1,93 @@
+//! The home's gateway, found again whenever the connection is lost.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+
+use super::feed::Events;
+use super::socket::{Socket, unavailable};
+use crate::SessionId;
+use crate::cli::home::Home;
+use crate::cli::problem::{Exit, Problem};
+use crate::cli::serve;
+
+#[derive(Clone)]
+pub(in crate::cli) struct Remote {
+    pub url: String,
+    home: Home,
+    socket: Arc<Mutex<Socket>>,
+}
+
+impl Remote {
+    pub async fn connect(home: &Home) -> Result<Self, Problem> {
+        let (url, socket) = open(home).await?;
+        Ok(Self { url, home: home.clone(), socket: Arc::new(Mutex::new(socket)) })
+    }
+
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+    ) -> Result<T, Problem> {
+        read(self.socket().await?.call(method, params).await?)
+    }
+
+    /// Calls a method of `session`.
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        session: &SessionId,
+        mut params: Value,
+    ) -> Result<T, Problem> {
+        params["session_id"] = json!(session);
+        self.call(method, params).await
+    }
+
+    /// [`ask`](Self::ask), where only success matters.
+    pub async fn tell(
+        &self,
+        method: &str,
+        session: &SessionId,
+        params: Value,
+    ) -> Result<(), Problem> {
+        self.ask::<Value>(method, session, params).await.map(drop)
+    }
+
+    /// Calls a method that subscribes.
+    pub(super) async fn follow<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+    ) -> Result<(T, Events), Problem> {
+        let (result, events) = self.socket().await?.follow(method, params).await?;
+        Ok((read(result)?, Events::Remote(events)))
+    }
+
+    async fn socket(&self) -> Result<Socket, Problem> {
+        let mut socket = self.socket.lock().await;
+        if socket.is_closed() {
+            let ended = |_| unavailable("the gateway has ended");
+            *socket = open(&self.home).await.map_err(ended)?.1;
+        }
+        Ok(socket.clone())
+    }
+}
+
+async fn open(home: &Home) -> Result<(String, Socket), Problem> {
+    let running = serve::find(home).ok_or_else(|| {
+        unavailable("no gateway is running for this home")
+            .with_hint("start one with `turnkeep serve`, or leave out --connect")
+    })?;
+    let socket = Socket::open(&running.url, &running.token).await?;
+    Ok((running.url, socket))
+}
+
+fn read<T: DeserializeOwned>(result: Value) -> Result<T, Problem> {
+    // The parser's own message may quote a prompt.
+    serde_json::from_value(result).map_err(|_| {
+        Problem::new("protocol", "the gateway's answer was not understood", Exit::Failed)
+            .with_hint("restart the gateway, so that both are the same version")
+    })
+}

@@ -1,0 +1,183 @@
+//! Which session a client uses, where and with what settings. Nothing is written until all is known.
+
+use super::args::{Options, SessionArgs};
+use super::client::{Blueprint, Client, Feed, Remote};
+use super::config::Config;
+use super::home::{Home, current_folder};
+use super::problem::{Exit, Problem};
+use super::serve;
+use super::sessions::find;
+use super::settings::Settings;
+use crate::{
+    Archive, ErrorKind, Failure, FailureReason, InputId, NewSession, RequestId, SessionId,
+    Snapshot, compose,
+};
+
+const LISTED_NAMES: usize = 40;
+
+/// What the command line says about the session.
+pub(super) struct Wish<'a> {
+    /// The kind of client, whose latest session `-c` takes.
+    pub source: &'static str,
+    pub session: &'a SessionArgs,
+    pub input_id: Option<&'a InputId>,
+}
+
+pub(super) struct Plan {
+    pub client: Client,
+    pub blueprint: Blueprint,
+    pub existing: Option<SessionId>,
+}
+
+impl Plan {
+    pub async fn make(home: &Home, wish: &Wish<'_>, options: &Options) -> Result<Self, Problem> {
+        let archive = compose::archive(home);
+        let request_id = wish.input_id.cloned().map(RequestId::from);
+        let existing = existing(&archive, wish, request_id.as_ref()).await?;
+        let is_served = match &existing {
+            Some(session) => is_served(home, &archive, &session.session_id).await?,
+            None => false,
+        };
+        let is_remote = options.connect || is_served;
+        // A repeat sends nothing, so its flags must not change what the session remembers.
+        let is_repeat = existing.as_ref().is_some_and(|session| has_input(session, wish));
+        let options = if is_repeat { &Options::default() } else { options };
+        let (client, model) = match is_remote {
+            true => remote(home, options, existing.is_none()).await?,
+            false => local(home, options, existing.as_ref()).await?,
+        };
+        let (source, has_no_tools) = (wish.source, options.no_tools);
+        let blueprint =
+            Blueprint { source, cwd: current_folder()?, model, has_no_tools, request_id };
+        Ok(Self { client, blueprint, existing: existing.map(|session| session.session_id) })
+    }
+
+    pub async fn open(&self) -> Result<(Snapshot, Feed), Problem> {
+        let Some(id) = &self.existing else {
+            return self.client.create(self.blueprint.clone()).await;
+        };
+        let opened = self.client.open(id).await?;
+        if let Some(model) = &self.blueprint.model {
+            self.client.set_model(id, model).await?;
+        }
+        Ok(opened)
+    }
+}
+
+/// Whether the session is taken while a gateway runs. If another process has it, the gateway says so.
+pub(super) async fn is_served(
+    home: &Home,
+    archive: &Archive,
+    session: &SessionId,
+) -> Result<bool, Problem> {
+    Ok(serve::find(home).is_some() && archive.is_owned(session).await?)
+}
+
+async fn local(
+    home: &Home,
+    options: &Options,
+    existing: Option<&Snapshot>,
+) -> Result<(Client, Option<String>), Problem> {
+    let settings = Settings::resolve(options, &Config::load(&home.config)?, existing)?;
+    let host = compose::host(home, &settings)?;
+    let model = match settings.model {
+        None if !settings.backend.has_default_model() => {
+            Some(choose_model(host.models().await.map_err(unlisted)?)?)
+        }
+        model => model,
+    };
+    Ok((Client::Local(host), model))
+}
+
+async fn remote(
+    home: &Home,
+    options: &Options,
+    is_new: bool,
+) -> Result<(Client, Option<String>), Problem> {
+    let gateway = Remote::connect(home).await?;
+    gateway.check_flags(options, is_new).await?;
+    Ok((Client::Remote(gateway), options.model.as_deref().map(|model| model.trim().to_owned())))
+}
+
+/// The server's only model.
+pub(super) fn choose_model(models: Vec<String>) -> Result<String, Problem> {
+    let cause = match <[String; 1]>::try_from(models) {
+        Ok([only]) => return Ok(only),
+        Err(none) if none.is_empty() => "no model is named, and the server lists none".to_owned(),
+        Err(several) => format!("no model is named, and the server offers {}", name_list(&several)),
+    };
+    Err(Problem::configuration(cause).with_hint("name one with --model, or in a profile"))
+}
+
+pub(super) fn name_list(names: &[String]) -> String {
+    match names.split_at_checked(LISTED_NAMES) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
+
+fn unlisted(failure: Failure) -> Problem {
+    let has_no_list = matches!(failure.reason, FailureReason::Protocol | FailureReason::BadRequest);
+    let mut problem = Problem::from(failure);
+    let cause = problem.cause.take().unwrap_or_default();
+    problem.cause = Some(format!("no model is named, and asking the server failed: {cause}"));
+    match has_no_list {
+        true => problem.with_hint("name one with --model, and check that the base URL ends in /v1"),
+        false => problem,
+    }
+}
+
+async fn existing(
+    archive: &Archive,
+    wish: &Wish<'_>,
+    request_id: Option<&RequestId>,
+) -> Result<Option<Snapshot>, Problem> {
+    let id = match (&wish.session.session, request_id) {
+        (Some(typed), _) => find(archive, typed).await?,
+        _ if wish.session.continue_latest => latest_here(archive, wish).await?,
+        (None, Some(request_id)) => return earlier_try(archive, request_id).await,
+        (None, None) => return Ok(None),
+    };
+    Ok(Some(archive.transcript(&id).await?))
+}
+
+fn has_input(session: &Snapshot, wish: &Wish<'_>) -> bool {
+    session.submissions.iter().any(|receipt| Some(&receipt.input_id) == wish.input_id)
+}
+
+async fn latest_here(archive: &Archive, wish: &Wish<'_>) -> Result<SessionId, Problem> {
+    let here = current_folder()?;
+    let mut sessions = archive.list().await?;
+    sessions.retain(|info| info.summary.source == wish.source && info.summary.cwd == here);
+    // Another session may have become the latest since an earlier try sent this id.
+    for info in sessions.iter().filter(|_| wish.input_id.is_some()) {
+        if archive.transcript(&info.session_id).await.is_ok_and(|session| has_input(&session, wish))
+        {
+            return Ok(info.session_id.clone());
+        }
+    }
+    sessions.into_iter().next().map(|info| info.session_id).ok_or_else(|| {
+        let cause =
+            format!("there is no session of `turnkeep {}` in {here} to continue", wish.source);
+        Problem::new(ErrorKind::NotFound.as_str(), cause, Exit::Usage)
+            .with_hint("leave out -c, or name one with --session; `turnkeep sessions` lists them")
+    })
+}
+
+/// The session that an earlier run under this id created.
+async fn earlier_try(
+    archive: &Archive,
+    request_id: &RequestId,
+) -> Result<Option<Snapshot>, Problem> {
+    match archive.transcript(&NewSession::id_for(request_id)).await {
+        // The same words can mean something else in another project.
+        Ok(session) if session.cwd != current_folder()? => {
+            let cause = format!("input id `{request_id}` was already used in {}", session.cwd);
+            Err(Problem::new(ErrorKind::OperationConflict.as_str(), cause, Exit::Usage)
+                .with_hint("run it from that folder, or use a new id"))
+        }
+        Ok(session) => Ok(Some(session)),
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
