@@ -4,6 +4,7 @@ mod access;
 mod bad_input;
 mod clients;
 mod codex;
+mod connect;
 mod executions;
 mod kills;
 mod lifecycle;
