@@ -152,6 +152,7 @@ impl fmt::Debug for Call {
 
 /// Tokens that a provider counted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Usage {
     /// Tokens read, cached ones included.

@@ -10,6 +10,7 @@ use crate::redaction::{Cause, Redactor, UnsafeText};
 
 /// The stable word for a failure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FailureReason {
@@ -96,6 +97,7 @@ impl fmt::Display for FailureReason {
 
 /// A failure that is safe to store, log and show.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Failure {
     /// The stable word.

@@ -11,6 +11,7 @@ use crate::ids::InputId;
 
 /// What a provider can do. The default is nothing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Capabilities {

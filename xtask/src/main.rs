@@ -7,6 +7,7 @@ mod isolation;
 mod layers;
 mod process;
 mod real;
+mod schema;
 mod setup;
 mod sim;
 mod sim_mutants;
@@ -27,6 +28,7 @@ usage: cargo xtask TASK
   ci             every check that a change must pass
   test [FILTER]  only the tests
   layers         only the layering check
+  schema         write docs/gateway.schema.json from the types
   sim            the delivery simulation; takes --seeds N, --seed S or --mutants
   real codex     the tests against a real Codex, on three versions; takes a FILTER too
   real llama     a conversation with a real llama-server
@@ -58,6 +60,7 @@ fn run(args: &[&str]) -> Result {
             skips.report()
         }
         ["layers"] => layers::run(&Workspace::load()?),
+        ["schema"] => schema::run(&Workspace::load()?),
         ["sim", "--mutants"] => sim_mutants::run(&Workspace::load()?),
         ["sim", args @ ..] => sim::run(&Workspace::load()?, args),
         ["real", "codex", filter @ ..] if filter.len() <= 1 => {

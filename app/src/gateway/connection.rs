@@ -20,7 +20,7 @@ use crate::{Error, ErrorKind, Event, SessionId};
 
 const REQUESTS: usize = 4096;
 const REQUEST_BYTES: usize = 4 * fault::MESSAGE_BYTES;
-/// How many requests may be reading storage, each of which can hold a whole journal.
+/// How many costly reads run at once. Each can hold a whole journal, or start a provider.
 const READERS: usize = 8;
 
 /// Why a connection ends.

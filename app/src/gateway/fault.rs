@@ -16,6 +16,7 @@ const SERVER_ERROR: i32 = -32000;
 
 /// Why a request was refused.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct Fault {
     /// JSON-RPC's code.
     code: i32,
@@ -26,6 +27,7 @@ pub(super) struct Fault {
 
 /// A refusal in words for a person.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Explanation {
     /// What exactly was wrong.
     detail: String,

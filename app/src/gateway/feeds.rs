@@ -16,13 +16,17 @@ pub(super) struct Feeds {
 
 /// The event that says that a subscription has ended without being asked to.
 #[derive(Serialize)]
-#[serde(tag = "type", rename = "session.detached")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct Detached {
+    #[serde(rename = "type")]
+    #[cfg_attr(test, schemars(extend("const" = DETACHED)))]
+    kind: &'static str,
     session_id: SessionId,
     payload: Detachment,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Detachment {
     /// `lagged`, `closed`, or the word of the error that ended it.
     reason: &'static str,
@@ -30,6 +34,7 @@ struct Detachment {
     detail: String,
 }
 
+const DETACHED: &str = "session.detached";
 const LAGGED: &str = "lagged";
 
 impl Feeds {
@@ -75,7 +80,7 @@ impl Detached {
             SubscriptionEnd::Closed => ("closed", end.to_string()),
             SubscriptionEnd::Failed(error) => (error.kind.as_str(), error.detail),
         };
-        Self { session_id, payload: Detachment { reason, detail } }
+        Self { kind: DETACHED, session_id, payload: Detachment { reason, detail } }
     }
 
     pub fn has_lagged(&self) -> bool {

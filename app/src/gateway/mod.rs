@@ -9,6 +9,8 @@ mod lines;
 mod methods;
 mod outbox;
 mod params;
+#[cfg(test)]
+mod schema;
 #[cfg(feature = "axum-0-8")]
 mod socket;
 mod wire;

@@ -14,7 +14,7 @@ impl Host {
         self.call(session, |machine| {
             match task.cwd.as_ref().map(|cwd| machine.state().origin.cwd.join(cwd)) {
                 Some(cwd) if !cwd.is_dir() => {
-                    Err(Error::new(ErrorKind::InvalidParams, format!("there is no folder `{cwd}`")))
+                    Err(Error::new(ErrorKind::InvalidParams, "`cwd` is not a folder"))
                 }
                 _ => machine.start_task(task),
             }

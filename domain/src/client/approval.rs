@@ -7,6 +7,7 @@ use crate::ids::{ApprovalId, RowId, TaskId};
 
 /// Something that a provider may do only with a person's word, or a question that it asks.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Approval {
     /// The approval.
@@ -25,6 +26,7 @@ pub struct Approval {
     pub detail: String,
     /// The folder that a command would run in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     pub cwd: Option<Utf8PathBuf>,
     /// The choices that are allowed.
     pub choices: Vec<Choice>,
@@ -35,6 +37,7 @@ pub struct Approval {
 
 /// What an approval is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ApprovalKind {
@@ -50,6 +53,7 @@ pub enum ApprovalKind {
 
 /// One thing that a provider wants to know.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Question {
     /// The key of its answer.
@@ -69,6 +73,7 @@ impl Question {
 
 /// A yes or no.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Choice {
@@ -82,6 +87,7 @@ pub enum Choice {
 
 /// The answer to an approval or a question.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Decision {
@@ -93,6 +99,7 @@ pub enum Decision {
 
 /// The answer that won.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Settlement {
     /// The answer.
@@ -104,6 +111,7 @@ pub struct Settlement {
 
 /// Who settled an approval.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Decider {
@@ -117,6 +125,7 @@ pub enum Decider {
 
 /// How a host answers approvals.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ApprovalPolicy {

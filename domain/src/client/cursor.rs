@@ -9,6 +9,7 @@ use crate::journal::Stamp;
 
 /// An opaque place in a session's events, to resume from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(into = "String", try_from = "String")]
 pub struct Cursor {
     /// The whole stamp, since a record lost to a power cut gives its number to another.

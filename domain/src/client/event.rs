@@ -8,6 +8,7 @@ use crate::ids::{ExecutionId, RowId, SessionId, TurnId};
 
 /// Something that happened in a session. It is stored before any client sees it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Event {
     /// What happened.
@@ -29,6 +30,7 @@ impl Event {
 
 /// What happened.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "type", content = "payload")]
 #[non_exhaustive]
 pub enum EventKind {
@@ -157,6 +159,7 @@ impl EventKind {
 
 /// New values for a session's settings. What is `None` stays as it is.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SessionChanges {
     /// The title.

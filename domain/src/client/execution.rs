@@ -5,6 +5,7 @@ use crate::ids::{ExecutionId, RequestId, RowId, TaskId};
 
 /// A command that is running. Its output is in the execution history.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RunningCommand {
     /// The execution.
@@ -12,6 +13,7 @@ pub struct RunningCommand {
     /// The command's text.
     pub command: String,
     /// The folder that it started in.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub cwd: Utf8PathBuf,
     /// Whether it may outlive its turn, with no timeout.
     pub background: bool,
@@ -25,6 +27,7 @@ pub struct RunningCommand {
 
 /// Some of a command's output, masked but with its escape sequences.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CommandOutput {
     /// The execution.
@@ -87,6 +90,7 @@ impl std::fmt::Debug for ShellRun {
 
 /// A group of built-in tools that a model may be given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Toolset {

@@ -11,6 +11,7 @@ use crate::provider::Capabilities;
 
 /// A session at one moment. With the events after its cursor, it equals any later snapshot.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Snapshot {
     /// The session.
@@ -24,6 +25,7 @@ pub struct Snapshot {
     /// The kind of client that created it.
     pub source: String,
     /// The folder that it works in.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub cwd: Utf8PathBuf,
     /// The provider that it belongs to.
     pub provider: String,
@@ -64,6 +66,7 @@ pub struct Snapshot {
 
 /// Some of a transcript's rows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MessagePage {
     /// The rows, in drawing order.

@@ -12,6 +12,7 @@ const STATUS_LINES: usize = 6;
 
 /// What a running command seems to be doing. It is a guess from text, and never a proof.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Activity {

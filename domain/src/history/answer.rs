@@ -3,16 +3,15 @@
 use std::fmt;
 
 use camino::Utf8PathBuf;
-use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::json;
 
 use super::{Activity, Scope, Source, cursor};
-use crate::client::Error;
+use crate::client::{Error, ErrorKind};
 use crate::ids::ExecutionId;
 
 /// What is known of one command.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Execution {
     /// Its id.
@@ -20,6 +19,7 @@ pub struct Execution {
     /// What it is called, usually the command line.
     pub label: String,
     /// The directory that it was started in.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub cwd: Utf8PathBuf,
     /// Whether it has ended.
     pub status: Status,
@@ -67,6 +67,7 @@ impl fmt::Debug for Execution {
 
 /// Whether a command has ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
@@ -91,6 +92,7 @@ impl Status {
 
 /// A piece of one text of a command. It begins and ends on a character boundary.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Page {
     /// Which text it is from.
@@ -126,9 +128,11 @@ impl fmt::Debug for Page {
 
 /// The answer to several items at once.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Observation {
     /// One answer for each item, in the order asked.
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<ObservedItem>"))]
     pub items: Vec<Observed>,
     /// A number that rises with every change in the scope. It is 0 while nothing is stored there.
     pub sequence: u64,
@@ -166,23 +170,46 @@ impl Observed {
 
 impl Serialize for Observed {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(4))?;
-        map.serialize_entry("execution_id", &self.execution_id)?;
-        map.serialize_entry("source", &self.source)?;
-        map.serialize_entry("record", &self.record)?;
-        match &self.page {
-            Ok(page) => map.serialize_entry("page", page)?,
+        let outcome = match &self.page {
+            Ok(page) => Outcome::Page(page),
             Err(Error { kind, detail, hint }) => {
-                let error = json!({"message": kind, "data": {"detail": detail, "hint": hint}});
-                map.serialize_entry("error", &error)?;
+                Outcome::Error { message: *kind, data: ItemError { detail, hint } }
             }
-        }
-        map.end()
+        };
+        let Self { execution_id, source, record, .. } = self;
+        ObservedItem { execution_id, source, record, outcome }.serialize(serializer)
     }
+}
+
+/// The answer to one item, with either its page or its own error.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct ObservedItem<'a> {
+    execution_id: &'a ExecutionId,
+    source: &'a Source,
+    record: &'a Option<Execution>,
+    #[serde(flatten)]
+    outcome: Outcome<'a>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+enum Outcome<'a> {
+    Page(&'a Page),
+    Error { message: ErrorKind, data: ItemError<'a> },
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct ItemError<'a> {
+    detail: &'a str,
+    hint: &'a Option<String>,
 }
 
 /// What became of the watched commands since a change cursor.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Changes {
     /// Those that changed, in the order asked.

@@ -20,6 +20,7 @@ pub struct UnsafeText(String);
 /// It has single spaces, no control or invisible characters, and at most 300 characters, followed
 /// by `…` if it was cut.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Cause(String);
 
 impl UnsafeText {

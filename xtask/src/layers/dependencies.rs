@@ -25,6 +25,7 @@ const PURE_LIBRARIES: &[&str] = &[
     "crc32fast",
     "memchr",
     "regex",
+    "schemars",
     "serde",
     "serde_json",
     "thiserror",

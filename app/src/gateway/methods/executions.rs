@@ -9,6 +9,7 @@ use crate::host::unix_ms;
 use crate::{ExecutionId, History, RequestId, RunningCommand, SessionId, ShellRun};
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct RunParams {
     session_id: SessionId,
@@ -19,6 +20,7 @@ pub(super) struct RunParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct RunResult {
     execution_id: ExecutionId,
 }
@@ -32,6 +34,7 @@ pub(super) async fn run(call: &mut Call, params: RunParams) -> Answer<RunResult>
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct KillParams {
     session_id: SessionId,
@@ -44,6 +47,7 @@ pub(super) async fn kill(call: &mut Call, params: KillParams) -> Answer<Nothing>
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct ExecutionList {
     /// The oldest first.
     executions: Vec<Execution>,
@@ -58,6 +62,7 @@ pub(super) async fn list(call: &mut Call, params: SessionParams) -> Answer<Execu
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct ReadParams {
     session_id: SessionId,
@@ -78,6 +83,7 @@ pub(super) async fn read(call: &mut Call, params: ReadParams) -> Answer<Page> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct ObserveParams {
     session_id: SessionId,
@@ -85,6 +91,7 @@ pub(super) struct ObserveParams {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct ItemParams {
     execution_id: ExecutionId,
@@ -105,6 +112,7 @@ pub(super) async fn observe(call: &mut Call, params: ObserveParams) -> Answer<Ob
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct ChangesParams {
     session_id: SessionId,

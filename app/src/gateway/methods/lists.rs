@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
+use turnkeep_ports::journal::Summary;
 
 use super::{Answer, Call, Fault};
 use crate::{Error, ErrorKind, MessagePage, RowId, SessionId, SessionInfo};
@@ -13,20 +14,35 @@ const ROWS: usize = 200;
 const LARGEST_PAGE: usize = 1000;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct ListParams {
     limit: Option<usize>,
     page: Option<String>,
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     cwd: Option<Utf8PathBuf>,
     source: Option<String>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct SessionPage {
     /// The latest changed first.
-    sessions: Vec<SessionInfo>,
+    sessions: Vec<ListedSession>,
     /// The `page` that goes on from here, if there are more.
     next_page: Option<String>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct ListedSession {
+    session_id: SessionId,
+    title: Option<String>,
+    cwd: String,
+    source: String,
+    /// When it last changed, in milliseconds since the Unix epoch.
+    updated_ms: u64,
+    has_queued_work: bool,
 }
 
 pub(super) async fn sessions(call: &mut Call, params: ListParams) -> Answer<SessionPage> {
@@ -46,10 +62,11 @@ pub(super) async fn sessions(call: &mut Call, params: ListParams) -> Answer<Sess
     let mut wanted = call.host().archive().list().await?.into_iter().filter(is_wanted);
     let sessions: Vec<SessionInfo> = wanted.by_ref().take(limit).collect();
     let next_page = wanted.next().and(sessions.last()).map(place);
-    Ok(SessionPage { sessions, next_page })
+    Ok(SessionPage { sessions: sessions.into_iter().map(listed).collect(), next_page })
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct MessagesParams {
     session_id: SessionId,
@@ -69,6 +86,11 @@ fn page_size(limit: Option<usize>, default: usize) -> Answer<usize> {
         0 => Err(Fault::invalid_params("`limit` must be at least 1")),
         limit => Ok(limit.min(LARGEST_PAGE)),
     }
+}
+
+fn listed(SessionInfo { session_id, summary }: SessionInfo) -> ListedSession {
+    let Summary { title, cwd, source, updated_ms, has_queued_work, .. } = summary;
+    ListedSession { session_id, title, cwd: cwd.into(), source, updated_ms, has_queued_work }
 }
 
 fn place(info: &SessionInfo) -> String {

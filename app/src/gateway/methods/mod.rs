@@ -30,10 +30,16 @@ macro_rules! methods {
                 })*
                 _ => {
                     let unknown = Error::new(ErrorKind::UnknownMethod, "there is no such method");
-                    return Err(unknown.with_hint(format!("use one of: {}", [$($name),*].join(", "))).into());
+                    let known = [$($name),*].join(", ");
+                    return Err(unknown.with_hint(format!("use one of: {known}")).into());
                 }
             };
             result.map_err(|_| Fault::unencodable())
+        }
+
+        #[cfg(test)]
+        pub(super) fn describe(schema: &mut super::schema::Protocol) {
+            $(schema.add_method($name, $method);)*
         }
     };
 }
@@ -87,11 +93,17 @@ pub(super) enum FeedChange {
 type Answer<T> = Result<T, Fault>;
 
 /// An empty object.
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Nothing {}
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+struct NoParams {}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct SessionParams {
     session_id: SessionId,
@@ -106,7 +118,7 @@ impl Call {
         &self.gateway.0.host
     }
 
-    /// Waits until this connection may read storage once more.
+    /// Waits until this connection may begin another costly read.
     async fn turn_to_read(&self) -> Option<SemaphorePermit<'_>> {
         self.readers.acquire().await.ok()
     }

@@ -11,6 +11,7 @@ use crate::{
 };
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct SubmitParams {
     session_id: SessionId,
@@ -27,6 +28,7 @@ pub(super) async fn submit(call: &mut Call, params: SubmitParams) -> Answer<Rece
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct CancelParams {
     session_id: SessionId,
@@ -38,6 +40,7 @@ pub(super) async fn cancel(call: &mut Call, params: CancelParams) -> Answer<Rece
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct ResolveParams {
     session_id: SessionId,
@@ -50,6 +53,7 @@ pub(super) async fn resolve(call: &mut Call, params: ResolveParams) -> Answer<Re
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct RespondParams {
     session_id: SessionId,

@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use super::{Answer, Call, Fault, Nothing};
+use super::{Answer, Call, Fault, NoParams};
 use crate::{ApprovalPolicy, Error, ErrorKind};
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct GatewayInfo {
     /// The version of turnkeep.
     version: &'static str,
@@ -19,7 +20,7 @@ pub(super) struct GatewayInfo {
     approve: ApprovalPolicy,
 }
 
-pub(super) async fn info(call: &mut Call, _: Nothing) -> Answer<GatewayInfo> {
+pub(super) async fn info(call: &mut Call, _: NoParams) -> Answer<GatewayInfo> {
     let route = call.host().route().clone();
     let is_url = |endpoint: &String| {
         let scheme = endpoint.split_once("://").map(|(scheme, _)| scheme.trim().to_lowercase());
@@ -36,11 +37,13 @@ pub(super) async fn info(call: &mut Call, _: Nothing) -> Answer<GatewayInfo> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct ModelList {
     models: Vec<String>,
 }
 
-pub(super) async fn models(call: &mut Call, _: Nothing) -> Answer<ModelList> {
+pub(super) async fn models(call: &mut Call, _: NoParams) -> Answer<ModelList> {
+    let _turn = call.turn_to_read().await;
     Ok(ModelList { models: call.host().models().await? })
 }
 

@@ -10,10 +10,12 @@ use crate::{
 };
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct CreateParams {
     request_id: Option<RequestId>,
     source: Option<String>,
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     cwd: Option<Utf8PathBuf>,
     model: Option<String>,
     toolsets: Option<Vec<Toolset>>,
@@ -41,6 +43,7 @@ pub(super) async fn create(call: &mut Call, params: CreateParams) -> Answer<Snap
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct ResumeParams {
     session_id: SessionId,
@@ -48,6 +51,7 @@ pub(super) struct ResumeParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct ResumeResult {
     /// Whether the events go on from the cursor. If not, this object is also a snapshot.
     resumed: bool,
@@ -78,6 +82,7 @@ pub(super) async fn detach(call: &mut Call, params: SessionParams) -> Answer<Not
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct UpdateParams {
     session_id: SessionId,
@@ -93,6 +98,7 @@ pub(super) async fn update(call: &mut Call, params: UpdateParams) -> Answer<Noth
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct CompactResult {
     turn_id: TurnId,
 }
@@ -107,6 +113,7 @@ pub(super) async fn delete(call: &mut Call, params: SessionParams) -> Answer<Not
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct InterruptParams {
     session_id: SessionId,
@@ -115,6 +122,7 @@ pub(super) struct InterruptParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct InterruptResult {
     outcome: StopOutcome,
 }

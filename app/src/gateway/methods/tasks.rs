@@ -7,6 +7,7 @@ use super::{Answer, Call, Nothing};
 use crate::{NewTask, RequestId, SessionId, TaskId};
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct TaskParams {
     session_id: SessionId,
@@ -15,6 +16,7 @@ pub(super) struct TaskParams {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct StartedTask {
     task_id: TaskId,
 }
@@ -28,10 +30,12 @@ pub(super) async fn btw(call: &mut Call, params: TaskParams) -> Answer<StartedTa
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct PreviewParams {
     session_id: SessionId,
     url: String,
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     cwd: Option<Utf8PathBuf>,
     context: Option<String>,
     request_id: Option<RequestId>,
@@ -44,6 +48,7 @@ pub(super) async fn preview(call: &mut Call, params: PreviewParams) -> Answer<St
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct CancelTaskParams {
     session_id: SessionId,

@@ -9,5 +9,6 @@ mod gateway;
 mod history;
 mod library;
 mod openai_adapter;
+mod sample_client;
 mod support;
 mod wire_cases;

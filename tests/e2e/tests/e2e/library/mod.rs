@@ -2,6 +2,7 @@
 
 mod agent_loop;
 mod commands;
+mod connections;
 mod ownership;
 mod storage;
 mod subscriptions;

@@ -1,0 +1,89 @@
+//! The protocol's JSON Schema, made from the types that the methods really take and give.
+
+use std::{env, fs};
+
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde_json::{Map, Value, json};
+
+use super::fault::Fault;
+use super::feeds::Detached;
+use super::methods::{self, Call};
+use crate::Event;
+
+const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs");
+
+pub(super) struct Protocol {
+    taken: SchemaGenerator,
+    given: SchemaGenerator,
+    methods: Map<String, Value>,
+}
+
+impl Protocol {
+    pub fn add_method<P: JsonSchema, R: JsonSchema>(
+        &mut self,
+        name: &str,
+        _method: impl AsyncFn(&mut Call, P) -> Result<R, Fault>,
+    ) {
+        let mut params = self.taken.subschema_for::<P>().to_value();
+        params["properties"]["profile"] = json!({
+            "description": "Refuses the request unless the gateway serves this profile.",
+            "type": ["string", "null"],
+        });
+        let result = self.given.subschema_for::<R>();
+        self.methods.insert(name.to_owned(), object(json!({"params": params, "result": result})));
+    }
+}
+
+fn generate() -> Value {
+    let settings = SchemaSettings::draft2020_12();
+    let mut protocol = Protocol {
+        // Inlined, so that a type which goes both ways has only one definition under its name.
+        taken: settings.clone().for_deserialize().with(|s| s.inline_subschemas = true).into(),
+        given: settings.for_serialize().into(),
+        methods: Map::new(),
+    };
+    methods::describe(&mut protocol);
+    let Protocol { mut given, methods, .. } = protocol;
+    let mut schema = object(json!({
+        "methods": object(methods.into()),
+        "event": {"anyOf": [given.subschema_for::<Event>(), given.subschema_for::<Detached>()]},
+        "error": given.subschema_for::<Fault>(),
+    }));
+    schema["$schema"] = json!(given.settings().meta_schema);
+    schema["title"] = json!("TurnkeepGateway");
+    schema["description"] = json!(
+        "Each method's `params` and `result`, the `params` of an `event` notification, and a \
+         response's `error`. Later versions add fields, event types and words."
+    );
+    schema["$defs"] = given.take_definitions(true).into();
+    schema.sort_all_objects();
+    schema
+}
+
+fn object(properties: Value) -> Value {
+    let required: Vec<&String> = properties.as_object().unwrap().keys().collect();
+    json!({"type": "object", "required": required, "properties": properties})
+}
+
+#[test]
+fn the_committed_schema_is_that_of_the_types() {
+    let (path, schema) = (format!("{DOCS}/gateway.schema.json"), generate());
+    if env::var_os("TURNKEEP_WRITE_SCHEMA").is_some() {
+        fs::write(&path, format!("{schema:#}\n")).unwrap();
+    }
+    let committed: Value = serde_json::from_str(&fs::read_to_string(&path).unwrap()).unwrap();
+    assert!(committed == schema, "docs/gateway.schema.json is stale: run `cargo xtask schema`");
+}
+
+#[test]
+fn the_manual_names_every_method_and_event() {
+    let (manual, schema) = (fs::read_to_string(format!("{DOCS}/gateway.md")).unwrap(), generate());
+    let methods = schema["properties"]["methods"]["properties"].as_object().unwrap().keys();
+    let events = schema["$defs"]["Event"]["oneOf"].as_array().unwrap().iter();
+    let events = events.chain([&schema["$defs"]["Detached"]]);
+    let events = events.map(|event| event["properties"]["type"]["const"].as_str().unwrap());
+    for name in methods.map(String::as_str).chain(events) {
+        assert!(manual.contains(&format!("`{name}`")), "docs/gateway.md lacks {name}");
+    }
+}

@@ -1,0 +1,115 @@
+//! One connection to an embedded gateway, where a test decides exactly when it reads.
+
+use std::future::pending;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, duplex, split};
+use turnkeep::{AgentLoop, Gateway, Host};
+use turnkeep_ports::model::{Model, ModelError, ModelRequest, Output};
+use turnkeep_ports::{ProviderError, async_trait};
+use turnkeep_testkit::provider::ScriptedProvider;
+
+use super::{begin_reply, builder, delta};
+use crate::support::client::Client;
+use crate::support::store::TroubledStore;
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_gets_through_a_connection_that_is_full() {
+    let provider = Arc::new(AgentLoop::new("silent", Silent));
+    let client = Client::new(Host::builder(provider, TroubledStore::new()).build()).await;
+    let mut peer = Peer::connect(&client.host);
+    peer.send(&vec![("model.list", json!({})); 4097]).await;
+    assert_eq!(peer.next().await["error"]["message"], "queue_full");
+
+    peer.send(&[("session.interrupt", json!({"session_id": client.session}))]).await;
+    assert_eq!(peer.next().await["result"], json!({"outcome": "idle"}));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_detach_undoes_a_resume_that_is_still_in_flight() {
+    let client =
+        Client::new(builder(&ScriptedProvider::new(), &TroubledStore::new()).build()).await;
+    let session = json!({"session_id": client.session});
+    let mut peer = Peer::connect(&client.host);
+    peer.send(&[("session.resume", session.clone()), ("session.detach", session.clone())]).await;
+    peer.next().await;
+    peer.next().await;
+
+    let update = json!({"session_id": client.session, "title": "Tea"});
+    for (method, params) in [("session.update", update), ("session.snapshot", session)] {
+        peer.send(&[(method, params)]).await;
+        assert_eq!(peer.next().await["id"], method);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_on_lines_that_lags_is_told_and_can_resume() {
+    const DELTAS: usize = 10_000;
+    let provider = ScriptedProvider::new();
+    let mut client = Client::new(builder(&provider, &TroubledStore::new()).build()).await;
+    begin_reply(&mut client, &provider).await;
+    let mut peer = Peer::connect(&client.host);
+    peer.send(&[("session.resume", json!({"session_id": client.session}))]).await;
+    peer.next().await;
+    for _ in 0..DELTAS {
+        provider.report(delta(".")).await;
+        client.next().await;
+    }
+
+    let mut events = Vec::new();
+    let detached = loop {
+        match peer.next().await["params"].take() {
+            event if event["type"] == "session.detached" => break event,
+            event => events.push(event),
+        }
+    };
+    assert_eq!(detached["payload"]["reason"], "lagged");
+    let cursor = &events.last().unwrap()["cursor"];
+    peer.send(&[("session.resume", json!({"session_id": client.session, "cursor": cursor}))]).await;
+    assert_eq!(peer.next().await["result"], json!({"resumed": true}));
+    while events.len() < DELTAS {
+        events.push(peer.next().await["params"].take());
+    }
+    assert!(json!(events) == json!(client.seen[client.seen.len() - DELTAS..]));
+}
+
+struct Peer(BufReader<DuplexStream>);
+
+impl Peer {
+    fn connect(host: &Host) -> Self {
+        let (ours, theirs) = duplex(4096);
+        let (gateway, (reader, writer)) = (Gateway::builder(host.clone()).build(), split(theirs));
+        tokio::spawn(async move { gateway.serve_lines(reader, writer).await });
+        Self(BufReader::new(ours))
+    }
+
+    /// All in one write, each with its method as its id.
+    async fn send(&mut self, requests: &[(&str, Value)]) {
+        let lines = requests.iter().map(|(method, params)| {
+            json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params}).to_string()
+                + "\n"
+        });
+        self.0.write_all(lines.collect::<String>().as_bytes()).await.unwrap();
+    }
+
+    async fn next(&mut self) -> Value {
+        let mut line = String::new();
+        self.0.read_line(&mut line).await.unwrap();
+        serde_json::from_str(&line).unwrap()
+    }
+}
+
+/// A model that never answers.
+struct Silent;
+
+#[async_trait]
+impl Model for Silent {
+    async fn generate(&self, _: &ModelRequest, _: &Output) -> Result<(), ModelError> {
+        pending().await
+    }
+
+    async fn models(&self) -> Result<Vec<String>, ProviderError> {
+        pending().await
+    }
+}
