@@ -34,7 +34,6 @@ pub(super) enum Ending {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum OnLag {
     Detach,
-    #[cfg_attr(not(feature = "axum-0-8"), expect(dead_code, reason = "only sockets close"))]
     Close,
 }
 
