@@ -44,21 +44,21 @@ pub(super) fn create(
 
 /// Nearly all of the time goes to system calls for each session, so a long list is split up.
 pub(super) fn list(root: &Utf8Path) -> Result<Vec<Listed>, StoreError> {
-    let names = names(root)?;
-    if names.len() <= NAMES_PER_THREAD {
-        return Ok(describe(root, &names));
-    }
-    let share = names.len().div_ceil(LISTING_THREADS).max(NAMES_PER_THREAD);
+    let ids = names(root)?.into_iter().filter_map(|name| name.try_into().ok());
+    // Filled in place, since an allocator keeps whatever each thread once needed.
+    let mut listed: Vec<Option<Listed>> = ids.map(|id| Some(Listed::new(id, None))).collect();
+    let share = listed.len().div_ceil(LISTING_THREADS).max(NAMES_PER_THREAD);
     thread::scope(|scope| {
-        let start = |part| thread::Builder::new().spawn_scoped(scope, move || describe(root, part));
-        let workers: Vec<_> = names.chunks(share).map(start).collect();
-        let mut listed = Vec::with_capacity(names.len());
-        for worker in workers {
-            let part = worker.during("list", root)?.join();
-            listed.extend(part.map_err(|_| failure("list", root, "a thread panicked"))?);
+        let mut parts = listed.chunks_mut(share);
+        let own = parts.next().unwrap_or_default();
+        for part in parts {
+            let worker = thread::Builder::new().spawn_scoped(scope, || describe(root, part));
+            worker.during("list", root)?;
         }
-        Ok(listed)
-    })
+        describe(root, own);
+        Ok(())
+    })?;
+    Ok(listed.into_iter().flatten().collect())
 }
 
 pub(super) fn delete(root: &Utf8Path, folder: &Folder) -> Result<(), StoreError> {
@@ -95,15 +95,15 @@ fn publish(draft: &Folder, folder: &Folder) -> Result<bool, StoreError> {
     attempt().or_else(|_| attempt())
 }
 
-/// The sessions among `names`.
-fn describe(root: &Utf8Path, names: &[String]) -> Vec<Listed> {
-    let listed = names.iter().filter_map(|name| {
-        let session = name.parse().ok()?;
-        let folder = Folder::new(root.join(name));
-        let exists = folder.find() != Err(StoreError::NotFound);
-        exists.then(|| Listed::new(session, summary::read(&folder.summary())))
-    });
-    listed.collect()
+/// Gives each entry its summary, and takes out those that are no session.
+fn describe(root: &Utf8Path, entries: &mut [Option<Listed>]) {
+    for entry in entries {
+        *entry = entry.take().and_then(|Listed { session, .. }| {
+            let folder = Folder::new(root.join(session.as_str()));
+            let exists = folder.find() != Err(StoreError::NotFound);
+            exists.then(|| Listed::new(session, summary::read(&folder.summary())))
+        });
+    }
 }
 
 fn names(root: &Utf8Path) -> Result<Vec<String>, StoreError> {
