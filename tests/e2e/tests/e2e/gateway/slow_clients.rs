@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rustix::process::Signal;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio_tungstenite::tungstenite::Message;
 use turnkeep_testkit::openai::Reply;
 
@@ -17,14 +17,13 @@ fn a_client_that_never_reads_is_dropped_and_can_resume_with_nothing_missing() {
     let mut driver = gateway.session();
     let mut stalled = gateway.join(&driver.id);
     // More bytes than a socket buffers, and then more events than the host keeps waiting.
-    sandbox.server.push(Reply::text(vec!["plum ".repeat(20_000); 30]));
-    driver.ask("Say a lot");
-    for batch in 0..200 {
-        let update = |n| driver.send("session.update", json!({"title": format!("{batch} {n}")}));
-        let ids: Vec<Value> = (0..30).map(update).collect();
-        for id in &ids {
-            driver.result(id);
-        }
+    sandbox.server.push(Reply::stream().reasoning("plum ".repeat(500_000)).delta("Done").finish());
+    driver.ask("Think a lot");
+    let rows =
+        (0..250).fold(Reply::stream(), |reply, _| reply.reasoning("Hm").delta("So")).finish();
+    while driver.events.len() < 6_000 {
+        sandbox.server.push(rows.clone());
+        driver.ask(&format!("After {} events", driver.events.len()));
     }
     driver.call("session.update", json!({"title": "The end"}));
     while driver.until("session.updated")["title"] != "The end" {}
