@@ -41,9 +41,16 @@ impl Plan {
         let is_remote = options.connect || is_served;
         // A repeat sends nothing, so its flags must not change what the session remembers.
         let is_repeat = existing.as_ref().is_some_and(|session| has_input(session, wish));
-        let options = if is_repeat { &Options::default() } else { options };
+        let (flags, options) = (options, if is_repeat { &Options::default() } else { options });
         let (client, model) = match is_remote {
-            true => remote(home, options, existing.is_none()).await?,
+            true => {
+                let gateway = Remote::connect(home).await?;
+                gateway.check_flags(flags, existing.is_none() || is_repeat).await?;
+                (
+                    Client::Remote(gateway),
+                    options.model.as_deref().map(|model| model.trim().to_owned()),
+                )
+            }
             false => local(home, options, existing.as_ref()).await?,
         };
         let (source, has_no_tools) = (wish.source, options.no_tools);
@@ -87,16 +94,6 @@ async fn local(
         model => model,
     };
     Ok((Client::Local(host), model))
-}
-
-async fn remote(
-    home: &Home,
-    options: &Options,
-    is_new: bool,
-) -> Result<(Client, Option<String>), Problem> {
-    let gateway = Remote::connect(home).await?;
-    gateway.check_flags(options, is_new).await?;
-    Ok((Client::Remote(gateway), options.model.as_deref().map(|model| model.trim().to_owned())))
 }
 
 /// The server's only model.

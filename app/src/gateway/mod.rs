@@ -15,13 +15,13 @@ mod schema;
 mod socket;
 mod wire;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{fmt, io};
 
 use camino::Utf8PathBuf;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::sync::{OnceCell, watch};
+use tokio::sync::watch;
 
 use crate::Host;
 
@@ -49,7 +49,7 @@ pub struct GatewayBuilder(Shared);
 struct Shared {
     host: Host,
     cwd: Option<Utf8PathBuf>,
-    model: OnceCell<String>,
+    model: OnceLock<String>,
     requires_model: bool,
     #[cfg(feature = "axum-0-8")]
     access: access::Access,
@@ -63,7 +63,7 @@ impl Gateway {
         GatewayBuilder(Shared {
             host,
             cwd: None,
-            model: OnceCell::new(),
+            model: OnceLock::new(),
             requires_model: false,
             #[cfg(feature = "axum-0-8")]
             access: access::Access::default(),
@@ -121,7 +121,7 @@ impl GatewayBuilder {
 
     /// The model of new sessions that name none.
     pub fn model(mut self, model: impl Into<String>) -> Self {
-        self.0.model = OnceCell::from(model.into());
+        self.0.model = OnceLock::from(model.into());
         self
     }
 

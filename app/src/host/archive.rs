@@ -5,13 +5,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use turnkeep_domain::journal::{DecodeError, Entry, FORMAT_VERSION, Origin, Record, Route, Stamp};
+use turnkeep_domain::journal::{DecodeError, Entry, FORMAT_VERSION, Record, Route, Stamp};
 use turnkeep_domain::machine::Machine;
 use turnkeep_domain::state::{Extent, SessionState};
 use turnkeep_ports::journal::{Damage, JournalStore, StoreError, Summary};
 
 use super::clock::unix_ms;
-use crate::{Error, ErrorKind, Fence, History, MessagePage, RowId, SessionId, Snapshot};
+use crate::{
+    Error, ErrorKind, Fence, History, MessagePage, NewSession, RowId, SessionId, Snapshot,
+};
 
 /// The sessions in a store. It needs no provider, and works while another process owns them.
 ///
@@ -117,20 +119,17 @@ impl Archive {
         self.store.repair(session).await.map_err(|error| refusal(session, error))
     }
 
-    pub(super) async fn create(
-        &self,
-        session: &SessionId,
-        origin: Origin,
-        route: Route,
-    ) -> Result<(), Error> {
+    pub(super) async fn create(&self, new: &NewSession, route: Route) -> Result<SessionId, Error> {
+        let (id, origin) = new.to_parts()?;
+        let session = &id;
         let stamp = Stamp { seq: 1, fence: Fence::default(), at_ms: unix_ms() };
         let first = Record { stamp, entry: Entry::Created { origin: origin.clone(), route } };
         let summary = summary_of(&SessionState::fold(session.clone(), [&first]));
         let created = self.store.create(session, encode(&first)?, &summary).await;
         if created.map_err(|error| refusal(session, error))?
-            || self.view(session).await?.0.origin == origin
+            || new.repeats(&origin, &self.view(session).await?.0.origin)
         {
-            return Ok(());
+            return Ok(id);
         }
         let detail = format!("this request id already created session {session}, set up otherwise");
         Err(Error::new(ErrorKind::OperationConflict, detail).with_hint("use a new request id"))

@@ -8,6 +8,7 @@ use turnkeep_ports::provider::Provider;
 use turnkeep_ports::terminal::Terminal;
 use turnkeep_ports::tool::Tool;
 
+use super::restart::Bounds;
 use super::{Archive, CrashOnDrop, Equipment, Host, Shared, random_id};
 use crate::{ApprovalPolicy, History, OnRestart, Redactor, Toolset};
 
@@ -20,7 +21,7 @@ pub struct HostBuilder {
     equipment: Equipment,
     history: Option<History>,
     profile: Option<String>,
-    keeps_to_profile: bool,
+    bounds: Bounds,
     endpoint: Option<String>,
     key_origin: Option<String>,
 }
@@ -34,7 +35,7 @@ impl HostBuilder {
             equipment: Equipment::default(),
             history: None,
             profile: None,
-            keeps_to_profile: false,
+            bounds: Bounds::default(),
             endpoint: None,
             key_origin: None,
         }
@@ -132,7 +133,13 @@ impl HostBuilder {
 
     /// Refuses to drive a session that remembers another profile. By default it moves to this one.
     pub fn keep_to_profile(mut self) -> Self {
-        self.keeps_to_profile = true;
+        self.bounds.profile = true;
+        self
+    }
+
+    /// Refuses to drive a session that remembers another endpoint. By default it moves to this one.
+    pub fn keep_to_endpoint(mut self) -> Self {
+        self.bounds.endpoint = true;
         self
     }
 
@@ -168,7 +175,7 @@ impl HostBuilder {
             provider,
             archive,
             route,
-            keeps_to_profile: self.keeps_to_profile,
+            bounds: self.bounds,
             rules,
             equipment,
             registry: Default::default(),

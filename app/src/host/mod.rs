@@ -29,6 +29,7 @@ pub use subscription::{Subscription, SubscriptionEnd};
 use tokio::sync::oneshot;
 use turnkeep_domain::journal::Route;
 use turnkeep_domain::machine::{Machine, Rules};
+use turnkeep_domain::state::events_after;
 use turnkeep_ports::HostId;
 use turnkeep_ports::journal::JournalStore;
 use turnkeep_ports::provider::Provider;
@@ -55,7 +56,7 @@ struct Shared {
     provider: Arc<dyn Provider>,
     archive: Archive,
     route: Route,
-    keeps_to_profile: bool,
+    bounds: restart::Bounds,
     rules: Rules,
     equipment: Equipment,
     registry: Registry,
@@ -76,8 +77,7 @@ impl Host {
 
     /// Creates a session and subscribes to it. A known `request_id` gives its earlier session.
     pub async fn create_session(&self, new: NewSession) -> Result<(Snapshot, Subscription), Error> {
-        let (id, origin) = new.into_parts()?;
-        self.archive().create(&id, origin, self.shared().route.clone()).await?;
+        let id = self.archive().create(&new, self.shared().route.clone()).await?;
         self.subscribe(&id).await
     }
 
@@ -88,7 +88,15 @@ impl Host {
 
     /// Gives the events after `cursor`, or a snapshot if the journal cannot honour that cursor.
     pub async fn resume(&self, session: &SessionId, cursor: Cursor) -> Result<Resumed, Error> {
-        self.ask(session, |reply| Request::Resume(cursor, reply)).await
+        let (joined_at, events) = self.ask(session, Request::Join).await?;
+        // Read here and not in the session's task, where it would hold up the turn and a Stop.
+        let mut records = self.archive().read(session).await?.records;
+        records.retain(|record| record.stamp.seq <= joined_at.seq);
+        if let Some(replay) = events_after(session.clone(), &records, cursor) {
+            return Ok(Resumed { snapshot: None, events: events.after(replay) });
+        }
+        let (snapshot, events) = self.subscribe(session).await?;
+        Ok(Resumed { snapshot: Some(snapshot), events })
     }
 
     /// Stores a message for delivery. Once this returns a receipt, the message survives a crash.

@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 use turnkeep_domain::journal::Origin;
-use turnkeep_domain::machine::check_changes;
+use turnkeep_domain::machine::{check_changes, check_label};
 use uuid::Uuid;
 
 use super::{Subscription, random_id};
@@ -22,6 +22,8 @@ pub struct NewSession {
     cwd: Option<Utf8PathBuf>,
     settings: SessionChanges,
     toolsets: Option<Vec<Toolset>>,
+    default_cwd: Option<Utf8PathBuf>,
+    default_model: Option<String>,
 }
 
 impl NewSession {
@@ -66,13 +68,21 @@ impl NewSession {
         Self { toolsets: Some(toolsets.into()), ..self }
     }
 
-    pub(super) fn into_parts(self) -> Result<(SessionId, Origin), Error> {
+    /// What a gateway puts in the place of a folder or a model that the client left out.
+    #[cfg(feature = "gateway")]
+    pub(crate) fn defaults(self, cwd: Option<Utf8PathBuf>, model: Option<String>) -> Self {
+        Self { default_cwd: cwd, default_model: model, ..self }
+    }
+
+    pub(super) fn to_parts(&self) -> Result<(SessionId, Origin), Error> {
         check_changes(&self.settings)?;
-        let asked = self.cwd.unwrap_or_else(|| ".".into());
+        check_label("source", self.source.as_deref())?;
+        let base = self.default_cwd.as_deref().unwrap_or(".".into());
         let unusable = |why: String| {
             Error::new(ErrorKind::InvalidParams, format!("the session's `cwd` is unusable: {why}"))
         };
-        let cwd = asked.canonicalize_utf8().map_err(|error| unusable(error.to_string()))?;
+        let cwd = base.join(self.cwd.as_deref().unwrap_or(".".into())).canonicalize_utf8();
+        let cwd = cwd.map_err(|error| unusable(error.to_string()))?;
         if !cwd.is_dir() {
             return Err(unusable("it is not a folder".to_owned()));
         }
@@ -80,17 +90,21 @@ impl NewSession {
             Some(request_id) => Self::id_for(request_id),
             None => SessionId::from_number(random_id()),
         };
-        let source = self.source.unwrap_or_else(|| "api".to_owned());
-        Ok((
-            id,
-            Origin {
-                source,
-                cwd,
-                title: self.settings.title,
-                model: self.settings.model,
-                toolsets: self.toolsets,
-            },
-        ))
+        let origin = Origin {
+            source: self.source.clone().unwrap_or_else(|| "api".to_owned()),
+            cwd,
+            title: self.settings.title.clone(),
+            model: self.settings.model.clone().or(self.default_model.clone()),
+            toolsets: self.toolsets.clone(),
+        };
+        Ok((id, origin))
+    }
+
+    /// Whether this asks for what `stored` has. A default that has changed since is no difference.
+    pub(super) fn repeats(&self, asked: &Origin, stored: &Origin) -> bool {
+        let cwd = if self.cwd.is_some() { asked } else { stored }.cwd.clone();
+        let model = if self.settings.model.is_some() { asked } else { stored }.model.clone();
+        *stored == Origin { cwd, model, ..asked.clone() }
     }
 }
 

@@ -31,20 +31,34 @@ impl Host {
     }
 }
 
-/// Keeps a host that serves one profile from sending another's conversation to its own server.
-pub(super) fn check_profile(state: &SessionState, host: &Shared) -> Result<(), Error> {
-    let theirs = &state.route;
-    // A repair can take the record that named the provider and the profile.
-    if !host.keeps_to_profile || theirs.profile == host.route.profile || theirs.provider.is_empty()
-    {
-        return Ok(());
-    }
+/// What a session must have in common with a host, for the host to drive it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Bounds {
+    pub profile: bool,
+    pub endpoint: bool,
+}
+
+/// Keeps a host from sending a conversation to another server than the one that it was held with.
+pub(super) fn check_bounds(state: &SessionState, host: &Shared) -> Result<(), Error> {
+    let (id, theirs, ours) = (&state.id, &state.route, &host.route);
     let named = |profile: &Option<String>| match profile {
         Some(name) => format!("profile `{name}`"),
         None => "no profile".to_owned(),
     };
-    let (id, theirs, ours) = (&state.id, named(&theirs.profile), named(&host.route.profile));
-    let detail = format!("session {id} uses {theirs}, and this host uses {ours}");
+    // A repair can take the record that named the provider and the profile.
+    let (detail, hint) = if theirs.provider.is_empty() {
+        return Ok(());
+    } else if host.bounds.profile && theirs.profile != ours.profile {
+        let (theirs, ours) = (named(&theirs.profile), named(&ours.profile));
+        (format!("session {id} uses {theirs}, and this host uses {ours}"), "with its own profile")
+    } else if host.bounds.endpoint && theirs.endpoint != ours.endpoint {
+        (
+            format!("session {id} uses another endpoint than this host"),
+            "with a flag that names the endpoint",
+        )
+    } else {
+        return Ok(());
+    };
     Err(Error::new(ErrorKind::ProfileMismatch, detail)
-        .with_hint("begin a new session, or continue this one with its own profile"))
+        .with_hint(format!("begin a new session, or continue this one {hint}")))
 }

@@ -53,6 +53,11 @@ impl Subscription {
     pub fn ready(&mut self) -> Option<Event> {
         self.replay.pop_front().or_else(|| self.live.try_recv().ok())
     }
+
+    pub(super) fn after(mut self, replay: Vec<Event>) -> Self {
+        self.replay = replay.into();
+        self
+    }
 }
 
 impl Drop for Subscription {
@@ -74,15 +79,11 @@ struct Subscriber {
 }
 
 impl Subscribers {
-    pub fn add(
-        &mut self,
-        replay: Vec<Event>,
-        session: WeakUnboundedSender<Request>,
-    ) -> Subscription {
+    pub fn add(&mut self, session: WeakUnboundedSender<Request>) -> Subscription {
         let (events, live) = mpsc::channel(BACKLOG);
         let end = Arc::new(OnceLock::new());
         self.0.push(Subscriber { events, end: Arc::clone(&end) });
-        Subscription { replay: replay.into(), live, end, session }
+        Subscription { replay: VecDeque::new(), live, end, session }
     }
 
     pub fn any_left(&mut self) -> bool {

@@ -12,8 +12,9 @@ impl Host {
             return Err(Error::new(ErrorKind::InvalidParams, "this host has no terminal"));
         }
         self.call(session, |machine| {
+            let is_repeat = task.request_id.iter().any(|id| machine.state().has_task_request(id));
             match task.cwd.as_ref().map(|cwd| machine.state().origin.cwd.join(cwd)) {
-                Some(cwd) if !cwd.is_dir() => {
+                Some(cwd) if !is_repeat && !cwd.is_dir() => {
                     Err(Error::new(ErrorKind::InvalidParams, "`cwd` is not a folder"))
                 }
                 _ => machine.start_task(task),

@@ -24,7 +24,7 @@ mod turn;
 
 pub use effect::{Command, Effect, Observation, Order, TurnLog};
 pub use recovery::OnRestart;
-pub use requests::check_changes;
+pub use requests::{check_changes, check_label};
 pub use stop::StopOutcome;
 pub use time::{Moment, Now};
 

@@ -15,16 +15,19 @@ const DERIVED_TITLE_CHARS: usize = 60;
 
 /// Refuses a title or a model name that could not be shown on one line.
 pub fn check_changes(changes: &SessionChanges) -> Result<(), Error> {
-    for (name, value) in [("title", &changes.title), ("model", &changes.model)] {
-        let Some(value) = value else { continue };
-        if value.trim().is_empty() || value.contains(char::is_control) {
-            let detail = format!("the {name} must be one line, and not blank");
-            return Err(Error::new(ErrorKind::InvalidParams, detail));
-        }
-        if value.chars().count() > limits::TITLE_CHARS {
-            let detail = format!("the {name} is over {} characters", limits::TITLE_CHARS);
-            return Err(Error::new(ErrorKind::TooLarge, detail));
-        }
+    check_label("title", changes.title.as_deref())?;
+    check_label("model", changes.model.as_deref())
+}
+
+pub fn check_label(name: &str, value: Option<&str>) -> Result<(), Error> {
+    let Some(value) = value else { return Ok(()) };
+    if value.trim().is_empty() || value.contains(char::is_control) {
+        let detail = format!("the {name} must be one line, and not blank");
+        return Err(Error::new(ErrorKind::InvalidParams, detail));
+    }
+    if value.chars().count() > limits::TITLE_CHARS {
+        let detail = format!("the {name} is over {} characters", limits::TITLE_CHARS);
+        return Err(Error::new(ErrorKind::TooLarge, detail));
     }
     Ok(())
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::{Audience, Machine, Moment, OnRestart, Rules, TurnLog};
 use crate::briefing;
 use crate::client::{
-    ApprovalPolicy, Decision, Delivery, Error, Mode, NewTask, RowKind, TaskKind, TaskResult,
-    TurnStatus,
+    ApprovalPolicy, Decision, Delivery, Error, Mode, NewTask, RowKind, RowStatus, TaskKind,
+    TaskResult, TurnStatus,
 };
 use crate::ids::{ApprovalId, ExecutionId, InputId, RowId, TaskId};
 use crate::journal::{Entry, Origin, Record};
 use crate::rejection::Rejection;
-use crate::state::SessionState;
+use crate::state::{SessionState, UNFINISHED};
 
 pub(super) struct Side {
     pub id: TaskId,
@@ -129,6 +129,13 @@ fn copy_of(session: &SessionState) -> SessionState {
     for sent in session.submissions.sent() {
         let turn = sent.steered_into.clone().unwrap_or_else(|| sent.id.clone().into());
         let entry = Entry::Accepted { input: sent.id.clone(), turn };
+        copy.apply(&Record { stamp: session.latest, entry });
+    }
+    let calls =
+        session.transcript.streaming.iter().filter_map(|id| session.transcript.rows.get(id));
+    for call in calls.filter(|row| row.tool.is_some()) {
+        let text = Some(UNFINISHED.to_owned());
+        let entry = Entry::RowEnded { row: call.id, status: RowStatus::Interrupted, text };
         copy.apply(&Record { stamp: session.latest, entry });
     }
     copy

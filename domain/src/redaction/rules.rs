@@ -98,6 +98,7 @@ pub(super) const RULES: &[Rule] = &[
     ambiguous("huggingface", &["hf_"], r"hf_[A-Za-z0-9]{8,}"),
     ambiguous("npm", &["npm_"], r"npm_[A-Za-z0-9]{8,}"),
     ambiguous("pypi", &["pypi-"], r"pypi-[\w-]{8,}"),
+    token("turnkeep", &["tkgw_"], r"tkgw_[0-9a-f]{8,}"),
     ambiguous("groq", &["gsk_"], r"gsk_[A-Za-z0-9]{8,}\w*"),
     ambiguous("xai", &["xai-"], r"xai-[A-Za-z0-9]{8,}"),
     ambiguous("sendgrid", &["sg."], r"SG\.[\w-]{8,}(?:\.[\w-]{8,})?"),

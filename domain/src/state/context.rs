@@ -3,13 +3,16 @@
 use serde_json::Value;
 
 use super::SessionState;
-use crate::client::{Row, RowKind, ToolUse};
+use crate::client::{Row, RowKind, RowStatus, ToolUse};
 use crate::conversation::{Call, Message, Role};
 use crate::ids::{InputId, RowId, TurnId};
 use crate::provider::Conversation;
 
 const NO_RESULT: &str =
     "[This call was interrupted. It may not have run, or may have run in part.]";
+
+/// Only a side agent sees a call in this state.
+pub(crate) const UNFINISHED: &str = "[This call is still running, or waits for approval.]";
 
 /// One reply of a model: a text, calls, or both.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -90,7 +93,9 @@ impl SessionState {
                 if let Some(caller) = messages.iter_mut().rfind(is_speaker) {
                     caller.calls.push(Call::new(id, name, arguments.clone()));
                 }
-                messages.push(Message::tool_result(id, result.as_deref().unwrap_or(NO_RESULT)));
+                let otherwise =
+                    if row.status == RowStatus::Streaming { UNFINISHED } else { NO_RESULT };
+                messages.push(Message::tool_result(id, result.as_deref().unwrap_or(otherwise)));
             }
             _ => {}
         }

@@ -11,6 +11,7 @@ mod submissions;
 mod tasks;
 mod transcript;
 
+pub(crate) use context::UNFINISHED;
 pub use events::events_after;
 pub use snapshot::Extent;
 pub(crate) use submissions::Submission;
@@ -25,7 +26,7 @@ use self::tasks::Tasks;
 use self::transcript::Transcript;
 use crate::client::TurnStatus;
 use crate::failure::Failure;
-use crate::ids::{ExecutionId, InputId, RowId, SessionId};
+use crate::ids::{ExecutionId, InputId, RequestId, RowId, SessionId};
 use crate::journal::{Entry, Origin, Record, Route, Stamp};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -102,6 +103,10 @@ impl SessionState {
 
     pub fn has_queued_work(&self) -> bool {
         self.submissions.queued().next().is_some()
+    }
+
+    pub fn has_task_request(&self, id: &RequestId) -> bool {
+        self.tasks.requests.contains_key(id)
     }
 
     pub fn has_running_tasks(&self) -> bool {

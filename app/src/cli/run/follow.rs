@@ -8,7 +8,7 @@ use crate::cli::problem::Problem;
 use crate::cli::terminal::note;
 use crate::{
     Approval, Delivery, Event, EventKind, InputId, Prompt, RowKind, SessionId, Snapshot, TurnId,
-    TurnStatus,
+    TurnStatus, WaitingFor,
 };
 
 pub(super) struct Follower<'a> {
@@ -46,6 +46,9 @@ impl<'a> Follower<'a> {
 
     pub async fn send(mut self, prompt: Prompt) -> Result<Outcome, Problem> {
         let receipt = self.client.submit(&self.session, prompt).await?;
+        if let Delivery::Queued { waiting_for: WaitingFor::TurnEnd, .. } = receipt.state {
+            note("note: waiting for another client's turn, and for any approval that it needs");
+        }
         // A new message cannot have got further than this yet.
         if !matches!(receipt.state, Delivery::Queued { .. } | Delivery::Sent)
             && let Some(outcome) = self.recall(&receipt.state).await?

@@ -90,7 +90,8 @@ async fn serve_sockets(
 
 fn build(home: &Home, settings: &Settings) -> Result<(Host, GatewayBuilder), Problem> {
     let host = compose::host_builder(home, settings)?;
-    let host = host.on_restart(OnRestart::Deliver).keep_to_profile().build();
+    let host = host.on_restart(OnRestart::Deliver).keep_to_profile();
+    let host = if settings.has_flagged_endpoint { host } else { host.keep_to_endpoint() }.build();
     let mut gateway = Gateway::builder(host.clone()).cwd(current_folder()?);
     if let Some(model) = &settings.model {
         check_changes(&SessionChanges::default().model(model))?;

@@ -22,7 +22,8 @@ pub(super) fn load(home: &Home) -> Result<String, Problem> {
             Err(Problem::io(&format!("cannot read {path}"), &error))
         }
         _ => {
-            let token = format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
+            // By its prefix it is masked in any process, whether or not that has read this file.
+            let token = format!("tkgw_{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
             let written = write_private(&path, &token);
             written.map_err(|error| Problem::io(&format!("cannot write {path}"), &error))?;
             Ok(token)

@@ -23,6 +23,8 @@ const MASK: &str = "[redacted:";
 pub(crate) struct Settings {
     pub backend: Backend,
     pub profile: Option<String>,
+    /// Whether a flag chose the endpoint, and so may move a session to it.
+    pub has_flagged_endpoint: bool,
     pub model: Option<String>,
     pub instructions: Option<String>,
     pub approvals: ApprovalPolicy,
@@ -121,6 +123,9 @@ impl Settings {
         Ok(Self {
             backend,
             profile: name,
+            has_flagged_endpoint: [&options.base_url, &options.provider_command, &options.profile]
+                .into_iter()
+                .any(Option::is_some),
             model,
             instructions: profile.instructions.filter(|text| !text.trim().is_empty()),
             approvals: options.approve.or(profile.approve).map(Into::into).unwrap_or_default(),

@@ -50,18 +50,16 @@ pub(super) async fn models(call: &mut Call, _: NoParams) -> Answer<ModelList> {
 /// The provider is asked only when this is first needed, so it may start later than the gateway.
 pub(super) async fn default_model(call: &Call) -> Answer<Option<String>> {
     let shared = &call.gateway.0;
-    if !shared.requires_model {
+    if !shared.requires_model || shared.model.get().is_some() {
         return Ok(shared.model.get().cloned());
     }
-    let only_model = || async {
-        let why = match shared.host.models().await.map(<[String; 1]>::try_from) {
-            Ok(Ok([only])) => return Ok(only),
-            Ok(Err(models)) => format!("the provider offers {}", models.len()),
-            Err(failure) if failure.reason.is_passing() => return Err(Fault::from(failure)),
-            Err(failure) => format!("asking the provider failed: {failure}"),
-        };
-        let unnamed = Error::new(ErrorKind::InvalidParams, format!("no model is named, and {why}"));
-        Err(unnamed.with_hint("pass `model`, or start the gateway with one").into())
+    // No lock is held meanwhile: a client that stops reading would hold it for all.
+    let why = match shared.host.models().await.map(<[String; 1]>::try_from) {
+        Ok(Ok([only])) => return Ok(Some(shared.model.get_or_init(|| only).clone())),
+        Ok(Err(models)) => format!("the provider offers {}", models.len()),
+        Err(failure) if failure.reason.is_passing() => return Err(Fault::from(failure)),
+        Err(failure) => format!("asking the provider failed: {failure}"),
     };
-    Ok(Some(shared.model.get_or_try_init(only_model).await?.clone()))
+    let unnamed = Error::new(ErrorKind::InvalidParams, format!("no model is named, and {why}"));
+    Err(unnamed.with_hint("pass `model`, or start the gateway with one").into())
 }

@@ -23,19 +23,15 @@ pub(super) struct CreateParams {
 }
 
 pub(super) async fn create(call: &mut Call, params: CreateParams) -> Answer<Snapshot> {
-    let model = match params.model {
-        None => served::default_model(call).await?,
-        named => named,
-    };
-    let cwd = call.gateway.0.cwd.iter().chain(&params.cwd).cloned().reduce(|a, b| a.join(b));
-    let mut new = NewSession::new();
+    let turn = call.turn_to_read().await;
+    let model = if params.model.is_none() { served::default_model(call).await? } else { None };
+    let mut new = NewSession::new().defaults(call.gateway.0.cwd.clone(), model);
     new = params.request_id.into_iter().fold(new, NewSession::request_id);
     new = params.source.into_iter().fold(new, NewSession::source);
     new = params.toolsets.into_iter().fold(new, NewSession::toolsets);
     new = params.title.into_iter().fold(new, NewSession::title);
-    new = cwd.into_iter().fold(new, NewSession::cwd);
-    new = model.into_iter().fold(new, NewSession::model);
-    let turn = call.turn_to_read().await;
+    new = params.cwd.into_iter().fold(new, NewSession::cwd);
+    new = params.model.into_iter().fold(new, NewSession::model);
     let (snapshot, events) = call.host().create_session(new).await?;
     drop(turn);
     call.feed_change = Some(FeedChange::Attach(snapshot.session_id.clone(), events));
@@ -60,6 +56,7 @@ pub(super) struct ResumeResult {
 }
 
 pub(super) async fn resume(call: &mut Call, params: ResumeParams) -> Answer<ResumeResult> {
+    let turn = call.turn_to_read().await;
     let Resumed { snapshot, events } = match params.cursor {
         Some(cursor) => call.host().resume(&params.session_id, cursor.parse()?).await?,
         None => {
@@ -67,6 +64,7 @@ pub(super) async fn resume(call: &mut Call, params: ResumeParams) -> Answer<Resu
             Resumed { snapshot: Some(snapshot), events }
         }
     };
+    drop(turn);
     call.feed_change = Some(FeedChange::Attach(params.session_id, events));
     Ok(ResumeResult { resumed: snapshot.is_none(), snapshot })
 }

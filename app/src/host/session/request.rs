@@ -2,13 +2,12 @@
 
 use tokio::sync::oneshot;
 use turnkeep_domain::command::{Finished, Launch};
+use turnkeep_domain::journal::Stamp;
 use turnkeep_domain::machine::Machine;
 use turnkeep_ports::provider::Handle;
 
 use crate::host::executions::Watcher;
-use crate::{
-    Cursor, Error, ExecutionId, Interrupt, Resumed, Snapshot, StopOutcome, Subscription, TaskId,
-};
+use crate::{Error, ExecutionId, Interrupt, Snapshot, StopOutcome, Subscription, TaskId};
 
 pub(in crate::host) type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
@@ -19,7 +18,8 @@ type HeldAnswer = Box<dyn FnOnce(Result<(), Error>) + Send>;
 pub(in crate::host) enum Request {
     Call(Call),
     Subscribe(Reply<(Snapshot, Subscription)>),
-    Resume(Cursor, Reply<Resumed>),
+    /// Subscribes with no snapshot, after the record with this stamp.
+    Join(Reply<(Stamp, Subscription)>),
     Stop(Interrupt, Reply<StopOutcome>),
     Delete(Reply<()>),
     RunForModel {
@@ -50,7 +50,7 @@ impl Request {
         match self {
             Self::Call(call) => call(Err(error))(Ok(())),
             Self::Subscribe(reply) => answer(reply, Err(error)),
-            Self::Resume(_, reply) => answer(reply, Err(error)),
+            Self::Join(reply) => answer(reply, Err(error)),
             Self::Stop(_, reply) => answer(reply, Err(error)),
             Self::Delete(reply) => answer(reply, Err(error)),
             Self::RunForModel { reply, .. } => answer(reply, Err(error)),

@@ -215,3 +215,17 @@ fn a_request_id_starts_one_task_and_eight_may_run() {
     assert_eq!(start(NewTask::preview(" ")), Err(ErrorKind::InvalidParams));
     assert_eq!(start(NewTask::btw("c")), Err(ErrorKind::QueueFull));
 }
+
+#[test]
+fn a_question_is_told_that_an_open_call_is_unfinished_and_not_that_it_was_interrupted() {
+    for capabilities in [MODEL, AGENT] {
+        let mut rig = Rig::running(capabilities);
+        let call = ToolCall {
+            call_id: Some("c".into()),
+            ..ToolCall::new("terminal", Default::default(), "")
+        };
+        rig.report(Report::ToolStarted(Handle::new("c"), call));
+        rig.running_task(NewTask::btw("now?"));
+        assert!(rig.calls().contains("This call is still running"));
+    }
+}

@@ -20,7 +20,7 @@ use crate::host::archive::refusal;
 use crate::host::clock::{Clock, sleep_until};
 use crate::host::executions::{Executions, Progress};
 use crate::host::link::LinkEvent;
-use crate::host::restart::check_profile;
+use crate::host::restart::check_bounds;
 use crate::host::subscription::Subscribers;
 use crate::host::writer::Writer;
 use crate::{Error, ErrorKind, Event, EventKind, SessionId, StopOutcome, TaskId};
@@ -58,7 +58,7 @@ impl Owned {
         }
         let state = SessionState::fold(id.clone(), &stored.records);
         check_provider(&state, &shared.route.provider)?;
-        check_profile(&state, &shared)?;
+        check_bounds(&state, &shared)?;
 
         let executions = Executions::new(Arc::clone(&shared), &state);
         executions.mark_lost(&state.running_commands()).await;

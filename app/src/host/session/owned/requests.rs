@@ -1,11 +1,11 @@
 //! Requests to an owned session. An answer leaves only once its effects have run.
 
 use tokio::sync::oneshot;
-use turnkeep_domain::state::{Extent, events_after};
+use turnkeep_domain::state::Extent;
 
 use super::Owned;
 use crate::host::session::request::{Reply, Request, answer};
-use crate::{Cursor, Error, ErrorKind, Interrupt, Resumed, StopOutcome};
+use crate::{Error, ErrorKind, Interrupt, StopOutcome};
 
 impl Owned {
     pub(super) async fn handle(&mut self, request: Request) -> Result<(), Error> {
@@ -19,10 +19,13 @@ impl Owned {
             }
             Request::Stop(interrupt, reply) => return self.stop(&interrupt, reply).await,
             Request::Subscribe(reply) => {
-                let events = self.subscribers.add(Vec::new(), self.address.clone());
+                let events = self.subscribers.add(self.address.clone());
                 answer(reply, Ok((self.machine.snapshot(Extent::Recent), events)));
             }
-            Request::Resume(cursor, reply) => answer(reply, self.resume(cursor).await),
+            Request::Join(reply) => {
+                let events = self.subscribers.add(self.address.clone());
+                answer(reply, Ok((self.machine.state().latest, events)));
+            }
             Request::RunForModel { task, item, launch, watcher, reply } => {
                 let started = self.machine.run_for_model(task, &item, launch);
                 if let Ok(id) = &started {
@@ -71,14 +74,6 @@ impl Owned {
         stored.inspect_err(|_| {
             self.shared.registry.note_outage(&self.id, |outage| outage.was_stopped = true);
         })
-    }
-
-    async fn resume(&mut self, cursor: Cursor) -> Result<Resumed, Error> {
-        let stored = self.shared.archive.read(&self.id).await?;
-        let replay = events_after(self.id.clone(), &stored.records, cursor);
-        let snapshot = replay.is_none().then(|| self.machine.snapshot(Extent::Recent));
-        let events = self.subscribers.add(replay.unwrap_or_default(), self.address.clone());
-        Ok(Resumed { snapshot, events })
     }
 
     fn is_busy(&self) -> bool {

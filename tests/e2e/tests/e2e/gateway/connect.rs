@@ -93,6 +93,10 @@ fn a_flag_that_the_gateway_cannot_honour_is_an_error_and_nothing_is_stored() {
     sandbox.server.push(Reply::text(["Hi"]));
     let url = sandbox.server.base_url();
     run(&["--approve", "ask", "--base-url", &url, "--model", "other", "--no-tools"]).ok();
+    sandbox.server.push(Reply::text(["Once"]));
+    run(&["--input-id", "job", "--no-tools"]).ok();
+    run(&["--input-id", "job", "--no-tools"]).ok();
+    run(&["--input-id", "job", "--approve", "deny"]).assert_fails(2, "cannot honour");
     let request = &sandbox.server.requests()[0];
     assert!(request.json()["model"] == "other" && request.tool_names().is_empty());
 }

@@ -9,6 +9,7 @@ mod executions;
 mod kills;
 mod lifecycle;
 mod prompts;
+mod restarts;
 mod resuming;
 mod rig;
 mod sessions;
