@@ -3,15 +3,25 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use turnkeep_ports::model::{Model, ModelError, ModelEvent, ModelRequest, Output};
-use turnkeep_ports::{ProviderError, Role};
+use serde_json::json;
+use turnkeep_ports::model::{Model, ModelError, ModelEvent, ModelRequest, Output, RawCall};
+use turnkeep_ports::{ProviderError, Role, Usage};
 
 const QUOTED_WORDS: usize = 12;
 
-/// Slow enough to interrupt a reply by hand.
+/// Slow enough to watch.
 const WORD_PAUSE: Duration = Duration::from_millis(20);
+/// Slow enough to type beside.
+const COUNT_PAUSE: Duration = Duration::from_millis(250);
+const COUNT_TO: u32 = 60;
 
-/// A scripted model. It says that it is one, and how to connect a real one.
+const TOUR: &str = "Each word of this reply was stored before you saw it. In the REPL, try:\n\n\
+    - `count`, then type while I do: **Enter** steers, **Esc** stops\n\
+    - `!ls`, whose output joins your next message\n\
+    - `/btw why?` for a side question, or `run date` for an approval\n\n\
+    To connect a real model, set OPENAI_API_KEY, or set OPENAI_BASE_URL to any OpenAI-compatible server.";
+
+/// A scripted model. It says that it is one, and how to connect a real one. Its tokens are words.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct DemoModel;
@@ -26,10 +36,32 @@ impl DemoModel {
 #[async_trait]
 impl Model for DemoModel {
     async fn generate(&self, request: &ModelRequest, output: &Output) -> Result<(), ModelError> {
-        for word in reply_to(request).split_inclusive(' ') {
+        let Some(latest) = request.messages.last() else { return Ok(()) };
+        let whole = latest.content.text();
+        // What goes before the last blank line is the host's: commands that were run, or a briefing.
+        let said = whole.trim().rsplit("\n\n").next().unwrap_or_default();
+        let can_run = request.tools.iter().any(|tool| tool.name == "terminal");
+        let (reply, pause) = match said.split_once(' ').unwrap_or((said, "")) {
+            _ if latest.role == Role::Tool => {
+                (format!("The command gave: {}", quote(&whole)), WORD_PAUSE)
+            }
+            ("run", command) if can_run && !command.is_empty() => {
+                let call = RawCall::new("", "terminal", json!({"command": command}).to_string());
+                output.send(ModelEvent::ToolCall(call)).await;
+                return Ok(());
+            }
+            (word, "") if word.eq_ignore_ascii_case("count") => {
+                ((1..=COUNT_TO).map(|number| format!("{number} ")).collect(), COUNT_PAUSE)
+            }
+            _ => (reply_to(request, &whole, said), WORD_PAUSE),
+        };
+        for word in reply.split_inclusive(' ') {
             output.send(ModelEvent::Text(word.to_owned())).await;
-            tokio::time::sleep(WORD_PAUSE).await;
+            tokio::time::sleep(pause).await;
         }
+        let words = |text: &str| text.split_whitespace().count() as u64;
+        let read = request.messages.iter().map(|message| words(&message.content.text())).sum();
+        output.send(ModelEvent::Usage(Usage::new(read, words(&reply)))).await;
         Ok(())
     }
 
@@ -38,17 +70,23 @@ impl Model for DemoModel {
     }
 }
 
-fn reply_to(request: &ModelRequest) -> String {
-    let prompts = || request.messages.iter().filter(|message| message.role == Role::User);
-    let latest = prompts().next_back().map(|message| message.content.text()).unwrap_or_default();
-    let mut words = latest.split_whitespace();
-    let quote = words.by_ref().take(QUOTED_WORDS).collect::<Vec<&str>>().join(" ");
-    let more = if words.next().is_some() { "…" } else { "" };
-    let number = prompts().count();
-    format!(
-        "This is the demo model: a script, not an AI. Your message number {number} was \
-         \"{quote}{more}\". Each word of this reply was stored before you saw it.\n\n\
-         To connect a real model, set OPENAI_API_KEY, or set OPENAI_BASE_URL to any \
-         OpenAI-compatible server."
-    )
+fn reply_to(request: &ModelRequest, whole: &str, said: &str) -> String {
+    let number = request.messages.iter().filter(|message| message.role == Role::User).count();
+    let mut reply = format!(
+        "This is the demo model: a script, not an AI. Your message number {number} was {}.",
+        quote(said)
+    );
+    if whole.starts_with("I ran a shell command") {
+        reply += " The output of your `!` command came with it.";
+    }
+    if number == 1 && whole.trim() == said {
+        reply = format!("{reply} {TOUR}");
+    }
+    reply
+}
+
+fn quote(text: &str) -> String {
+    let mut words = text.split_whitespace();
+    let start = words.by_ref().take(QUOTED_WORDS).collect::<Vec<&str>>().join(" ");
+    format!("\"{start}{}\"", if words.next().is_some() { "…" } else { "" })
 }

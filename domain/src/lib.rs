@@ -18,4 +18,5 @@ pub mod output;
 pub mod provider;
 pub mod redaction;
 pub mod rejection;
+pub mod routing;
 pub mod state;

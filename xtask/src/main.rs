@@ -33,7 +33,7 @@ usage: cargo xtask TASK
   real codex     the tests against a real Codex, on three versions; takes a FILTER too
   real llama     a conversation with a real llama-server
   setup llama    install that server and a small model for it
-  bench [GROUP]  time and memory of the release binary; the groups are run, commands and gateway";
+  bench [GROUP]  time and memory of the release binary; the groups are run, commands, gateway and repl";
 
 fn main() -> ExitCode {
     let args: Vec<String> =

@@ -7,12 +7,14 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use super::serve::{parse_listen, parse_origin};
 use crate::{ApprovalPolicy, ExecutionId, InputId};
 
-/// A durable host for AI agent conversations
+/// A durable host for AI agent conversations. Without a command, it begins a chat
 #[derive(Parser)]
-#[command(name = "turnkeep", bin_name = "turnkeep", version, arg_required_else_help = true)]
+#[command(name = "turnkeep", bin_name = "turnkeep", version)]
 pub(super) struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub session: SessionArgs,
     #[command(flatten)]
     pub options: Options,
 }
@@ -145,6 +147,9 @@ pub(crate) struct Options {
     /// Go through the running `turnkeep serve`, so that a turn outlives this client
     #[arg(long, global = true)]
     pub connect: bool,
+    /// Whether `demo` stands in when nothing is configured.
+    #[arg(skip)]
+    pub allows_demo: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

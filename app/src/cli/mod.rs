@@ -10,6 +10,7 @@ mod logging;
 mod plan;
 pub(crate) mod problem;
 mod redact;
+mod repl;
 mod run;
 mod serve;
 mod sessions;
@@ -38,7 +39,12 @@ pub fn main(has_stdout: bool) -> ExitCode {
     ExitCode::from(result.unwrap_or_else(|problem| problem.report()) as u8)
 }
 
-fn execute(Cli { command, options }: Cli) -> Result<Exit, Problem> {
+fn execute(Cli { command, session, options }: Cli) -> Result<Exit, Problem> {
+    let Some(command) = command else { return block_on(repl::repl(start()?, &session, options)) };
+    if session.continue_latest || session.session.is_some() {
+        return Err(Problem::usage("before a command, -c and --session mean nothing")
+            .with_hint("put it after `run`, or leave the command out to chat"));
+    }
     match command {
         Command::Run(args) => block_on(async { Ok(run::run(args, &options).await) }),
         Command::Sessions { json, command: None } => block_on(sessions::list(&start()?, json)),

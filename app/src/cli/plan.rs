@@ -1,6 +1,6 @@
 //! Which session a client uses, where and with what settings. Nothing is written until all is known.
 
-use super::args::{Options, SessionArgs};
+use super::args::{Options, ProviderKind, SessionArgs};
 use super::client::{Blueprint, Client, Feed, Remote};
 use super::config::Config;
 use super::home::{Home, current_folder};
@@ -9,8 +9,7 @@ use super::serve;
 use super::sessions::find;
 use super::settings::Settings;
 use crate::{
-    Archive, ErrorKind, Failure, FailureReason, InputId, NewSession, RequestId, SessionId,
-    Snapshot, compose,
+    Archive, ErrorKind, FailureReason, InputId, NewSession, RequestId, SessionId, Snapshot, compose,
 };
 
 const LISTED_NAMES: usize = 40;
@@ -27,10 +26,23 @@ pub(super) struct Plan {
     pub client: Client,
     pub blueprint: Blueprint,
     pub existing: Option<SessionId>,
+    pub provider: String,
+    /// Whether a model must still be named before anything is sent.
+    pub lacks_model: bool,
 }
 
 impl Plan {
     pub async fn make(home: &Home, wish: &Wish<'_>, options: &Options) -> Result<Self, Problem> {
+        Self::make_with(home, wish, options, |_| None).await
+    }
+
+    /// `known` gives the client that already has a session, since a new one would find it locked.
+    pub async fn make_with(
+        home: &Home,
+        wish: &Wish<'_>,
+        options: &Options,
+        known: impl Fn(&SessionId) -> Option<Client>,
+    ) -> Result<Self, Problem> {
         let archive = compose::archive(home);
         let request_id = wish.input_id.cloned().map(RequestId::from);
         let existing = existing(&archive, wish, request_id.as_ref()).await?;
@@ -42,21 +54,42 @@ impl Plan {
         // A repeat sends nothing, so its flags must not change what the session remembers.
         let is_repeat = existing.as_ref().is_some_and(|session| has_input(session, wish));
         let (flags, options) = (options, if is_repeat { &Options::default() } else { options });
-        let (client, model) = match is_remote {
-            true => {
-                let gateway = Remote::connect(home).await?;
-                gateway.check_flags(flags, existing.is_none() || is_repeat).await?;
-                (
-                    Client::Remote(gateway),
-                    options.model.as_deref().map(|model| model.trim().to_owned()),
-                )
-            }
-            false => local(home, options, existing.as_ref()).await?,
+        let reused =
+            existing.as_ref().and_then(|session| Some((known(&session.session_id)?, session)));
+        let (client, provider, model, lacks_model) = if let Some((client, session)) = reused {
+            let has_default = client.is_remote() || session.provider == ProviderKind::Codex.name();
+            (
+                client,
+                session.provider.clone(),
+                session.model.clone(),
+                session.model.is_none() && !has_default,
+            )
+        } else if is_remote {
+            let gateway = Remote::connect(home).await?;
+            let provider = gateway.check_flags(flags, existing.is_none() || is_repeat).await?;
+            let model = options.model.as_deref().map(|model| model.trim().to_owned());
+            (Client::Remote(gateway), provider, model, false)
+        } else {
+            let settings =
+                Settings::resolve(options, &Config::load(&home.config)?, existing.as_ref())?;
+            let lacks_model = settings.model.is_none() && !settings.backend.has_default_model();
+            let client = Client::Local(compose::host(home, &settings)?);
+            (client, settings.backend.name().to_owned(), settings.model, lacks_model)
         };
         let (source, has_no_tools) = (wish.source, options.no_tools);
         let blueprint =
             Blueprint { source, cwd: current_folder()?, model, has_no_tools, request_id };
-        Ok(Self { client, blueprint, existing: existing.map(|session| session.session_id) })
+        let existing = existing.map(|session| session.session_id);
+        Ok(Self { client, blueprint, existing, provider, lacks_model })
+    }
+
+    /// Takes the server's only model, if one must be named.
+    pub async fn name_model(&mut self) -> Result<(), Problem> {
+        if std::mem::take(&mut self.lacks_model) {
+            self.blueprint.model =
+                Some(choose_model(self.client.models().await.map_err(unlisted)?)?);
+        }
+        Ok(())
     }
 
     pub async fn open(&self) -> Result<(Snapshot, Feed), Problem> {
@@ -80,22 +113,6 @@ pub(super) async fn is_served(
     Ok(serve::find(home).is_some() && archive.is_owned(session).await?)
 }
 
-async fn local(
-    home: &Home,
-    options: &Options,
-    existing: Option<&Snapshot>,
-) -> Result<(Client, Option<String>), Problem> {
-    let settings = Settings::resolve(options, &Config::load(&home.config)?, existing)?;
-    let host = compose::host(home, &settings)?;
-    let model = match settings.model {
-        None if !settings.backend.has_default_model() => {
-            Some(choose_model(host.models().await.map_err(unlisted)?)?)
-        }
-        model => model,
-    };
-    Ok((Client::Local(host), model))
-}
-
 /// The server's only model.
 pub(super) fn choose_model(models: Vec<String>) -> Result<String, Problem> {
     let cause = match <[String; 1]>::try_from(models) {
@@ -113,9 +130,8 @@ pub(super) fn name_list(names: &[String]) -> String {
     }
 }
 
-fn unlisted(failure: Failure) -> Problem {
-    let has_no_list = matches!(failure.reason, FailureReason::Protocol | FailureReason::BadRequest);
-    let mut problem = Problem::from(failure);
+pub(super) fn unlisted(mut problem: Problem) -> Problem {
+    let has_no_list = problem.is(FailureReason::Protocol) || problem.is(FailureReason::BadRequest);
     let cause = problem.cause.take().unwrap_or_default();
     problem.cause = Some(format!("no model is named, and asking the server failed: {cause}"));
     match has_no_list {
@@ -154,8 +170,13 @@ async fn latest_here(archive: &Archive, wish: &Wish<'_>) -> Result<SessionId, Pr
         }
     }
     sessions.into_iter().next().map(|info| info.session_id).ok_or_else(|| {
-        let cause =
-            format!("there is no session of `turnkeep {}` in {here} to continue", wish.source);
+        let cause = format!(
+            "there is no session of {} in {here} to continue",
+            match wish.source {
+                "run" => "`turnkeep run`",
+                _ => "the REPL",
+            }
+        );
         Problem::new(ErrorKind::NotFound.as_str(), cause, Exit::Usage)
             .with_hint("leave out -c, or name one with --session; `turnkeep sessions` lists them")
     })

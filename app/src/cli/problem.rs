@@ -50,7 +50,7 @@ impl Problem {
     /// Fits the hint of a provider's failure to the provider that it came from.
     #[must_use]
     pub fn with_provider(self, provider: &str) -> Self {
-        let is = |reason: FailureReason| self.reason == reason.as_str();
+        let is = |reason: FailureReason| self.is(reason);
         let hint = if provider != ProviderKind::Codex.name() || self.exit == Exit::Unknown {
             return self;
         } else if is(FailureReason::Auth) {
@@ -69,6 +69,10 @@ impl Problem {
             return self;
         };
         self.with_hint(hint)
+    }
+
+    pub fn is(&self, reason: FailureReason) -> bool {
+        self.reason == reason.as_str()
     }
 
     pub fn headline(&self) -> String {

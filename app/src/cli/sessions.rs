@@ -63,7 +63,7 @@ pub(super) async fn find(archive: &Archive, typed: &str) -> Result<SessionId, Pr
     Err(problem.with_hint("`turnkeep sessions` lists them"))
 }
 
-fn age(then_ms: u64) -> String {
+pub(super) fn age(then_ms: u64) -> String {
     match unix_ms().saturating_sub(then_ms) / 60_000 {
         0 => "just now".to_owned(),
         minutes @ 1..60 => format!("{minutes} min ago"),

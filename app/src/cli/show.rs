@@ -7,7 +7,8 @@ use super::problem::{Exit, Problem};
 use super::sessions::find;
 use super::terminal::{Stdout, note};
 use crate::{
-    Delivery, Receipt, Row, RowKind, RowStatus, Snapshot, Turn, TurnId, TurnStatus, compose,
+    Category, Delivery, Receipt, Row, RowKind, RowStatus, Snapshot, Turn, TurnId, TurnStatus,
+    compose,
 };
 
 pub(super) async fn show(home: &Home, typed: &str, json: bool) -> Result<Exit, Problem> {
@@ -27,6 +28,22 @@ pub(super) async fn show(home: &Home, typed: &str, json: bool) -> Result<Exit, P
         note("hint: `turnkeep doctor --repair` repairs it and keeps the original");
     }
     Ok(Exit::Success)
+}
+
+/// The messages since the last accepted one that a crash left undelivered or in doubt.
+pub(super) fn stranded(session: &Snapshot) -> impl Iterator<Item = &Receipt> {
+    let is_accepted = |receipt: &Receipt| matches!(receipt.state, Delivery::Accepted { .. });
+    let latest = session.submissions.rsplit(is_accepted).next().unwrap_or_default();
+    latest.iter().filter(|receipt| match receipt.state {
+        Delivery::Rejected { category, .. } => category == Category::Undelivered,
+        _ => is_unresolved(receipt),
+    })
+}
+
+pub(super) fn is_unresolved(receipt: &Receipt) -> bool {
+    matches!(receipt.state, Delivery::Unknown { .. })
+        && !receipt.dismissed
+        && receipt.resent_as.is_none()
 }
 
 /// What became of a message that is not in the transcript.

@@ -47,12 +47,15 @@ impl Stdout {
         Ok(())
     }
 
-    /// Writes on another thread, so that a slow reader holds up neither the host nor Ctrl-C.
     pub async fn flush(&mut self) -> Result<(), Problem> {
-        if self.pending.is_empty() {
+        Self::write_aside(std::mem::take(&mut self.pending)).await
+    }
+
+    /// Writes on another thread, so that a slow reader holds up neither the host nor Ctrl-C.
+    pub async fn write_aside(text: String) -> Result<(), Problem> {
+        if text.is_empty() {
             return Ok(());
         }
-        let text = std::mem::take(&mut self.pending);
         let written = tokio::task::spawn_blocking(move || Self::write_now(text.as_bytes())).await;
         written.unwrap_or_else(|error| Err(Problem::io("cannot write to stdout", &error.into())))
     }
@@ -92,7 +95,7 @@ pub(super) fn exact(text: &str) -> String {
 }
 
 /// Replaces control characters by their pictures. One at a time, so a split sequence is no way round.
-fn push_inert(out: &mut String, text: &str, keep_returns: bool) {
+pub(super) fn push_inert(out: &mut String, text: &str, keep_returns: bool) {
     const PICTURES: u32 = 0x2400;
     out.extend(text.chars().filter(|c| keep_returns || *c != '\r').map(|c| match c {
         '\n' | '\t' | '\r' => c,
@@ -100,4 +103,31 @@ fn push_inert(out: &mut String, text: &str, keep_returns: bool) {
         _ if c.is_control() => char::REPLACEMENT_CHARACTER,
         _ => c,
     }));
+}
+
+/// The start of a long text may have scrolled away, and padding can make sure that it has.
+pub(super) fn length_warning(detail: &str) -> Option<String> {
+    const SURELY_VISIBLE: (usize, usize) = (6, 240);
+    let (lines, chars) = (detail.lines().count(), detail.chars().count());
+    let is_short =
+        lines <= SURELY_VISIBLE.0 && chars + 7 * detail.matches('\t').count() <= SURELY_VISIBLE.1;
+    let words: Vec<&str> = detail.split_whitespace().collect();
+    let start: String = words.join(" ").chars().take(60).collect();
+    (!is_short).then(|| {
+        format!("Read all of it: {lines} lines, {chars} characters, beginning: {}", exact(&start))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn padding_cannot_hide_the_start_of_a_command() {
+        assert_eq!(length_warning("ls -l"), None);
+        for padding in ["\n".repeat(60), " ".repeat(2000), "\t".repeat(200)] {
+            let warning = length_warning(&format!("rm notes;{padding}ls")).unwrap();
+            assert!(warning.ends_with("beginning: rm notes; ls"), "{warning}");
+        }
+    }
 }

@@ -14,7 +14,7 @@ use crate::process;
 use crate::workspace::{Scratch, Workspace};
 
 /// All but the first are benchmarks of `tests/e2e`.
-const GROUPS: [&str; 3] = ["run", "commands", "gateway"];
+const GROUPS: [&str; 4] = ["run", "commands", "gateway", "repl"];
 
 const WARM_UP_ROUNDS: usize = 3;
 const MEMORY_ROUNDS: usize = 5;

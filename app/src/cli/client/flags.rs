@@ -17,7 +17,8 @@ struct Served {
 }
 
 impl Remote {
-    pub async fn check_flags(&self, options: &Options, is_new: bool) -> Result<(), Problem> {
+    /// Gives the name of the gateway's provider.
+    pub async fn check_flags(&self, options: &Options, is_new: bool) -> Result<String, Problem> {
         let served: Served = self.call("gateway.info", json!({})).await?;
         let bare = |url: &str| url.trim().trim_end_matches('/').to_owned();
         let is_served_url = |url: &str| served.base_url.as_deref().map(bare) == Some(bare(url));
@@ -40,7 +41,7 @@ impl Remote {
         } else if options.no_tools && served.provider == ProviderKind::Codex.name() {
             ("--no-tools", "Codex has tools of its own".to_owned())
         } else {
-            return Ok(());
+            return Ok(served.provider);
         };
         Err(Problem::configuration(format!("the gateway cannot honour {flag}: {why}"))
             .with_hint(format!("leave out {flag}, or give it to `turnkeep serve`")))

@@ -1,5 +1,6 @@
 //! The client API, in this process or through the home's gateway.
 
+mod commands;
 mod feed;
 mod flags;
 mod remote;
@@ -12,8 +13,8 @@ pub(super) use self::feed::Feed;
 pub(super) use self::remote::Remote;
 use super::problem::Problem;
 use crate::{
-    ApprovalId, Decision, Host, InputId, Interrupt, NewSession, Prompt, Receipt, RequestId,
-    SessionChanges, SessionId, Snapshot, TurnId,
+    ApprovalId, Decision, Host, InputId, Interrupt, NewSession, NewTask, Prompt, Receipt,
+    RequestId, Resolution, SessionChanges, SessionId, Snapshot, TaskId, TaskKind, TurnId,
 };
 
 #[derive(Clone)]
@@ -93,6 +94,57 @@ impl Client {
             Self::Remote(gateway) => {
                 gateway.ask("prompt.cancel", session, json!({"input_id": input})).await
             }
+        }
+    }
+
+    pub async fn resolve(
+        &self,
+        session: &SessionId,
+        input: &InputId,
+        action: Resolution,
+    ) -> Result<Receipt, Problem> {
+        match self {
+            Self::Local(host) => Ok(host.resolve(session, input, action).await?),
+            Self::Remote(gateway) => {
+                gateway
+                    .ask("prompt.resolve", session, json!({"input_id": input, "action": action}))
+                    .await
+            }
+        }
+    }
+
+    pub async fn compact(&self, session: &SessionId) -> Result<(), Problem> {
+        match self {
+            Self::Local(host) => Ok(host.compact(session).await.map(drop)?),
+            Self::Remote(gateway) => gateway.tell("session.compact", session, json!({})).await,
+        }
+    }
+
+    /// Starts a background agent or a side question.
+    pub async fn start_task(&self, session: &SessionId, task: NewTask) -> Result<(), Problem> {
+        match self {
+            Self::Local(host) => Ok(host.start_task(session, task).await.map(drop)?),
+            Self::Remote(gateway) => {
+                let method =
+                    if task.kind == TaskKind::Btw { "prompt.btw" } else { "prompt.background" };
+                gateway.tell(method, session, json!({"text": task.prompt})).await
+            }
+        }
+    }
+
+    pub async fn cancel_task(&self, session: &SessionId, task: &TaskId) -> Result<(), Problem> {
+        match self {
+            Self::Local(host) => Ok(host.cancel_task(session, task).await?),
+            Self::Remote(gateway) => {
+                gateway.tell("task.cancel", session, json!({"task_id": task})).await
+            }
+        }
+    }
+
+    pub async fn models(&self) -> Result<Vec<String>, Problem> {
+        match self {
+            Self::Local(host) => Ok(host.models().await?),
+            Self::Remote(gateway) => gateway.list("model.list", json!({}), "models").await,
         }
     }
 

@@ -34,6 +34,22 @@ impl Remote {
         read(self.socket().await?.call(method, params).await?)
     }
 
+    /// Calls a method whose result has one list, under `key`.
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+        key: &str,
+    ) -> Result<Vec<T>, Problem> {
+        read(
+            self.call::<Value>(method, params)
+                .await?
+                .get_mut(key)
+                .map(Value::take)
+                .unwrap_or_default(),
+        )
+    }
+
     /// Calls a method of `session`.
     pub async fn ask<T: DeserializeOwned>(
         &self,

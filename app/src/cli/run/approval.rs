@@ -11,7 +11,7 @@ use rustix::termios::{QueueSelector, tcflush};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::cli::show::prefixed;
-use crate::cli::terminal::{exact, note};
+use crate::cli::terminal::{exact, length_warning, note};
 use crate::{Approval, ApprovalId, ApprovalKind, Choice, Decider, Decision, Question, Settlement};
 
 const DENY: Decision = Decision::Choice(Choice::Deny);
@@ -140,33 +140,6 @@ impl Dialogue {
         match BufReader::new(terminal).read_line(&mut line)? {
             0 => Err(io::ErrorKind::UnexpectedEof.into()),
             _ => Ok(line.trim().to_owned()),
-        }
-    }
-}
-
-/// The start of a long text may have scrolled away, and padding can make sure that it has.
-fn length_warning(detail: &str) -> Option<String> {
-    const SURELY_VISIBLE: (usize, usize) = (6, 240);
-    let (lines, chars) = (detail.lines().count(), detail.chars().count());
-    let is_short =
-        lines <= SURELY_VISIBLE.0 && chars + 7 * detail.matches('\t').count() <= SURELY_VISIBLE.1;
-    let words: Vec<&str> = detail.split_whitespace().collect();
-    let start: String = words.join(" ").chars().take(60).collect();
-    (!is_short).then(|| {
-        format!("Read all of it: {lines} lines, {chars} characters, beginning: {}", exact(&start))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn padding_cannot_hide_the_start_of_a_command() {
-        assert_eq!(length_warning("ls -l"), None);
-        for padding in ["\n".repeat(60), " ".repeat(2000), "\t".repeat(200)] {
-            let warning = length_warning(&format!("rm notes;{padding}ls")).unwrap();
-            assert!(warning.ends_with("beginning: rm notes; ls"), "{warning}");
         }
     }
 }

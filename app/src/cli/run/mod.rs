@@ -18,8 +18,7 @@ use super::client::Client;
 use super::plan::{Plan, Wish};
 use super::problem::{Exit, Problem};
 use super::terminal::note;
-use crate::host::unix_ms;
-use crate::{Host, InputId, Mode, Prompt};
+use crate::{InputId, Mode, Prompt};
 
 /// After a Stop, how long the last output may take to reach a slow reader.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
@@ -32,9 +31,9 @@ pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
         Ok(prepared) => prepared,
         Err(problem) => return printer.finish(Outcome::Failed(problem)).await,
     };
-    match &plan.client {
-        Client::Local(host) => sweep_history(host),
-        Client::Remote(gateway) => note(&format!("note: through the gateway at {}", gateway.url)),
+    plan.client.sweep_history();
+    if let Client::Remote(gateway) = &plan.client {
+        note(&format!("note: through the gateway at {}", gateway.url));
     }
     let outcome = send(&plan, prompt, input_id, &mut printer, &mut signals).await;
     let finish = async {
@@ -60,7 +59,8 @@ async fn prepare(
     let prompt = Prompt::new(text).mode(Mode::Queue).input_id(input_id);
     prompt.check()?;
     let wish = Wish { source: "run", session: &args.session, input_id: args.input_id.as_ref() };
-    let plan = Plan::make(&super::start()?, &wish, options).await?;
+    let mut plan = Plan::make(&super::start()?, &wish, options).await?;
+    plan.name_model().await?;
     Ok((prompt, plan, Signals::catch()?))
 }
 
@@ -79,14 +79,4 @@ async fn send(
         outcome = follower.send(prompt) => outcome,
         outcome = signals.stop_turn(&plan.client, &session.session_id, &input_id) => Ok(outcome),
     }
-}
-
-/// Removes expired output beside the turn. What a short run leaves undone, the next one does.
-fn sweep_history(host: &Host) {
-    let Some(history) = host.archive().history().cloned() else { return };
-    tokio::spawn(async move {
-        if let Err(error) = history.sweep(unix_ms()).await {
-            tracing::warn!(%error, "expired output could not be removed");
-        }
-    });
 }

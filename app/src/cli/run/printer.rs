@@ -6,12 +6,9 @@ use serde_json::json;
 
 use super::outcome::Outcome;
 use crate::cli::problem::{Exit, Problem};
-use crate::cli::show::{fate, prefixed, tool_mark};
+use crate::cli::show::{fate, prefixed, stranded, tool_mark};
 use crate::cli::terminal::{Stdout, note};
-use crate::{
-    Category, Delivery, Event, EventKind, InputId, Receipt, RowId, RowKind, RowStatus, SessionId,
-    Snapshot, TurnId,
-};
+use crate::{Event, EventKind, InputId, RowId, RowKind, RowStatus, SessionId, Snapshot, TurnId};
 
 pub(super) struct Printer {
     stdout: Stdout,
@@ -43,25 +40,13 @@ impl Printer {
         }
     }
 
-    /// Shows the messages since the last accepted one that a crash left undelivered or in doubt.
+    /// Shows the messages that a crash left undelivered or in doubt.
     pub fn begin(&mut self, session: &Snapshot) {
         self.session = Some(session.session_id.clone());
         self.provider = session.provider.clone();
-        let is_accepted = |receipt: &Receipt| matches!(receipt.state, Delivery::Accepted { .. });
-        for receipt in session.submissions.rsplit(is_accepted).next().unwrap_or_default() {
-            let is_stranded = match receipt.state {
-                Delivery::Rejected { category, .. } => category == Category::Undelivered,
-                Delivery::Unknown { .. } => !receipt.dismissed && receipt.resent_as.is_none(),
-                _ => false,
-            };
-            if let Some(fate) =
-                fate(receipt).filter(|_| is_stranded && receipt.input_id != self.input)
-            {
-                note(&format!(
-                    "note: an earlier message is {fate}:\n{}",
-                    prefixed("❯ ", &receipt.text)
-                ));
-            }
+        for receipt in stranded(session).filter(|receipt| receipt.input_id != self.input) {
+            let (fate, text) = (fate(receipt).unwrap_or_default(), prefixed("❯ ", &receipt.text));
+            note(&format!("note: an earlier message is {fate}:\n{text}"));
         }
     }
 

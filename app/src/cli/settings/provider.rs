@@ -63,6 +63,9 @@ pub(super) fn choose_provider(
     if Agent::is_on_path() {
         return Ok(ProviderKind::Codex);
     }
+    if options.allows_demo {
+        return Ok(ProviderKind::Demo);
+    }
     Err(Problem::configuration("no provider is configured").with_hint(
         "set OPENAI_API_KEY, set OPENAI_BASE_URL to any OpenAI-compatible server, or install \
          Codex; `--provider demo` tries turnkeep out offline",

@@ -9,6 +9,7 @@ mod gateway;
 mod history;
 mod library;
 mod openai_adapter;
+mod repl;
 mod sample_client;
 mod support;
 mod wire_cases;

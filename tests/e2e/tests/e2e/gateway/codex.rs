@@ -1,39 +1,11 @@
 //! What only a provider with a conversation of its own brings: `unknown` messages and questions.
 
-use camino::Utf8Path;
 use rustix::process::Signal;
 use serde_json::json;
-use tempfile::TempDir;
-use turnkeep_testkit::codex::{FakeCodex, Version};
 
 use super::rig::assert_has;
+use crate::support::codex::{installed, open_turn};
 use crate::support::gateway::Gateway;
-use crate::support::sandbox::Sandbox;
-
-const FAKE: &str = env!("CARGO_BIN_EXE_fake-codex-under-test");
-
-/// The tests block on the gateway, so the fake needs a worker thread of the runtime.
-fn installed() -> (Sandbox, FakeCodex, TempDir) {
-    // A path under the build folder can be too long for a socket.
-    let folder = tempfile::tempdir().unwrap();
-    let socket = Utf8Path::from_path(folder.path()).unwrap().join("codex");
-    let (sandbox, codex) = (Sandbox::unconfigured(), FakeCodex::new(Version::V0_177_3));
-    codex.listen(&socket).unwrap();
-    sandbox.configure(format!(
-        "default_profile = 'p'\n[profiles.p]\nprovider = 'codex'\n\
-         provider_command = \"'{FAKE}' '{socket}'\""
-    ));
-    (sandbox, codex, folder)
-}
-
-async fn open_turn(codex: &FakeCodex) -> String {
-    let start = codex.expect("turn/start").await;
-    let input = start.client_id().to_owned();
-    start.answer();
-    codex.open();
-    codex.echo(&input);
-    input
-}
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn after_a_kill_what_was_sent_is_unknown_until_a_person_resolves_it() {

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 pub mod client;
+pub mod codex;
 pub mod gateway;
 pub mod lifeline;
 pub mod logs;

@@ -1,0 +1,88 @@
+//! A session's commands, and their output.
+
+use serde_json::json;
+
+use super::Client;
+use crate::cli::problem::Problem;
+use crate::history::{Execution, Item, Page, Scope, Source};
+use crate::host::unix_ms;
+use crate::{ExecutionId, History, Host, SessionId, ShellRun, Snapshot};
+
+impl Client {
+    pub async fn run_shell(&self, session: &SessionId, command: &str) -> Result<(), Problem> {
+        match self {
+            Self::Local(host) => {
+                Ok(host.run_shell(session, ShellRun::new(command)).await.map(drop)?)
+            }
+            Self::Remote(gateway) => {
+                gateway.tell("shell.run", session, json!({"command": command})).await
+            }
+        }
+    }
+
+    pub async fn kill(&self, session: &SessionId, id: &ExecutionId) -> Result<(), Problem> {
+        match self {
+            Self::Local(host) => Ok(host.kill_execution(session, id).await?),
+            Self::Remote(gateway) => {
+                gateway.tell("execution.kill", session, json!({"execution_id": id})).await
+            }
+        }
+    }
+
+    pub async fn executions(&self, session: &Snapshot) -> Result<Vec<Execution>, Problem> {
+        match self {
+            Self::Local(host) => Ok(history(host)?.list(&scope(session), unix_ms()).await?),
+            Self::Remote(gateway) => {
+                let params = json!({"session_id": session.session_id});
+                gateway.list("execution.list", params, "executions").await
+            }
+        }
+    }
+
+    /// At most `bytes` from `offset` on, or from the first byte that is still kept.
+    pub async fn read(
+        &self,
+        session: &Snapshot,
+        id: &ExecutionId,
+        source: Source,
+        offset: u64,
+        bytes: usize,
+    ) -> Result<Page, Problem> {
+        let page_at = async |offset: u64| -> Result<Page, Problem> {
+            match self {
+                Self::Local(host) => {
+                    let item =
+                        Item::new(id.clone()).source(source).offset(offset).page_bytes(bytes);
+                    Ok(history(host)?.read(&scope(session), item, unix_ms()).await?)
+                }
+                Self::Remote(gateway) => {
+                    let params = json!({"execution_id": id, "source": source, "offset": offset, "page_bytes": bytes});
+                    gateway.ask("execution.read", &session.session_id, params).await
+                }
+            }
+        };
+        match page_at(offset).await? {
+            page if page.gap => page_at(page.retained_start).await,
+            page => Ok(page),
+        }
+    }
+
+    /// Removes expired output beside other work. What a short run leaves undone, the next one does.
+    pub fn sweep_history(&self) {
+        let Self::Local(host) = self else { return };
+        let Ok(history) = history(host).cloned() else { return };
+        tokio::spawn(async move {
+            if let Err(error) = history.sweep(unix_ms()).await {
+                tracing::warn!(%error, "expired output could not be removed");
+            }
+        });
+    }
+}
+
+fn history(host: &Host) -> Result<&History, Problem> {
+    host.archive().history().ok_or_else(|| Problem::usage("the output of commands is not kept"))
+}
+
+fn scope(session: &Snapshot) -> Scope {
+    Scope::new(session.session_id.clone(), session.cwd.clone())
+}

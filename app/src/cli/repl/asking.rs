@@ -1,0 +1,103 @@
+//! Approvals and questions. One is answered by a whole line that was begun after it appeared.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use turnkeep_domain::routing::{Routed, route};
+
+use super::{Repl, slash};
+use crate::cli::problem::Problem;
+use crate::{Approval, ApprovalKind, Choice, Decision, Question};
+
+pub(super) struct Asking {
+    pub approval: Approval,
+    pub shown_at: Option<Instant>,
+    answers: BTreeMap<String, Vec<String>>,
+}
+
+impl Asking {
+    pub fn instruction(&self) -> &'static str {
+        match self.question() {
+            Some(question) if question.options.is_empty() => "Type your answer, then Enter",
+            Some(_) => "Type a number or an answer, then Enter",
+            None if self.approval.choices.contains(&Choice::Session) => {
+                "Allow? Type y(es), s(ession) or n(o)"
+            }
+            None => "Allow? Type y(es) or n(o)",
+        }
+    }
+
+    fn question(&self) -> Option<&Question> {
+        self.approval.questions.iter().find(|question| !self.answers.contains_key(&question.id))
+    }
+
+    fn choice(&self, typed: &str) -> Option<Choice> {
+        let choice = match typed.to_lowercase().as_str() {
+            "y" | "yes" => Choice::Once,
+            "s" | "session" => Choice::Session,
+            "n" | "no" => Choice::Deny,
+            _ => return None,
+        };
+        Some(choice).filter(|_| self.question().is_none())
+    }
+}
+
+impl Repl {
+    /// Says whether something new was put to the person.
+    pub(super) fn show_next_approval(&mut self) -> bool {
+        let next = self.state().and_then(|state| state.approvals.first());
+        if let Some(approval) =
+            next.filter(|_| self.asking.is_none() && self.screen.is_interactive()).cloned()
+        {
+            self.view.approval(&approval);
+            self.asking = Some(Asking { approval, shown_at: None, answers: BTreeMap::new() });
+        }
+        let Some(asking) = self.asking.as_ref().filter(|asking| asking.shown_at.is_none()) else {
+            return false;
+        };
+        asking.question().into_iter().for_each(|question| self.view.question(question));
+        true
+    }
+
+    /// Says whether the draft was meant as an answer. Any other line is sent as usual.
+    pub(super) async fn answer_approval(&mut self) -> Result<bool, Problem> {
+        let (Some(asking), Some(session)) = (&mut self.asking, &self.session) else {
+            return Ok(false);
+        };
+        let typed = self.editor.text().trim().to_owned();
+        let is_in_time =
+            asking.shown_at.zip(self.editor.begun_at).is_some_and(|(shown, begun)| shown <= begun);
+        let is_plain = slash::parse(&typed).is_none()
+            && matches!(route(&typed), Routed::Prompt(text) if !text.is_empty());
+        let decision = match (asking.choice(&typed), asking.question()) {
+            (Some(_), _) if !is_in_time => {
+                self.editor.take();
+                self.tip = Some("That was typed before the question appeared".to_owned());
+                return Ok(true);
+            }
+            (Some(choice), _) => Decision::Choice(choice),
+            (None, Some(question))
+                if is_in_time && is_plain && asking.approval.kind == ApprovalKind::Question =>
+            {
+                let option = typed
+                    .parse::<usize>()
+                    .ok()
+                    .and_then(|n| question.options.get(n.checked_sub(1)?));
+                asking.answers.insert(question.id.clone(), vec![option.cloned().unwrap_or(typed)]);
+                if asking.question().is_some() {
+                    self.editor.take();
+                    asking.shown_at = None;
+                    return Ok(true);
+                }
+                Decision::Answers(asking.answers.clone())
+            }
+            _ => return Ok(false),
+        };
+        self.editor.take();
+        self.plan
+            .client
+            .respond(&session.state.session_id, &asking.approval.approval_id, decision)
+            .await?;
+        Ok(true)
+    }
+}

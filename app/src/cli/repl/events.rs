@@ -1,0 +1,182 @@
+//! The session's events, taken into its state and the view.
+
+use std::time::Instant;
+
+use super::Repl;
+use super::text::{DIM, YELLOW};
+use crate::cli::problem::Problem;
+use crate::cli::show::fate;
+use crate::history::Source;
+use crate::{Category, Choice, Decision, Delivery, Event, EventKind, ExecutionId, Receipt};
+
+/// How many events may come between two keys.
+const BATCH: usize = 1024;
+const PAGE_BYTES: usize = 65_536;
+
+impl Repl {
+    /// `first`, and those that are waiting behind it.
+    pub(super) async fn hear_all(&mut self, first: Result<Event, Problem>) -> Result<(), Problem> {
+        let first = first.map_err(|problem| {
+            self.lose_session();
+            problem.with_hint("your next message opens the session again")
+        })?;
+        self.hear(first).await?;
+        for _ in 1..BATCH {
+            let Some(event) = self.session.as_mut().and_then(|session| session.events.ready())
+            else {
+                break;
+            };
+            self.hear(event).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn hear_the_rest(&mut self) {
+        while let Some(event) = self.session.as_mut().and_then(|session| session.events.ready()) {
+            if let Err(problem) = self.hear(event).await {
+                self.view.problem(&problem);
+            }
+        }
+    }
+
+    async fn hear(&mut self, event: Event) -> Result<(), Problem> {
+        let Some(session) = &mut self.session else { return Ok(()) };
+        if let EventKind::RowPut { row, .. } = &event.kind {
+            let before = session.state.messages.iter().rfind(|known| known.id <= row.id);
+            self.view.put_row(row, before.filter(|known| known.id == row.id), &session.state);
+        }
+        session.state.apply(&event);
+        session.expects_work &= !starts_work(&event.kind);
+        let state = &session.state;
+        if let Some(result) = event.kind.task_result() {
+            let task = state.tasks.iter().rfind(|task| task.task_id == result.task_id);
+            task.into_iter().for_each(|task| self.view.task_result(task, &state.provider));
+        }
+        match event.kind {
+            EventKind::MessageDelta { row_id, text, .. }
+            | EventKind::ReasoningDelta { row_id, text, .. } => {
+                self.view.stream(row_id, &text);
+                self.set_notice(None);
+            }
+            EventKind::RowPut { .. } => self.set_notice(None),
+            EventKind::TurnNotice { text, .. } if !self.screen.is_interactive() => {
+                self.view.say(DIM, &text)
+            }
+            EventKind::TurnNotice { text, .. } => self.set_notice(Some(text)),
+            EventKind::TurnComplete(turn) => {
+                let time = self.activity.as_ref().map(|activity| activity.since.elapsed());
+                self.view.end_turn(&turn, time, &state.provider);
+                // A queued message's turn has a time of its own.
+                self.activity.iter_mut().for_each(|activity| activity.since = Instant::now());
+                self.set_notice(None);
+            }
+            EventKind::InputAccepted(receipt) => drop(self.outbox.sent.remove(&receipt.input_id)),
+            EventKind::InputRejected(receipt) | EventKind::InputUnknown(receipt) => {
+                self.hear_fate(receipt)
+            }
+            // Piped lines were all written before it appeared, so none of them can answer it.
+            EventKind::ApprovalRequest(approval) if !self.screen.is_interactive() => {
+                let deny = Decision::Choice(Choice::Deny);
+                self.plan.client.respond(&state.session_id, &approval.approval_id, deny).await?;
+            }
+            EventKind::ApprovalSettled { approval, answer, .. } => {
+                let asked = self
+                    .asking
+                    .take_if(|asking| asking.approval.approval_id == approval.approval_id);
+                self.view.settled(&approval, &answer, asked.is_some());
+            }
+            EventKind::ExecutionStart(command) => self.view.begin_command(&command),
+            EventKind::ExecutionOutput(output) => {
+                let caught_up = self.catch_up(&output.execution_id, output.offset).await;
+                self.view.output(&output.execution_id, output.offset, &output.text);
+                return caught_up;
+            }
+            EventKind::ExecutionExit { execution_id, exit_code, status, .. } => {
+                let screen = self.read_ending(&execution_id).await;
+                let shown = screen.as_ref().ok().and_then(Option::as_deref);
+                self.view.end_command(&execution_id, exit_code, &status, shown);
+                return screen.map(drop);
+            }
+            EventKind::SessionUpdated(changes) if changes.model.is_some() => {
+                self.plan.blueprint.model = changes.model
+            }
+            EventKind::SessionDeleted {} => {
+                self.lose_session();
+                self.plan.existing = None;
+                self.view
+                    .say(YELLOW, "This session was deleted. Your next message begins a new one.");
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn hear_fate(&mut self, receipt: Receipt) {
+        let is_own = self.outbox.sent.remove(&receipt.input_id);
+        match &receipt.state {
+            Delivery::Rejected { category: Category::Withdrawn, .. } if is_own => {
+                // As it was typed, or it would now be run.
+                let escape = if receipt.text.starts_with('!') { "!" } else { "" };
+                self.outbox.returned.push(format!("{escape}{}", receipt.text));
+            }
+            Delivery::Rejected { category: Category::Withdrawn, .. } => {}
+            Delivery::Rejected { category, failure, .. } => {
+                self.view.rejected(&receipt.text, *category, failure.as_ref(), &self.plan.provider);
+                self.tip = is_own.then(|| "↑ brings the message back".to_owned());
+            }
+            _ if receipt.dismissed || receipt.resent_as.is_some() => {}
+            _ => {
+                self.view.prompt(&receipt.text);
+                self.view.add(YELLOW, &fate(&receipt).unwrap_or_default());
+                self.view
+                    .add(DIM, "/resend sends it again, so it may arrive twice; /dismiss leaves it");
+            }
+        }
+    }
+
+    /// Live output may be skipped, and the history has it all.
+    async fn catch_up(&mut self, id: &ExecutionId, until: u64) -> Result<(), Problem> {
+        let Some(session) = &self.session else { return Ok(()) };
+        while let Some(offset) = self.view.wanted_offset(id).filter(|offset| *offset < until) {
+            let page = self
+                .plan
+                .client
+                .read(&session.state, id, Source::Output, offset, PAGE_BYTES)
+                .await?;
+            self.view.output(
+                id,
+                page.next_offset.saturating_sub(page.text.len() as u64),
+                &page.text,
+            );
+            if !page.has_more || page.text.is_empty() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Prints the rest of a command's output, or gives its last screen if that is too much.
+    async fn read_ending(&mut self, id: &ExecutionId) -> Result<Option<String>, Problem> {
+        self.catch_up(id, u64::MAX).await?;
+        let Some(state) = self.state().filter(|_| self.view.has_overflowed(id)) else {
+            return Ok(None);
+        };
+        Ok(Some(self.plan.client.read(state, id, Source::Screen, 0, PAGE_BYTES).await?.text))
+    }
+
+    fn set_notice(&mut self, notice: Option<String>) {
+        if let Some(activity) = &mut self.activity {
+            activity.notice = notice;
+        }
+    }
+}
+
+fn starts_work(event: &EventKind) -> bool {
+    matches!(
+        event,
+        EventKind::InputQueued(_)
+            | EventKind::TurnStart { .. }
+            | EventKind::TaskStart(_)
+            | EventKind::ExecutionStart(_)
+    )
+}

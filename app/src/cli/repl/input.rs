@@ -1,0 +1,84 @@
+//! Standard input, read on a thread of its own: keys from a terminal, and otherwise lines.
+
+use std::io::{self, BufRead, Read};
+use std::time::Instant;
+
+use crossterm::event::{self, Event, KeyEvent, KeyEventKind};
+use tokio::sync::mpsc;
+
+use crate::cli::problem::Problem;
+use crate::cli::text_file;
+
+/// More than any prompt within the limit takes, in any encoding.
+const LINE_BYTES: u64 = 8 << 20;
+
+pub(super) enum Input {
+    /// With the time at which it was typed.
+    Key(KeyEvent, Instant),
+    Paste(String, Instant),
+    Resize,
+    Line(Result<String, Problem>),
+}
+
+/// The channel closes at the end of the input.
+pub(super) fn read(is_interactive: bool) -> mpsc::Receiver<Input> {
+    // Keys are read at once, so that their times are true. Lines are read as they are wanted.
+    let (sender, inputs) = mpsc::channel(if is_interactive { 1 << 20 } else { 1 });
+    let send = move |input: Input| sender.blocking_send(input).is_ok();
+    std::thread::spawn(move || if is_interactive { keys(send) } else { lines(send) });
+    inputs
+}
+
+fn keys(send: impl Fn(Input) -> bool) {
+    while let Ok(event) = event::read() {
+        let input = match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => Input::Key(key, Instant::now()),
+            Event::Paste(text) => Input::Paste(text, Instant::now()),
+            Event::Resize(..) => Input::Resize,
+            _ => continue,
+        };
+        if !send(input) {
+            return;
+        }
+    }
+}
+
+fn lines(send: impl Fn(Input) -> bool) {
+    let mut stdin = io::stdin().lock();
+    for number in 1_u64.. {
+        let bytes = match next_bytes(&mut stdin, number == 1) {
+            Ok(bytes) if bytes.is_empty() => return,
+            Ok(bytes) => bytes,
+            Err(error) => {
+                send(Input::Line(Err(Problem::io("cannot read stdin", &error))));
+                return;
+            }
+        };
+        let unusable = |why: String| Problem::usage(format!("line {number} was left out: {why}"));
+        let text = match bytes.len() as u64 {
+            0..=LINE_BYTES => text_file::decode(&bytes).map_err(|why| unusable(why.to_string())),
+            _ => Err(unusable("it is over 8 MiB".to_owned())),
+        };
+        let is_wanted = match text {
+            Ok(text) => text.lines().all(|line| send(Input::Line(Ok(line.to_owned())))),
+            Err(problem) => send(Input::Line(Err(problem))),
+        };
+        if !is_wanted {
+            return;
+        }
+    }
+}
+
+/// One line, or the whole input if it is UTF-16, where a line does not end at a byte.
+fn next_bytes(stdin: &mut impl BufRead, is_first: bool) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut limited = stdin.take(LINE_BYTES + 1);
+    limited.read_until(b'\n', &mut bytes)?;
+    if is_first && matches!(bytes.as_slice(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+        limited.read_to_end(&mut bytes)?;
+    }
+    if bytes.len() as u64 > LINE_BYTES && !bytes.ends_with(b"\n") {
+        stdin.skip_until(b'\n')?;
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,134 @@
+//! What each key does.
+
+use std::time::Instant;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::input::Input;
+use super::picker::{Pick, Picker, Subject};
+use super::{Repl, slash};
+use crate::Mode;
+use crate::cli::problem::Problem;
+
+impl Repl {
+    pub(super) async fn take_input(&mut self, input: Input) -> Result<(), Problem> {
+        match input {
+            Input::Key(key, at) if self.picker.is_some() => return self.pick_with(key, at).await,
+            Input::Key(key, at) => return self.press(key, at).await,
+            Input::Line(line) => return self.submit(line?, Mode::Steer).await,
+            Input::Paste(text, at) => {
+                let text = text.replace("\r\n", "\n").replace('\r', "\n");
+                self.picker.as_mut().map_or(&mut self.editor, |p| &mut p.filter).insert(&text, at);
+            }
+            Input::Resize => {
+                self.screen.measure();
+                self.view.width = self.screen.width;
+            }
+        }
+        Ok(())
+    }
+
+    async fn press(&mut self, key: KeyEvent, at: Instant) -> Result<(), Problem> {
+        self.tip = None;
+        let is_empty = self.editor.text().is_empty();
+        let breaks_line = key.modifiers.intersects(KeyModifiers::ALT | KeyModifiers::SHIFT);
+        match (key.code, control(key)) {
+            (KeyCode::Enter, _) if breaks_line => self.editor.insert("\n", at),
+            (KeyCode::Enter, _) | (_, Some('j')) => return self.enter_line(at).await,
+            (KeyCode::Tab, _) => return self.complete_or_queue().await,
+            (KeyCode::Esc, _) | (_, Some('c')) if self.is_working() => return self.stop(),
+            (_, Some('c')) if is_empty => self.tip = Some("Ctrl-D exits".to_owned()),
+            // Up brings it back.
+            (_, Some('c')) => self.recall.add(&self.editor.take()),
+            (_, Some('d')) if is_empty => self.is_leaving = true,
+            (_, Some('l')) => self.screen.clear(),
+            (_, Some('z')) => return self.screen.suspend().await,
+            (_, Some('r')) => {
+                let mut seen = std::collections::HashSet::new();
+                let entries =
+                    self.recall.entries().iter().rev().filter(|entry| seen.insert(*entry));
+                self.picker = Some(Picker::new(
+                    Subject::EarlierInput,
+                    entries.cloned().map(Pick::plain).collect(),
+                ));
+            }
+            (KeyCode::Up, _) | (_, Some('p')) => self.move_vertically(true),
+            (KeyCode::Down, _) | (_, Some('n')) => self.move_vertically(false),
+            _ => self.editor.edit(key, at),
+        }
+        Ok(())
+    }
+
+    async fn enter_line(&mut self, at: Instant) -> Result<(), Problem> {
+        if self.editor.text().ends_with('\\') && self.editor.is_at_end() {
+            // The shell has its own use for the backslash.
+            if !self.editor.text().starts_with('!') {
+                self.editor.edit(KeyCode::Backspace.into(), at);
+            }
+            self.editor.insert("\n", at);
+            return Ok(());
+        }
+        if self.answer_approval().await? {
+            return Ok(());
+        }
+        self.submit_draft(Mode::Steer).await
+    }
+
+    async fn complete_or_queue(&mut self) -> Result<(), Problem> {
+        let completion = slash::completions(self.editor.text()).next();
+        match completion {
+            Some(entry) => self.editor.set(format!("{} ", entry.name)),
+            None if self.is_working() && !self.editor.text().starts_with('!') => {
+                return self.submit_draft(Mode::Queue).await;
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    async fn submit_draft(&mut self, mode: Mode) -> Result<(), Problem> {
+        let typed = self.editor.take();
+        self.recall.add(&typed);
+        self.submit(typed, mode).await
+    }
+
+    fn move_vertically(&mut self, is_up: bool) {
+        if !self.editor.change_line(is_up)
+            && let Some(text) = self.recall.step(is_up, self.editor.text())
+        {
+            self.editor.set(text);
+        }
+    }
+
+    async fn pick_with(&mut self, key: KeyEvent, at: Instant) -> Result<(), Problem> {
+        let Some(picker) = &mut self.picker else { return Ok(()) };
+        match (key.code, control(key)) {
+            (KeyCode::Up, _) | (_, Some('p')) => picker.move_by(-1),
+            (KeyCode::Down | KeyCode::Tab, _) | (_, Some('n' | 'r')) => picker.move_by(1),
+            (KeyCode::Esc, _) | (_, Some('c' | 'd' | 'g')) => {
+                self.picker = None;
+                self.return_held();
+            }
+            (KeyCode::Enter, _) | (_, Some('j')) => {
+                let (subject, Some(choice)) = (picker.subject, picker.choice()) else {
+                    return Ok(());
+                };
+                self.picker = None;
+                match subject {
+                    Subject::Session => return self.resume(choice).await,
+                    Subject::Model => return self.choose_model(choice).await,
+                    Subject::EarlierInput => self.editor.set(choice),
+                }
+            }
+            _ => {
+                picker.filter.edit(key, at);
+                picker.select_first();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn control(key: KeyEvent) -> Option<char> {
+    key.code.as_char().filter(|_| key.modifiers.contains(KeyModifiers::CONTROL))
+}

@@ -1,0 +1,169 @@
+//! The commands that only show something.
+
+use turnkeep_domain::output::clean;
+
+use super::Repl;
+use super::picker::{Pick, Picker, Subject};
+use super::slash::COMMANDS;
+use super::text::{CYAN, DIM, Line, PLAIN};
+use crate::cli::client::Client;
+use crate::cli::problem::Problem;
+use crate::history::Source;
+use crate::{ExecutionId, Usage};
+
+const KEYS: [(&str, &str); 9] = [
+    ("!COMMAND", "Run it; the output joins your next message"),
+    ("Enter", "Send, or steer a running turn"),
+    ("Tab", "Complete, or queue behind the turn"),
+    ("Esc, Ctrl-C", "Stop"),
+    ("Alt-Enter", "New line; so is \\ then Enter"),
+    ("↑ ↓", "Earlier input"),
+    ("Ctrl-R", "Search earlier input"),
+    ("Ctrl-L", "Clear the screen"),
+    ("Ctrl-D", "Exit"),
+];
+
+const PAGE_BYTES: usize = 4096;
+const PAGE_LINES: usize = 40;
+const LISTED: usize = 20;
+
+impl Repl {
+    pub(super) fn help(&mut self) {
+        let commands = COMMANDS.iter().map(|entry| match entry.arguments {
+            "" => (entry.name, entry.purpose.to_owned()),
+            arguments => (entry.name, format!("{}: {arguments}", entry.purpose)),
+        });
+        self.table(commands);
+        self.table(KEYS.map(|(key, purpose)| (key, purpose.to_owned())));
+    }
+
+    pub(super) fn describe_session(&mut self) {
+        let state = self.state();
+        let turns = state.into_iter().flat_map(|state| &state.turns);
+        let used = turns.filter_map(|turn| turn.usage).reduce(Usage::plus);
+        let older = state.and_then(|state| state.next_page).map_or("", |_| ", in the recent turns");
+        let host = match &self.plan.client {
+            Client::Local(_) => "in this process".to_owned(),
+            Client::Remote(gateway) => format!("the gateway at {}", gateway.url),
+        };
+        let rows = [
+            (
+                "session",
+                Some(state.map_or("begins with your first input".to_owned(), |s| {
+                    s.session_id.to_string()
+                })),
+            ),
+            ("title", state.and_then(|state| state.title.clone())),
+            (
+                "folder",
+                Some(state.map_or(&self.plan.blueprint.cwd, |state| &state.cwd).to_string()),
+            ),
+            ("provider", Some(self.plan.provider.clone())),
+            ("profile", state.and_then(|state| state.profile.clone())),
+            ("endpoint", state.and_then(|state| state.endpoint.clone())),
+            ("model", state.map_or(&self.plan.blueprint.model, |state| &state.model).clone()),
+            ("host", Some(host)),
+            (
+                "tokens",
+                used.map(|used| {
+                    format!("{} in, {} out{older}", used.input_tokens, used.output_tokens)
+                }),
+            ),
+            (
+                "last error",
+                state.and_then(|state| state.last_failure.as_ref()).map(ToString::to_string),
+            ),
+            ("log", Some(self.home.logs.to_string())),
+        ];
+        self.table(rows.into_iter().filter_map(|(name, value)| Some((name, value?))));
+    }
+
+    pub(super) fn list_tasks(&mut self) {
+        let tasks = self.session.as_ref().map(|session| &*session.state.tasks).unwrap_or_default();
+        if tasks.is_empty() {
+            self.view.say(DIM, "There are no side agents. /bg and /btw start one.");
+        }
+        tasks.iter().for_each(|task| self.view.task_result(task, &self.plan.provider));
+    }
+
+    pub(super) async fn list_jobs(&mut self) -> Result<(), Problem> {
+        let jobs = match self.state() {
+            Some(state) => self.plan.client.executions(state).await?,
+            None => Vec::new(),
+        };
+        if jobs.is_empty() {
+            self.view.say(DIM, "There are no commands.");
+            return Ok(());
+        }
+        let is_listed = |place: usize, is_running: bool| is_running || place + LISTED >= jobs.len();
+        let width = self.view.width;
+        self.view.part();
+        for (place, job) in jobs.iter().enumerate() {
+            if is_listed(place, job.status == crate::history::Status::Running) {
+                let line =
+                    Line::new(CYAN, &format!("{} ", job.execution_id)).and(DIM, &job.outcome());
+                self.view.print([line.and(PLAIN, &format!(" {}", job.label)).clipped(width)]);
+            }
+        }
+        self.view.add(DIM, "/jobs ID pages one; /jobs kill ID ends it");
+        Ok(())
+    }
+
+    pub(super) async fn page_job(&mut self, id: ExecutionId, offset: u64) -> Result<(), Problem> {
+        let page =
+            self.plan.client.read(self.begun()?, &id, Source::Output, offset, PAGE_BYTES).await?;
+        let start = page.next_offset.saturating_sub(page.text.len() as u64);
+        let mut lines: Vec<&str> = page.text.split_inclusive('\n').take(PAGE_LINES).collect();
+        // A line that the page cuts short begins the next one.
+        if page.has_more && lines.len() > 1 {
+            lines.pop_if(|last| !last.ends_with('\n'));
+        }
+        let text = lines.concat();
+        let end = start + text.len() as u64;
+        self.view.part();
+        if start > offset {
+            self.view.add(DIM, &format!("The output before byte {start} is no longer kept."));
+        }
+        self.view.print(clean(&text).lines().map(|line| Line::new(PLAIN, line)));
+        let has_more = page.has_more || end < page.next_offset;
+        self.view.add(
+            DIM,
+            &format!(
+                "{id}: {}",
+                if has_more { "/jobs more goes on" } else { "that is all so far" }
+            ),
+        );
+        self.paging = Some((id, end));
+        Ok(())
+    }
+
+    /// Without keys to pick with, the options are only listed.
+    pub(super) fn offer(&mut self, subject: Subject, options: Vec<Pick>) {
+        if self.screen.is_interactive() {
+            return self.picker = Some(Picker::new(subject, options));
+        }
+        self.view.say(
+            DIM,
+            if subject == Subject::Model {
+                "Choose with /model NAME:"
+            } else {
+                "Choose with /resume ID:"
+            },
+        );
+        for Pick { label, value, .. } in options {
+            self.view.add(PLAIN, &if label == value { label } else { format!("{value}  {label}") });
+        }
+        self.return_held();
+    }
+
+    fn table<'a>(&mut self, rows: impl IntoIterator<Item = (&'a str, String)>) {
+        const NAME_WIDTH: usize = 12;
+        self.view.part();
+        for (name, value) in rows {
+            self.view.add_line(
+                &Line::new(CYAN, &format!("{name:NAME_WIDTH$}")).and(PLAIN, &value),
+                NAME_WIDTH,
+            );
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! A submitted line on its way: to the shell, to a command, or to the model.
+
+use turnkeep_domain::routing::{Routed, route};
+
+use super::Repl;
+use super::picker::{Pick, Subject};
+use super::slash::{self, Command, Slash};
+use super::text::DIM;
+use crate::cli::plan::unlisted;
+use crate::cli::problem::{Exit, Problem};
+use crate::{InputId, Mode, Prompt};
+
+/// The end of a request that can take too long to wait for.
+pub(super) enum Errand {
+    Stopped(Result<(), Problem>),
+    Models(Result<Vec<String>, Problem>),
+}
+
+impl Repl {
+    /// A line that cannot be acted on goes back to the editor.
+    pub(super) async fn submit(&mut self, typed: String, mode: Mode) -> Result<(), Problem> {
+        if self.plan.lacks_model && is_for_the_model(&typed) {
+            if self.outbox.held.is_empty() {
+                self.list_models();
+            }
+            self.outbox.held.push((typed, mode));
+            return Ok(());
+        }
+        let outcome = match (route(&typed), slash::parse(&typed)) {
+            _ if typed.trim().is_empty() => Ok(()),
+            (_, Some(Slash::Known(entry, arguments))) => self.run_command(entry, arguments).await,
+            (_, Some(Slash::Mistyped { typed, nearest })) => {
+                self.view
+                    .say(DIM, &format!("There is no command {typed}. Did you mean {nearest}?"));
+                Ok(())
+            }
+            (Routed::BareBang, _) => {
+                self.view.say(DIM, "!COMMAND runs a shell command, whose output joins your next message. !!TEXT sends !TEXT.");
+                Ok(())
+            }
+            (Routed::Shell(command), _) => self.run_shell(command).await,
+            (Routed::Prompt(text), _) => self.send(text, mode).await,
+        };
+        if outcome
+            .as_ref()
+            .is_err_and(|problem| problem.exit != Exit::Usage || is_for_the_model(&typed))
+        {
+            self.outbox.returned.push(typed);
+        }
+        outcome
+    }
+
+    pub(super) async fn send(&mut self, text: &str, mode: Mode) -> Result<(), Problem> {
+        let earlier = self.outbox.unanswered.take_if(|(earlier, ..)| earlier == text);
+        let fresh = || (text.to_owned(), mode, InputId::from_number(fastrand::u64(..).into()));
+        let (text, mode, id) = earlier.unwrap_or_else(fresh);
+        let prompt = Prompt::new(text.as_str()).mode(mode).input_id(id.clone());
+        prompt.check()?;
+        let session = self.session_id().await?;
+        self.outbox.sent.insert(id.clone());
+        self.outbox.unanswered = Some((text, mode, id.clone()));
+        self.plan.client.submit(&session, prompt).await?;
+        self.outbox.unanswered = None;
+        match self.state().is_some_and(|state| state.submissions.iter().any(|r| r.input_id == id)) {
+            true => self.view.say(DIM, "That message had been stored, so it was not sent again."),
+            false => self.expect_work(),
+        }
+        Ok(())
+    }
+
+    pub(super) fn stop(&mut self) -> Result<(), Problem> {
+        self.return_held();
+        let Some(session) = self.state().map(|state| state.session_id.clone()) else {
+            return Ok(());
+        };
+        if let Some(activity) = &mut self.activity {
+            activity.notice = Some("stopping".to_owned());
+        }
+        let client = self.plan.client.clone();
+        self.errands.spawn(async move { Errand::Stopped(client.interrupt(&session, None).await) });
+        Ok(())
+    }
+
+    pub(super) fn list_models(&mut self) {
+        let client = self.plan.client.clone();
+        self.errands.spawn(async move { Errand::Models(client.models().await) });
+    }
+
+    pub(super) async fn finish_errand(&mut self, errand: Errand) -> Result<(), Problem> {
+        let is_needed = !self.outbox.held.is_empty();
+        let problem = match errand {
+            Errand::Stopped(outcome) => return outcome,
+            Errand::Models(Ok(mut models)) if is_needed && models.len() == 1 => {
+                return self.name_model(models.remove(0)).await;
+            }
+            Errand::Models(Ok(models)) if !models.is_empty() => {
+                self.offer(Subject::Model, models.into_iter().map(Pick::plain).collect());
+                return Ok(());
+            }
+            Errand::Models(Ok(_)) => Problem::configuration("the provider lists no models")
+                .with_hint("name one with /model NAME"),
+            Errand::Models(Err(problem)) if is_needed => unlisted(problem),
+            Errand::Models(Err(problem)) => problem,
+        };
+        self.return_held();
+        Err(problem)
+    }
+
+    pub(super) async fn choose_model(&mut self, model: String) -> Result<(), Problem> {
+        self.name_model(model.clone()).await?;
+        self.view.say(DIM, &format!("The model is now {model}."));
+        Ok(())
+    }
+
+    pub(super) fn return_held(&mut self) {
+        self.outbox.returned.extend(self.outbox.held.drain(..).map(|(typed, _)| typed));
+    }
+
+    pub(super) fn return_text(&mut self) {
+        let text = std::mem::take(&mut self.outbox.returned).join("\n");
+        match self.screen.is_interactive() {
+            _ if text.is_empty() => {}
+            true => self.editor.restore(&text),
+            false => self.view.say(DIM, &format!("not sent: {text}")),
+        }
+    }
+
+    pub(super) fn expect_work(&mut self) {
+        self.session.iter_mut().for_each(|session| session.expects_work = true);
+    }
+
+    async fn name_model(&mut self, model: String) -> Result<(), Problem> {
+        let session = self.state().map(|state| state.session_id.clone());
+        let named = match &session {
+            Some(session) => self.plan.client.set_model(session, &model).await,
+            None => Ok(turnkeep_domain::machine::check_changes(
+                &crate::SessionChanges::default().model(&model),
+            )?),
+        };
+        named.inspect_err(|_| self.return_held())?;
+        (self.plan.blueprint.model, self.plan.lacks_model) = (Some(model), false);
+        for (typed, mode) in std::mem::take(&mut self.outbox.held) {
+            if let Err(problem) = Box::pin(self.submit(typed, mode)).await {
+                self.view.problem(&problem);
+            }
+        }
+        Ok(())
+    }
+
+    async fn run_shell(&mut self, command: &str) -> Result<(), Problem> {
+        let session = self.session_id().await?;
+        self.plan.client.run_shell(&session, command).await?;
+        self.expect_work();
+        Ok(())
+    }
+}
+
+fn is_for_the_model(typed: &str) -> bool {
+    match slash::parse(typed) {
+        Some(Slash::Known(entry, arguments)) => {
+            matches!(entry.command, Command::Queue | Command::Background | Command::Btw)
+                && !arguments.is_empty()
+        }
+        Some(Slash::Mistyped { .. }) => false,
+        None => matches!(route(typed), Routed::Prompt(text) if !text.trim().is_empty()),
+    }
+}

@@ -1,0 +1,168 @@
+//! Coming into a session, and leaving it.
+
+use super::picker::{Pick, Subject};
+use super::text::{BOLD, CYAN, DIM, Line, PLAIN};
+use super::{Repl, SOURCE, Session};
+use crate::cli::args::{Options, ProviderKind, SessionArgs};
+use crate::cli::client::{Client, Feed};
+use crate::cli::plan::{Plan, Wish};
+use crate::cli::problem::Problem;
+use crate::cli::sessions::age;
+use crate::{SessionId, Snapshot, compose};
+
+impl Repl {
+    pub(super) fn state(&self) -> Option<&Snapshot> {
+        self.session.as_ref().map(|session| &session.state)
+    }
+
+    /// The session, which is created now if need be, or opened again if it was lost.
+    pub(super) async fn session_id(&mut self) -> Result<SessionId, Problem> {
+        if let Some(state) = self.state() {
+            return Ok(state.session_id.clone());
+        }
+        let opened = self.plan.open().await?;
+        let id = opened.0.session_id.clone();
+        self.enter(opened);
+        Ok(id)
+    }
+
+    pub(super) fn greet(&mut self) {
+        if !self.screen.is_interactive() && !self.plan.client.is_remote() && !self.is_demo() {
+            return;
+        }
+        let model = self.plan.blueprint.model.as_deref().map(|model| format!(" · {model}"));
+        let about = format!(" · {}{} · /help", self.plan.provider, model.unwrap_or_default());
+        self.view.part();
+        self.view.add_line(&Line::new(BOLD, "turnkeep").and(DIM, &about), 2);
+        if let Client::Remote(gateway) = &self.plan.client {
+            self.view.add(DIM, &format!("through the gateway at {}", gateway.url));
+        }
+        if self.is_demo() {
+            self.view
+                .add(PLAIN, "The demo model is an offline script. For a real one, set either:");
+            let lines =
+                ["  export OPENAI_API_KEY=…", "  export OPENAI_BASE_URL=http://localhost:8080/v1"];
+            self.view.print(lines.map(|line| Line::new(CYAN, line)));
+        }
+    }
+
+    pub(super) fn enter(&mut self, (state, events): (Snapshot, Feed)) {
+        self.view.resume(&state);
+        self.plan.existing = Some(state.session_id.clone());
+        self.visited.insert(state.session_id.clone(), self.plan.client.clone());
+        self.session = Some(Session { state, events, expects_work: false });
+        self.note_activity();
+    }
+
+    pub(super) async fn clear(&mut self) -> Result<(), Problem> {
+        self.step_out().await;
+        self.plan.existing = None;
+        self.view.say(DIM, "This is a new session. /resume goes back.");
+        Ok(())
+    }
+
+    pub(super) async fn offer_sessions(&mut self) -> Result<(), Problem> {
+        let here = &self.plan.blueprint.cwd;
+        let mut sessions = compose::archive(&self.home).list().await?;
+        sessions
+            .retain(|info| Some(&info.session_id) != self.state().map(|state| &state.session_id));
+        sessions.sort_by_key(|info| info.summary.cwd != *here);
+        let picks = sessions.into_iter().map(|info| {
+            let summary = info.summary;
+            let folder = summary
+                .cwd
+                .file_name()
+                .filter(|_| summary.cwd != *here)
+                .map(|name| format!(" · {name}"));
+            Pick {
+                label: summary.title.unwrap_or_else(|| "(no messages)".to_owned()),
+                remark: age(summary.updated_ms) + &folder.unwrap_or_default(),
+                value: info.session_id.to_string(),
+            }
+        });
+        match picks.collect::<Vec<Pick>>() {
+            none if none.is_empty() => self.view.say(DIM, "There is no other session."),
+            picks => self.offer(Subject::Session, picks),
+        }
+        Ok(())
+    }
+
+    /// The session brings its own provider, endpoint and model.
+    pub(super) async fn resume(&mut self, typed: String) -> Result<(), Problem> {
+        let session = SessionArgs { continue_latest: false, session: Some(typed) };
+        let wish = Wish { source: SOURCE, session: &session, input_id: None };
+        let Options { approve, connect, .. } = self.options;
+        let options = Options { approve, connect, ..Options::default() };
+        let known = |id: &SessionId| self.visited.get(id).cloned();
+        let mut plan = Plan::make_with(&self.home, &wish, &options, known).await?;
+        if plan.existing.as_ref() == self.state().map(|state| &state.session_id) {
+            self.view.say(DIM, "That is this session.");
+            return Ok(());
+        }
+        let opened = plan.open().await?;
+        self.step_out().await;
+        plan.blueprint.has_no_tools = self.options.no_tools;
+        self.plan = plan;
+        self.greet();
+        self.enter(opened);
+        Ok(())
+    }
+
+    /// The next input opens the session again.
+    pub(super) fn lose_session(&mut self) {
+        self.view.leave_session();
+        (self.session, self.asking, self.paging) = (None, None, None);
+    }
+
+    pub(super) async fn leave(&mut self) {
+        let is_going_on = self.plan.client.is_remote() && self.is_working();
+        for client in self.visited.values() {
+            client.leave().await;
+        }
+        self.hear_the_rest().await;
+        self.lose_session();
+        let unsent = [self.outbox.returned.drain(..).collect(), self.editor.take()];
+        for text in self.outbox.held.drain(..).map(|(typed, _)| typed).chain(unsent) {
+            self.recall.add(&text);
+        }
+        if is_going_on {
+            self.view.say(DIM, "The work goes on in the gateway.");
+        }
+        if let Some(session) = &self.plan.existing {
+            self.view.say(DIM, "To resume:");
+            self.view.print([Line::new(PLAIN, &format!("turnkeep --session {session}"))]);
+        }
+    }
+
+    /// Nobody would see the turn of a session that this process has left, so that stops.
+    /// Its commands run on.
+    async fn step_out(&mut self) {
+        let turn = self.state().and_then(|state| {
+            let opener =
+                state.submissions.iter().find(|receipt| receipt.state == crate::Delivery::Sent);
+            let turn = state
+                .live_turn_id
+                .clone()
+                .or(opener.map(|receipt| receipt.input_id.clone().into()));
+            Some((state.session_id.clone(), turn?))
+        });
+        match turn {
+            Some(_) if self.plan.client.is_remote() => {
+                self.view.say(DIM, "The turn goes on in the gateway.")
+            }
+            Some((session, turn)) => {
+                if let Err(problem) = self.plan.client.interrupt(&session, Some(turn)).await {
+                    self.view.problem(&problem);
+                }
+                self.hear_the_rest().await;
+            }
+            None => {}
+        }
+        self.outbox.unanswered = None;
+        self.lose_session();
+    }
+
+    fn is_demo(&self) -> bool {
+        self.plan.provider == ProviderKind::Demo.name()
+    }
+}

@@ -1,0 +1,157 @@
+//! What the host has to say: how things ended, and what it wants approved.
+
+use std::time::Duration;
+
+use super::View;
+use crate::cli::problem::Problem;
+use crate::cli::repl::markdown::Markdown;
+use crate::cli::repl::text::{BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED, YELLOW};
+use crate::cli::terminal::{exact, length_warning};
+use crate::{
+    Approval, ApprovalKind, Category, Choice, Decider, Decision, Failure, FailureReason, Question,
+    Settlement, Task, Turn, TurnStatus,
+};
+
+pub(in crate::cli::repl) fn seconds(time: Duration) -> String {
+    match time.as_secs() {
+        0..60 => format!("{:.1}s", time.as_secs_f64()),
+        whole => format!("{}m {:02}s", whole / 60, whole % 60),
+    }
+}
+
+impl View {
+    pub fn problem(&mut self, problem: &Problem) {
+        self.part();
+        self.explain(problem);
+    }
+
+    pub fn end_turn(&mut self, turn: &Turn, time: Option<Duration>, provider: &str) {
+        if let Some(failure) = &turn.failure {
+            self.part();
+            self.failure(failure, provider);
+        }
+        let is_complete = turn.status == TurnStatus::Complete;
+        let status = (!is_complete).then(|| turn.status.as_str().to_owned());
+        let tokens = turn
+            .usage
+            .map(|used| format!("tokens: {} in, {} out", used.input_tokens, used.output_tokens));
+        let parts: Vec<String> =
+            [status, time.map(seconds), tokens].into_iter().flatten().collect();
+        self.add(if is_complete { DIM } else { YELLOW }, &parts.join(" · "));
+    }
+
+    pub fn rejected(
+        &mut self,
+        text: &str,
+        category: Category,
+        failure: Option<&Failure>,
+        provider: &str,
+    ) {
+        let explained = self.last_failure.take();
+        self.prompt(text);
+        self.last_failure = explained.filter(|_| category == Category::StartFailed);
+        self.add(YELLOW, &format!("not delivered ({})", category.as_str()));
+        failure.into_iter().for_each(|failure| self.failure(failure, provider));
+    }
+
+    pub fn task_result(&mut self, task: &Task, provider: &str) {
+        let heading = Line::new(CYAN | BOLD, &format!("{} ", task.task_id)).and(DIM, &task.prompt);
+        let (mut lines, mut markdown) = (vec![heading.clipped(self.width)], Markdown::new(PLAIN));
+        let mut text = Vec::new();
+        markdown.push(&task.text, self.width.saturating_sub(2), &mut text);
+        markdown.finish(self.width.saturating_sub(2), &mut text);
+        for line in text {
+            let mut barred = Line::new(CYAN, "┃ ");
+            barred.append(&line);
+            lines.push(barred);
+        }
+        self.part();
+        self.print(lines);
+        self.last_failure = None;
+        match (&task.failure, task.status) {
+            (Some(failure), _) => self.failure(failure, provider),
+            (None, TurnStatus::Complete) => {}
+            (None, status) => self.add(YELLOW, status.as_str()),
+        }
+    }
+
+    /// It goes into the scrollback, so that no length can push part of it out of reach.
+    pub fn approval(&mut self, approval: &Approval) {
+        let asker = approval.task_id.as_ref().map(|task| format!("{task}: ")).unwrap_or_default();
+        self.say(YELLOW | BOLD, &(asker + &exact(&approval.summary)));
+        if approval.kind == ApprovalKind::Question {
+            return;
+        }
+        let drawn = |line: &str| {
+            let style = match (approval.kind, line.chars().next()) {
+                (ApprovalKind::FileChange, Some('+')) => GREEN,
+                (ApprovalKind::FileChange, Some('-')) => RED,
+                _ => PLAIN,
+            };
+            Line::new(PLAIN, "  ").and(style, line)
+        };
+        self.print(exact(&approval.detail).lines().map(drawn));
+        if let Some(warning) = length_warning(&approval.detail) {
+            self.add(YELLOW, &warning);
+        }
+        self.print(
+            approval.cwd.iter().map(|cwd| Line::new(DIM, &format!("in {}", exact(cwd.as_str())))),
+        );
+    }
+
+    pub fn question(&mut self, question: &Question) {
+        self.add(BOLD, &exact(&question.text));
+        for (number, option) in (1..).zip(&question.options) {
+            self.add_line(&Line::new(PLAIN, &format!("  {number}. {}", exact(option))), 5);
+        }
+    }
+
+    /// One that was never shown is mentioned only if something was declined.
+    pub fn settled(&mut self, approval: &Approval, answer: &Settlement, was_shown: bool) {
+        let outcome = match (&answer.decision, answer.by) {
+            (_, Decider::Closed) => "no longer needed".to_owned(),
+            (Decision::Choice(Choice::Once), _) => "allowed".to_owned(),
+            (Decision::Choice(Choice::Session), _) => "allowed for this session".to_owned(),
+            (Decision::Answers(answers), _) => {
+                format!(
+                    "answered: {}",
+                    answers.values().flatten().cloned().collect::<Vec<String>>().join("; ")
+                )
+            }
+            _ if was_shown => "declined".to_owned(),
+            _ => {
+                let is_command = approval.kind == ApprovalKind::Command;
+                let what = if is_command { &approval.detail } else { &approval.summary };
+                return self.say(YELLOW, &format!("declined: {}", exact(what)));
+            }
+        };
+        if was_shown {
+            self.add(DIM, &outcome);
+        }
+    }
+
+    fn failure(&mut self, failure: &Failure, provider: &str) {
+        if self.last_failure.replace(failure.clone()).as_ref() == Some(failure) {
+            return;
+        }
+        let problem = Problem::from(failure.clone()).with_provider(provider);
+        self.explain(&match failure.reason {
+            FailureReason::StreamCut => {
+                problem.with_hint("what had arrived is kept; send a message to go on")
+            }
+            FailureReason::ModelNotFound => problem.with_hint("choose another with /model"),
+            FailureReason::ContextOverflow => {
+                problem.with_hint("shorten the message, or try /compact or /clear")
+            }
+            FailureReason::HostRestarted => problem.with_hint("send it again"),
+            _ => problem,
+        });
+    }
+
+    fn explain(&mut self, problem: &Problem) {
+        self.add(RED, &format!("error: {}", problem.headline()));
+        if let Some(hint) = &problem.hint {
+            self.add(PLAIN, &format!("hint: {hint}"));
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The transcript's rows.
+
+use super::{Speaker, View, folded};
+use crate::cli::repl::markdown::Markdown;
+use crate::cli::repl::text::{BOLD, CYAN, DIM, ITALIC, Line, PLAIN, RED, YELLOW};
+use crate::cli::show::{fate, stranded, tool_mark};
+use crate::{Delivery, Row, RowId, RowKind, RowStatus, Snapshot, TurnStatus};
+
+const RESUMED_ROWS: usize = 30;
+const PROMPT_LINES: usize = 15;
+const RESULT_LINES: usize = 3;
+const RUNNING_TOOLS: usize = 4;
+
+impl View {
+    /// Draws the end of a session's transcript.
+    pub fn resume(&mut self, session: &Snapshot) {
+        let (older, recent) =
+            session.messages.split_at(session.messages.len().saturating_sub(RESUMED_ROWS));
+        if !older.is_empty() {
+            self.say(
+                DIM,
+                &format!("… `turnkeep show {}` has what came before", session.session_id),
+            );
+        }
+        for rows in recent.chunk_by(|a, b| a.turn_id == b.turn_id) {
+            rows.iter().for_each(|row| self.put_row(row, None, session));
+            let turn =
+                session.turns.iter().find(|turn| rows.iter().any(|r| r.turn_id == turn.turn_id));
+            if let Some(turn) =
+                turn.filter(|t| matches!(t.status, TurnStatus::Interrupted | TurnStatus::Error))
+            {
+                self.end_turn(turn, None, &session.provider);
+            }
+        }
+        for receipt in stranded(session).filter(|r| matches!(r.state, Delivery::Rejected { .. })) {
+            self.prompt(&receipt.text);
+            self.add(YELLOW, &fate(receipt).unwrap_or_default());
+        }
+        if !session.tasks.is_empty() {
+            self.say(DIM, "/tasks has what this session's side agents said");
+        }
+        session.executions.iter().for_each(|command| self.begin_command(command));
+    }
+
+    /// Draws `row`, of which `before` is what had been heard so far.
+    pub fn put_row(&mut self, row: &Row, before: Option<&Row>, session: &Snapshot) {
+        match row.kind {
+            RowKind::User => {
+                // The row also has the output of `!` commands, which was drawn when they ran.
+                let mut receipts = session.submissions.iter();
+                let receipt = receipts.rfind(|r| Some(&r.input_id) == row.input_id.as_ref());
+                self.prompt(receipt.map_or(&row.text, |receipt| &receipt.text));
+            }
+            RowKind::Assistant | RowKind::Reasoning => self.put_text(row, before),
+            RowKind::Tool if row.status == RowStatus::Streaming => {}
+            RowKind::Tool => self.end_tool(row),
+            _ => self.say(if row.status == RowStatus::Error { RED } else { DIM }, &row.text),
+        }
+    }
+
+    pub fn prompt(&mut self, text: &str) {
+        let lines = text.trim_end().lines().enumerate().flat_map(|(place, line)| {
+            Line::new(CYAN | BOLD, if place == 0 { "❯ " } else { "  " })
+                .and(BOLD, line)
+                .wrapped(self.width, 2)
+        });
+        let lines = folded(lines.collect(), PROMPT_LINES, "");
+        self.last_failure = None;
+        self.part();
+        self.print(lines);
+    }
+
+    pub fn stream(&mut self, row: RowId, text: &str) {
+        let mut lines = Vec::new();
+        if let Some(stream) = self.streams.get_mut(&row) {
+            stream.push(text, self.width, &mut lines);
+        }
+        self.print_as(Speaker::Row(row), lines);
+    }
+
+    pub(super) fn end_stream(&mut self, row: RowId) {
+        let mut lines = Vec::new();
+        if let Some(stream) = self.streams.remove(&row) {
+            stream.finish(self.width, &mut lines);
+        }
+        self.print_as(Speaker::Row(row), lines);
+    }
+
+    pub(super) fn running_tools(&self, session: &Snapshot) -> Vec<Line> {
+        let of_turn = |row: &&Row| Some(&row.turn_id) == session.live_turn_id.as_ref();
+        let is_running =
+            |row: &&Row| row.kind == RowKind::Tool && row.status == RowStatus::Streaming;
+        // The call that is being asked about is in the scrollback, whole.
+        let is_asked =
+            |row: &Row| session.approvals.iter().any(|asked| asked.row_id == Some(row.id));
+        let rows: Vec<&Row> =
+            session.messages.iter().rev().take_while(of_turn).filter(is_running).collect();
+        let drawn = |row: &Row| {
+            let heading = Line::new(CYAN, tool_mark(row)).and(PLAIN, &row.text).clipped(self.width);
+            let command = row.tool.as_ref().and_then(|tool| tool.execution_id.as_ref());
+            [heading].into_iter().chain(command.map(|id| self.tail_of(id)).unwrap_or_default())
+        };
+        rows.into_iter()
+            .rev()
+            .filter(|row| !is_asked(row))
+            .take(RUNNING_TOOLS)
+            .flat_map(drawn)
+            .collect()
+    }
+
+    fn put_text(&mut self, row: &Row, before: Option<&Row>) {
+        let heard = before.filter(|_| self.streams.contains_key(&row.id));
+        let rest = heard.and_then(|heard| row.text.strip_prefix(&heard.text));
+        if rest.is_none() {
+            if heard.is_some() {
+                self.end_stream(row.id);
+                self.say(DIM, "The provider then gave this as the whole text:");
+            }
+            let style = if row.kind == RowKind::Reasoning { DIM | ITALIC } else { PLAIN };
+            // Whatever is unfinished would otherwise be printed after this.
+            let earlier: Vec<RowId> = self.streams.keys().copied().collect();
+            earlier.into_iter().for_each(|row| self.settle_so_far(row));
+            self.streams.insert(row.id, Markdown::new(style));
+            self.part();
+        }
+        self.stream(row.id, rest.unwrap_or(&row.text));
+        if row.status != RowStatus::Streaming {
+            self.end_stream(row.id);
+        }
+    }
+
+    fn settle_so_far(&mut self, row: RowId) {
+        if self.streams.get(&row).is_some_and(|stream| !stream.preview(self.width).is_empty()) {
+            self.stream(row, "\n");
+        }
+    }
+
+    fn end_tool(&mut self, row: &Row) {
+        // A stopped call is put again once its command has ended.
+        let Some(tool) = row.tool.as_ref().filter(|_| self.drawn_tools.insert(row.id)) else {
+            return;
+        };
+        let colour = if row.status == RowStatus::Complete { CYAN } else { RED };
+        let heading = row.text.lines().enumerate().map(|(place, line)| {
+            Line::new(colour, if place == 0 { tool_mark(row) } else { "  " }).and(PLAIN, line)
+        });
+        let mut lines = folded(heading.collect(), RESULT_LINES, "");
+        let command = tool.execution_id.as_ref();
+        let indented = |line: &str| Line::new(DIM, "  ").and(DIM, line).clipped(self.width);
+        match &tool.result {
+            Some(result) => {
+                let look = command.map(|id| format!(": /jobs {id}")).unwrap_or_default();
+                lines.extend(folded(result.lines().map(indented).collect(), RESULT_LINES, &look));
+            }
+            None => lines.extend(command.map(|id| self.tail_of(id)).unwrap_or_default()),
+        }
+        self.print_as(Speaker::Row(row.id), lines);
+    }
+}

@@ -1,0 +1,9 @@
+//! The REPL under a PTY, judged by the rendered screen and by what the model received.
+
+mod approvals;
+mod editing;
+mod piped;
+mod rig;
+mod sessions;
+mod shell;
+mod turns;
