@@ -16,6 +16,7 @@ mod serve;
 mod sessions;
 pub(crate) mod settings;
 mod show;
+mod signals;
 mod terminal;
 mod text_file;
 

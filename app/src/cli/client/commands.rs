@@ -34,7 +34,7 @@ impl Client {
             Self::Local(host) => Ok(history(host)?.list(&scope(session), unix_ms()).await?),
             Self::Remote(gateway) => {
                 let params = json!({"session_id": session.session_id});
-                gateway.list("execution.list", params, "executions").await
+                gateway.field("execution.list", params, "executions").await
             }
         }
     }

@@ -121,13 +121,15 @@ impl Client {
     }
 
     /// Starts a background agent or a side question.
-    pub async fn start_task(&self, session: &SessionId, task: NewTask) -> Result<(), Problem> {
+    pub async fn start_task(&self, session: &SessionId, task: NewTask) -> Result<TaskId, Problem> {
         match self {
-            Self::Local(host) => Ok(host.start_task(session, task).await.map(drop)?),
+            Self::Local(host) => Ok(host.start_task(session, task).await?),
             Self::Remote(gateway) => {
                 let method =
                     if task.kind == TaskKind::Btw { "prompt.btw" } else { "prompt.background" };
-                gateway.tell(method, session, json!({"text": task.prompt})).await
+                gateway
+                    .field(method, json!({"session_id": session, "text": task.prompt}), "task_id")
+                    .await
             }
         }
     }
@@ -144,7 +146,7 @@ impl Client {
     pub async fn models(&self) -> Result<Vec<String>, Problem> {
         match self {
             Self::Local(host) => Ok(host.models().await?),
-            Self::Remote(gateway) => gateway.list("model.list", json!({}), "models").await,
+            Self::Remote(gateway) => gateway.field("model.list", json!({}), "models").await,
         }
     }
 

@@ -34,13 +34,13 @@ impl Remote {
         read(self.socket().await?.call(method, params).await?)
     }
 
-    /// Calls a method whose result has one list, under `key`.
-    pub async fn list<T: DeserializeOwned>(
+    /// Calls a method whose result has one field, `key`.
+    pub async fn field<T: DeserializeOwned>(
         &self,
         method: &str,
         params: Value,
         key: &str,
-    ) -> Result<Vec<T>, Problem> {
+    ) -> Result<T, Problem> {
         read(
             self.call::<Value>(method, params)
                 .await?

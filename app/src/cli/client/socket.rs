@@ -16,6 +16,8 @@ use crate::cli::problem::{Exit, Problem};
 use crate::{Error, ErrorKind, Event, Failure};
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
+/// Longer than a Stop can take.
+const ANSWER: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub(super) struct Socket(mpsc::UnboundedSender<Order>);
@@ -46,7 +48,7 @@ struct Reader {
 
 pub(super) fn unavailable(cause: impl Into<String>) -> Problem {
     Problem::new("gateway_unavailable", cause, Exit::TryLater)
-        .with_hint("once it is back, a send under the same --input-id is never delivered twice")
+        .with_hint("try again once it is back; one input id is never delivered twice")
 }
 
 impl Socket {
@@ -88,9 +90,13 @@ impl Socket {
         let (answer, answered) = oneshot::channel();
         // With the connection gone, the caller is dropped here and so gets no answer.
         let _ = self.0.send(Order::Call(method.to_owned(), params, Caller { answer, follows }));
-        answered
-            .await
-            .unwrap_or_else(|_| Err(unavailable("the gateway hung up before it answered")))
+        match tokio::time::timeout(ANSWER, answered).await {
+            Ok(Ok(answer)) => answer,
+            Ok(Err(_)) => Err(unavailable("the gateway hung up before it answered")),
+            Err(_) => {
+                Err(unavailable(format!("the gateway did not answer in {} s", ANSWER.as_secs())))
+            }
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use turnkeep_domain::routing::{Routed, route};
 
 use super::{Repl, slash};
 use crate::cli::problem::Problem;
+use crate::cli::terminal::exact;
 use crate::{Approval, ApprovalKind, Choice, Decision, Question};
 
 pub(super) struct Asking {
@@ -27,11 +28,17 @@ impl Asking {
         }
     }
 
+    /// Enough to tell which it is.
+    pub fn subject(&self) -> String {
+        let text = self.question().map_or(&self.approval.detail, |question| &question.text);
+        exact(&text.split_whitespace().take(40).collect::<Vec<&str>>().join(" "))
+    }
+
     fn question(&self) -> Option<&Question> {
         self.approval.questions.iter().find(|question| !self.answers.contains_key(&question.id))
     }
 
-    fn choice(&self, typed: &str) -> Option<Choice> {
+    pub fn choice(&self, typed: &str) -> Option<Choice> {
         let choice = match typed.to_lowercase().as_str() {
             "y" | "yes" => Choice::Once,
             "s" | "session" => Choice::Session,

@@ -67,7 +67,8 @@ impl Repl {
 
     async fn start_task(&mut self, task: NewTask) -> Result<(), Problem> {
         let session = self.session_id().await?;
-        self.plan.client.start_task(&session, task).await?;
+        let task = self.plan.client.start_task(&session, task).await?;
+        self.outbox.begun.insert(task.into());
         self.expect_work();
         Ok(())
     }

@@ -3,11 +3,14 @@
 use std::time::Instant;
 
 use super::Repl;
+use super::sending::Returned;
 use super::text::{DIM, YELLOW};
 use crate::cli::problem::Problem;
 use crate::cli::show::fate;
 use crate::history::Source;
-use crate::{Category, Choice, Decision, Delivery, Event, EventKind, ExecutionId, Receipt};
+use crate::{
+    Category, Choice, Decision, Delivery, Event, EventKind, ExecutionId, Receipt, RowStatus,
+};
 
 /// How many events may come between two keys.
 const BATCH: usize = 1024;
@@ -17,6 +20,9 @@ impl Repl {
     /// `first`, and those that are waiting behind it.
     pub(super) async fn hear_all(&mut self, first: Result<Event, Problem>) -> Result<(), Problem> {
         let first = first.map_err(|problem| {
+            let rows = self.state().into_iter().flat_map(|state| &state.messages);
+            self.drawn_up_to =
+                rows.take_while(|row| row.status != RowStatus::Streaming).last().map(|row| row.id);
             self.lose_session();
             problem.with_hint("your next message opens the session again")
         })?;
@@ -70,12 +76,25 @@ impl Repl {
                 self.activity.iter_mut().for_each(|activity| activity.since = Instant::now());
                 self.set_notice(None);
             }
-            EventKind::InputAccepted(receipt) => drop(self.outbox.sent.remove(&receipt.input_id)),
+            EventKind::InputAccepted(Receipt {
+                input_id,
+                state: Delivery::Accepted { turn_id, .. },
+                ..
+            }) => {
+                self.outbox.begun.extend(self.outbox.sent.remove(&input_id).then_some(turn_id));
+            }
             EventKind::InputRejected(receipt) | EventKind::InputUnknown(receipt) => {
                 self.hear_fate(receipt)
             }
             // Piped lines were all written before it appeared, so none of them can answer it.
+            // Another client's is left for that client.
             EventKind::ApprovalRequest(approval) if !self.screen.is_interactive() => {
+                let asker = approval.task_id.map(Into::into).or(state.live_turn_id.clone());
+                if self.plan.client.is_remote()
+                    && !asker.is_some_and(|id| self.outbox.begun.contains(&id))
+                {
+                    return Ok(());
+                }
                 let deny = Decision::Choice(Choice::Deny);
                 self.plan.client.respond(&state.session_id, &approval.approval_id, deny).await?;
             }
@@ -115,9 +134,7 @@ impl Repl {
         let is_own = self.outbox.sent.remove(&receipt.input_id);
         match &receipt.state {
             Delivery::Rejected { category: Category::Withdrawn, .. } if is_own => {
-                // As it was typed, or it would now be run.
-                let escape = if receipt.text.starts_with('!') { "!" } else { "" };
-                self.outbox.returned.push(format!("{escape}{}", receipt.text));
+                self.outbox.returned.push(Returned::message(receipt.text));
             }
             Delivery::Rejected { category: Category::Withdrawn, .. } => {}
             Delivery::Rejected { category, failure, .. } => {

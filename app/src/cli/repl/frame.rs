@@ -66,8 +66,14 @@ impl Repl {
         }
         lines.extend(self.state().and_then(beside).map(|line| line.clipped(width)));
         match (&self.asking, &self.activity) {
+            (Some(_), _) if self.picker.is_some() => {}
             (Some(asking), _) => {
-                lines.extend(Line::new(YELLOW, asking.instruction()).wrapped(width, 2))
+                if !self.view.ends_with_approval() {
+                    lines.push(
+                        Line::new(YELLOW, &format!("Above: {}", asking.subject())).clipped(width),
+                    );
+                }
+                lines.extend(Line::new(YELLOW, asking.instruction()).wrapped(width, 2));
             }
             (None, Some(activity)) => lines.extend(working(activity, width)),
             (None, None) => {}

@@ -78,6 +78,10 @@ impl Repl {
         let completion = slash::completions(self.editor.text()).next();
         match completion {
             Some(entry) => self.editor.set(format!("{} ", entry.name)),
+            None if self
+                .asking
+                .iter()
+                .any(|asking| asking.choice(self.editor.text()).is_some()) => {}
             None if self.is_working() && !self.editor.text().starts_with('!') => {
                 return self.submit_draft(Mode::Queue).await;
             }
@@ -117,7 +121,10 @@ impl Repl {
                 match subject {
                     Subject::Session => return self.resume(choice).await,
                     Subject::Model => return self.choose_model(choice).await,
-                    Subject::EarlierInput => self.editor.set(choice),
+                    Subject::EarlierInput => {
+                        self.recall.add(&self.editor.take());
+                        self.editor.set(choice);
+                    }
                 }
             }
             _ => {

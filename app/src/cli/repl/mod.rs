@@ -17,7 +17,6 @@ mod recall;
 mod screen;
 mod sending;
 mod sessions;
-mod signals;
 mod slash;
 mod text;
 mod view;
@@ -25,6 +24,7 @@ mod view;
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
+use tokio::signal::unix::SignalKind;
 use tokio::task::JoinSet;
 
 use self::asking::Asking;
@@ -32,15 +32,17 @@ use self::editor::Editor;
 use self::picker::Picker;
 use self::recall::Recall;
 use self::screen::{Frame, Screen};
-use self::sending::Errand;
-use self::signals::{Signalled, Signals};
+use self::sending::{Errand, Returned};
 use self::view::View;
 use super::args::{Options, SessionArgs};
 use super::client::{Client, Feed};
 use super::home::Home;
 use super::plan::{Plan, Wish};
 use super::problem::{Exit, Problem};
-use crate::{Delivery, Event, ExecutionId, InputId, Mode, SessionId, Snapshot, TurnStatus};
+use super::signals::Signals;
+use crate::{
+    Delivery, Event, ExecutionId, InputId, Mode, RowId, SessionId, Snapshot, TurnId, TurnStatus,
+};
 
 const SOURCE: &str = "repl";
 
@@ -56,6 +58,8 @@ struct Repl {
     plan: Plan,
     /// A session is created with its first input, so that merely starting leaves none behind.
     session: Option<Session>,
+    /// The last whole row of a session that was lost, after which its drawing goes on.
+    drawn_up_to: Option<RowId>,
     /// The sessions that were left, whose commands run on until the exit.
     visited: HashMap<SessionId, Client>,
     screen: Screen,
@@ -88,10 +92,12 @@ struct Outbox {
     held: Vec<(String, Mode)>,
     /// Not yet settled.
     sent: HashSet<InputId>,
+    /// The turns and tasks that it went into.
+    begun: HashSet<TurnId>,
     /// A send that got no receipt. The same text goes under the same id, and so at most once.
     unanswered: Option<(String, Mode, InputId)>,
     /// Goes back to the editor with the next frame.
-    returned: Vec<String>,
+    returned: Vec<Returned>,
 }
 
 struct Activity {
@@ -111,7 +117,9 @@ pub(super) async fn repl(
         Some(_) => Some(plan.open().await?),
         None => None,
     };
-    let signals = Signals::catch()?;
+    let interrupts = Signals::catch(&[SignalKind::interrupt()])?;
+    let mut endings =
+        Signals::catch(&[SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()])?;
     let screen = Screen::open()?;
     let mut repl = Repl {
         view: View::new(screen.width),
@@ -120,6 +128,7 @@ pub(super) async fn repl(
         options,
         plan,
         session: None,
+        drawn_up_to: None,
         visited: HashMap::new(),
         screen,
         editor: Editor::default(),
@@ -135,23 +144,30 @@ pub(super) async fn repl(
     repl.greet();
     opened.into_iter().for_each(|opened| repl.enter(opened));
     repl.plan.client.sweep_history();
-    let ran = repl.run(signals).await;
-    repl.leave().await;
+    // Beside the whole loop, so that no request that hangs can keep the terminal raw.
+    let ran = tokio::select! {
+        ran = repl.run(interrupts) => ran,
+        _ = endings.next() => Ok(Exit::Interrupted),
+    };
+    tokio::select! {
+        () = repl.leave() => {}
+        _ = endings.next() => {}
+    }
     let drawn = repl.screen.draw(repl.view.take_settled(), Frame::default()).await;
     ran.and_then(|exit| drawn.map(|()| exit))
 }
 
 impl Repl {
-    async fn run(&mut self, mut signals: Signals) -> Result<Exit, Problem> {
+    async fn run(&mut self, mut interrupts: Signals) -> Result<Exit, Problem> {
         let mut inputs = input::read(self.screen.is_interactive());
         let mut draw_at = Some(Instant::now());
         while !self.is_leaving {
             let takes_input = self.screen.is_interactive() || self.is_ready_for_a_line();
             let (outcome, wait) = tokio::select! {
                 biased;
-                signal = signals.next() => match signal {
-                    Signalled::Interrupt if self.is_working() => (self.stop(), FRAME),
-                    _ => return Ok(Exit::Interrupted),
+                _ = interrupts.next() => match self.is_working() {
+                    true => (self.stop(), FRAME),
+                    false => return Ok(Exit::Interrupted),
                 },
                 () = sleep_until(draw_at) => {
                     self.draw().await?;

@@ -23,7 +23,9 @@ impl Recall {
     }
 
     pub fn add(&mut self, text: &str) {
-        self.browsing = None;
+        if let Some((_, draft)) = self.browsing.take() {
+            self.add(&draft);
+        }
         if text.trim().is_empty() || self.entries().last().is_some_and(|last| last == text) {
             return;
         }

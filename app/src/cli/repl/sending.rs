@@ -16,6 +16,29 @@ pub(super) enum Errand {
     Models(Result<Vec<String>, Problem>),
 }
 
+/// Text on its way back to the editor.
+pub(super) struct Returned {
+    /// What to type to send it.
+    pub typed: String,
+    /// The same below another's text, where nothing needs escaping.
+    plain: String,
+}
+
+impl Returned {
+    pub fn message(text: String) -> Self {
+        let typed = match slash::parse(&text) {
+            Some(_) => format!("/queue {text}"),
+            None if text.starts_with('!') => format!("!{text}"),
+            None => text.clone(),
+        };
+        Self { typed, plain: text }
+    }
+
+    fn line(typed: String) -> Self {
+        Self { plain: typed.clone(), typed }
+    }
+}
+
 impl Repl {
     /// A line that cannot be acted on goes back to the editor.
     pub(super) async fn submit(&mut self, typed: String, mode: Mode) -> Result<(), Problem> {
@@ -29,9 +52,12 @@ impl Repl {
         let outcome = match (route(&typed), slash::parse(&typed)) {
             _ if typed.trim().is_empty() => Ok(()),
             (_, Some(Slash::Known(entry, arguments))) => self.run_command(entry, arguments).await,
-            (_, Some(Slash::Mistyped { typed, nearest })) => {
-                self.view
-                    .say(DIM, &format!("There is no command {typed}. Did you mean {nearest}?"));
+            (_, Some(Slash::Mistyped { typed: name, nearest })) => {
+                self.view.say(DIM, &format!("There is no command {name}. Did you mean {nearest}?"));
+                // With its arguments, it is worth correcting.
+                self.outbox
+                    .returned
+                    .extend((typed.trim() != name).then(|| Returned::line(typed.clone())));
                 Ok(())
             }
             (Routed::BareBang, _) => {
@@ -45,7 +71,7 @@ impl Repl {
             .as_ref()
             .is_err_and(|problem| problem.exit != Exit::Usage || is_for_the_model(&typed))
         {
-            self.outbox.returned.push(typed);
+            self.outbox.returned.push(Returned::line(typed));
         }
         outcome
     }
@@ -113,16 +139,23 @@ impl Repl {
     }
 
     pub(super) fn return_held(&mut self) {
-        self.outbox.returned.extend(self.outbox.held.drain(..).map(|(typed, _)| typed));
+        self.outbox
+            .returned
+            .extend(self.outbox.held.drain(..).map(|(typed, _)| Returned::line(typed)));
     }
 
     pub(super) fn return_text(&mut self) {
-        let text = std::mem::take(&mut self.outbox.returned).join("\n");
-        match self.screen.is_interactive() {
-            _ if text.is_empty() => {}
-            true => self.editor.restore(&text),
-            false => self.view.say(DIM, &format!("not sent: {text}")),
+        let mut returned = std::mem::take(&mut self.outbox.returned).into_iter();
+        let Some(first) = returned.next() else { return };
+        let text = returned.fold(first.typed, |text, more| text + "\n" + &more.plain);
+        if !self.screen.is_interactive() {
+            return self.view.say(DIM, &format!("not sent: {text}"));
         }
+        // Below a message, a command would be sent as part of it.
+        if !is_for_the_model(self.editor.text()) {
+            self.recall.add(&self.editor.take());
+        }
+        self.editor.restore(&text);
     }
 
     pub(super) fn expect_work(&mut self) {

@@ -1,6 +1,7 @@
 //! Coming into a session, and leaving it.
 
 use super::picker::{Pick, Subject};
+use super::sending::Returned;
 use super::text::{BOLD, CYAN, DIM, Line, PLAIN};
 use super::{Repl, SOURCE, Session};
 use crate::cli::args::{Options, ProviderKind, SessionArgs};
@@ -47,7 +48,7 @@ impl Repl {
     }
 
     pub(super) fn enter(&mut self, (state, events): (Snapshot, Feed)) {
-        self.view.resume(&state);
+        self.view.resume(&state, self.drawn_up_to.take());
         self.plan.existing = Some(state.session_id.clone());
         self.visited.insert(state.session_id.clone(), self.plan.client.clone());
         self.session = Some(Session { state, events, expects_work: false });
@@ -116,15 +117,19 @@ impl Repl {
 
     pub(super) async fn leave(&mut self) {
         let is_going_on = self.plan.client.is_remote() && self.is_working();
+        if !is_going_on {
+            self.stop_turn().await;
+        }
         for client in self.visited.values() {
             client.leave().await;
         }
         self.hear_the_rest().await;
         self.lose_session();
-        let unsent = [self.outbox.returned.drain(..).collect(), self.editor.take()];
-        for text in self.outbox.held.drain(..).map(|(typed, _)| typed).chain(unsent) {
-            self.recall.add(&text);
+        self.return_held();
+        for Returned { typed, .. } in std::mem::take(&mut self.outbox.returned) {
+            self.view.say(DIM, &format!("not sent: {typed}"));
         }
+        self.recall.add(&self.editor.take());
         if is_going_on {
             self.view.say(DIM, "The work goes on in the gateway.");
         }
@@ -137,6 +142,12 @@ impl Repl {
     /// Nobody would see the turn of a session that this process has left, so that stops.
     /// Its commands run on.
     async fn step_out(&mut self) {
+        self.stop_turn().await;
+        (self.outbox.unanswered, self.drawn_up_to) = (None, None);
+        self.lose_session();
+    }
+
+    async fn stop_turn(&mut self) {
         let turn = self.state().and_then(|state| {
             let opener =
                 state.submissions.iter().find(|receipt| receipt.state == crate::Delivery::Sent);
@@ -158,8 +169,6 @@ impl Repl {
             }
             None => {}
         }
-        self.outbox.unanswered = None;
-        self.lose_session();
     }
 
     fn is_demo(&self) -> bool {

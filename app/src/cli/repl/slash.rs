@@ -77,7 +77,10 @@ pub(super) fn parse(line: &str) -> Option<Slash<'_>> {
     let distance = |entry: &&Entry| {
         (!entry.name.starts_with(&name), strsim::damerau_levenshtein(entry.name, &name))
     };
-    COMMANDS.iter().min_by_key(distance).map(|entry| Slash::Mistyped { typed, nearest: entry.name })
+    let nearest = COMMANDS.iter().min_by_key(distance)?;
+    // A sentence about a folder that is not on this machine resembles no command.
+    let is_sentence = matches!(distance(&nearest), (true, 3..)) && !rest.trim().is_empty();
+    (!is_sentence).then_some(Slash::Mistyped { typed, nearest: nearest.name })
 }
 
 /// The commands whose name `draft` is the start of.

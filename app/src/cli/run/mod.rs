@@ -5,18 +5,18 @@ mod follow;
 mod outcome;
 mod printer;
 mod prompt;
-mod signals;
+mod stop;
 
 use std::time::Duration;
 
 use self::follow::Follower;
 use self::outcome::Outcome;
 use self::printer::Printer;
-use self::signals::Signals;
 use super::args::{Options, RunArgs};
 use super::client::Client;
 use super::plan::{Plan, Wish};
 use super::problem::{Exit, Problem};
+use super::signals::Signals;
 use super::terminal::note;
 use crate::{InputId, Mode, Prompt};
 
@@ -61,7 +61,7 @@ async fn prepare(
     let wish = Wish { source: "run", session: &args.session, input_id: args.input_id.as_ref() };
     let mut plan = Plan::make(&super::start()?, &wish, options).await?;
     plan.name_model().await?;
-    Ok((prompt, plan, Signals::catch()?))
+    Ok((prompt, plan, Signals::usual()?))
 }
 
 async fn send(
@@ -77,6 +77,6 @@ async fn send(
     tokio::select! {
         biased;
         outcome = follower.send(prompt) => outcome,
-        outcome = signals.stop_turn(&plan.client, &session.session_id, &input_id) => Ok(outcome),
+        outcome = stop::on_signal(signals, &plan.client, &session.session_id, &input_id) => Ok(outcome),
     }
 }

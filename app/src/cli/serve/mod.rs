@@ -2,7 +2,6 @@
 
 mod address;
 mod claim;
-mod signals;
 mod token;
 
 use std::time::Duration;
@@ -14,12 +13,12 @@ use turnkeep_domain::machine::check_changes;
 pub(super) use self::address::{parse_listen, parse_origin};
 use self::claim::Claim;
 pub(crate) use self::claim::{Running, find};
-use self::signals::Signals;
 use super::args::{Options, ServeArgs};
 use super::config::Config;
 use super::home::{Home, current_folder};
 use super::problem::{Exit, Problem};
 use super::settings::Settings;
+use super::signals::Signals;
 use super::terminal::note;
 use crate::host::unix_ms;
 use crate::{Gateway, GatewayBuilder, Host, OnRestart, SessionChanges, compose};
@@ -40,7 +39,7 @@ pub(super) async fn serve(
     let mut settings = Settings::resolve(options, &Config::load(&home.config)?, None)?;
     settings.key_variables.push(token::VARIABLE.to_owned());
     raise_descriptor_limit();
-    let signals = Signals::catch()?;
+    let signals = Signals::usual()?;
     match args.stdio {
         true => serve_stdio(home, &settings, signals).await,
         false => serve_sockets(home, args, settings, signals).await,
@@ -58,7 +57,7 @@ async fn serve_stdio(home: &Home, settings: &Settings, signals: Signals) -> Resu
         );
     let mut result = Ok(());
     let input_ended = async { result = (&mut served).await.unwrap_or_else(|e| Err(e.into())) };
-    let exit = signals.shut_down_after(input_ended, &gateway).await;
+    let exit = shut_down_after(signals, input_ended, &gateway).await;
     result.map(|()| exit).map_err(|error| Problem::io("cannot talk to the client", &error))
 }
 
@@ -85,7 +84,25 @@ async fn serve_sockets(
     // Otherwise a small frame waits for the last one's acknowledgement.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let accepting = async { drop(axum::serve(listener, gateway.router()).await) };
-    Ok(signals.shut_down_after(accepting, &gateway).await)
+    Ok(shut_down_after(signals, accepting, &gateway).await)
+}
+
+/// Shuts down in good order when `serving` ends or a signal comes. Another signal cuts that short.
+async fn shut_down_after(mut signals: Signals, serving: impl Future, gateway: &Gateway) -> Exit {
+    let is_signalled = tokio::select! {
+        _ = serving => false,
+        _ = signals.next() => true,
+    };
+    let insisted = async {
+        if !is_signalled {
+            signals.next().await;
+        }
+        signals.next().await;
+    };
+    tokio::select! {
+        () = gateway.shutdown() => Exit::Success,
+        () = insisted => Exit::Interrupted,
+    }
 }
 
 fn build(home: &Home, settings: &Settings) -> Result<(Host, GatewayBuilder), Problem> {

@@ -1,4 +1,4 @@
-//! Styled lines. Text enters one only through [`Line::push`], which leaves no control character.
+//! Styled lines. Text enters one only through [`Line::push`], which leaves no control character but tabs.
 
 mod wrap;
 
@@ -60,7 +60,7 @@ impl Line {
     pub fn push(&mut self, style: Style, text: &str) {
         let mut inert = String::new();
         push_inert(&mut inert, text, false);
-        self.extend(style, &inert.replace('\t', "    ").replace('\n', " ⏎ "));
+        self.extend(style, &inert.replace('\n', " ⏎ "));
     }
 
     pub fn append(&mut self, other: &Self) {
@@ -72,7 +72,7 @@ impl Line {
     }
 
     pub fn width(&self) -> usize {
-        self.0.iter().map(|(_, text)| text.width()).sum()
+        self.glyphs().map(|(_, glyph)| glyph.width()).sum()
     }
 
     /// The rows that it fills, broken anywhere.
@@ -131,8 +131,12 @@ impl Line {
         }
     }
 
+    /// A tab stays one only in a line that is printed as it is, and so can be copied exactly.
     fn glyphs(&self) -> impl Iterator<Item = (Style, &str)> {
-        self.0.iter().flat_map(|(style, text)| text.graphemes(true).map(|glyph| (*style, glyph)))
+        let spaced = |glyph| if glyph == "\t" { "    " } else { glyph };
+        self.0.iter().flat_map(move |(style, text)| {
+            text.graphemes(true).map(move |glyph| (*style, spaced(glyph)))
+        })
     }
 
     fn extend(&mut self, style: Style, inert: &str) {

@@ -29,6 +29,7 @@ pub(super) struct View {
 enum Speaker {
     Row(RowId),
     Command(ExecutionId),
+    Approval,
 }
 
 impl View {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::View;
+use super::{Speaker, View};
 use crate::cli::problem::Problem;
 use crate::cli::repl::markdown::Markdown;
 use crate::cli::repl::text::{BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED, YELLOW};
@@ -79,6 +79,7 @@ impl View {
     pub fn approval(&mut self, approval: &Approval) {
         let asker = approval.task_id.as_ref().map(|task| format!("{task}: ")).unwrap_or_default();
         self.say(YELLOW | BOLD, &(asker + &exact(&approval.summary)));
+        self.speaker = Some(Speaker::Approval);
         if approval.kind == ApprovalKind::Question {
             return;
         }
@@ -88,7 +89,9 @@ impl View {
                 (ApprovalKind::FileChange, Some('-')) => RED,
                 _ => PLAIN,
             };
-            Line::new(PLAIN, "  ").and(style, line)
+            // To a shell, a tab can mean what spaces do not.
+            let tab = if approval.kind == ApprovalKind::Command { "␉" } else { "\t" };
+            Line::new(PLAIN, "  ").and(style, &line.replace('\t', tab))
         };
         self.print(exact(&approval.detail).lines().map(drawn));
         if let Some(warning) = length_warning(&approval.detail) {
@@ -97,6 +100,11 @@ impl View {
         self.print(
             approval.cwd.iter().map(|cwd| Line::new(DIM, &format!("in {}", exact(cwd.as_str())))),
         );
+    }
+
+    /// Whether nothing has been printed since the approval.
+    pub fn ends_with_approval(&self) -> bool {
+        self.speaker == Some(Speaker::Approval)
     }
 
     pub fn question(&mut self, question: &Question) {

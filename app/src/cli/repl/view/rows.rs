@@ -12,10 +12,12 @@ const RESULT_LINES: usize = 3;
 const RUNNING_TOOLS: usize = 4;
 
 impl View {
-    /// Draws the end of a session's transcript.
-    pub fn resume(&mut self, session: &Snapshot) {
-        let (older, recent) =
-            session.messages.split_at(session.messages.len().saturating_sub(RESUMED_ROWS));
+    /// Draws the end of a session's transcript, less what was `drawn` before.
+    pub fn resume(&mut self, session: &Snapshot, drawn: Option<RowId>) {
+        let (_, rows) = session
+            .messages
+            .split_at(session.messages.partition_point(|row| Some(row.id) <= drawn));
+        let (older, recent) = rows.split_at(rows.len().saturating_sub(RESUMED_ROWS));
         if !older.is_empty() {
             self.say(
                 DIM,

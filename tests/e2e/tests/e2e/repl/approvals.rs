@@ -12,7 +12,7 @@ fn running(command: &str) -> Reply {
 #[test]
 fn an_approval_shows_the_exact_command_and_no_key_from_before_answers_it() {
     let (sandbox, gate) = (Sandbox::new(), Gate::new());
-    let command = json!({"command": "touch made #\u{202e}\r\x1b[2K"});
+    let command = json!({"command": "touch made #\t\u{202e}\r\x1b[2K"});
     sandbox.server.push(
         Reply::stream().delta("Thinking").wait(&gate).function_call("terminal", command).finish(),
     );
@@ -24,7 +24,7 @@ fn an_approval_shows_the_exact_command_and_no_key_from_before_answers_it() {
     gate.open();
     terminal.until("Allow? ");
     assert!(
-        terminal.screen().contains(r"  touch made #\u{202e}\r\u{1b}[2K"),
+        terminal.screen().contains(r"  touch made #␉\u{202e}\r\u{1b}[2K"),
         "{}",
         terminal.screen()
     );

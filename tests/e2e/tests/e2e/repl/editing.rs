@@ -38,6 +38,8 @@ fn earlier_input_is_private_lasts_and_can_be_searched() {
     terminal.until("❯ draft");
     terminal.press("\x12GREEN\r");
     terminal.until("❯ !echo green\\\n  tea");
+    terminal.press(&UP.repeat(2));
+    terminal.until("❯ draft");
 }
 
 #[test]
@@ -53,13 +55,13 @@ fn a_command_is_completed_a_typo_gets_the_nearest_and_a_path_is_a_prompt() {
     terminal.until("provider    openai");
     terminal.enter("/compcat");
     terminal.until("Did you mean /compact?");
-    terminal.enter("/no/such/file is missing");
+    terminal.enter("/nowhereatall is missing");
     terminal.until_idle_after("Reply 1");
     terminal.enter("/dev is full");
     terminal.until_idle_after("Reply 3");
     assert_eq!(
         sandbox.context(),
-        ["user: /no/such/file is missing", "assistant: Reply 1", "user: /dev is full"]
+        ["user: /nowhereatall is missing", "assistant: Reply 1", "user: /dev is full"]
     );
 }
 

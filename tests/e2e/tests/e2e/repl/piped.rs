@@ -1,6 +1,7 @@
 use serde_json::json;
 use turnkeep_testkit::openai::Reply;
 
+use crate::support::gateway::Gateway;
 use crate::support::sandbox::Sandbox;
 
 #[test]
@@ -41,4 +42,22 @@ fn a_piped_line_answers_no_approval_and_one_that_is_not_text_is_named() {
     assert!(
         !sandbox.folder.join("made").exists() && sandbox.context().contains(&"user: y".to_owned())
     );
+}
+
+#[test]
+fn a_piped_client_of_a_gateway_leaves_the_approvals_of_others_alone() {
+    let sandbox = Sandbox::new();
+    let gateway = Gateway::start(&sandbox);
+    let mut other = gateway.session();
+    let mut piped = sandbox.start(&["--session", &other.id]);
+    piped.expect("through the gateway");
+    sandbox
+        .server
+        .push(Reply::stream().function_call("terminal", json!({"command": "true"})).finish());
+    other.submit("theirs", "steer");
+    other.until("approval.request");
+    other.call("shell.run", json!({"command": "true"}));
+    piped.expect("exit 0");
+    assert!(other.snapshot()["approvals"][0].is_object());
+    piped.signal(rustix::process::Signal::KILL);
 }

@@ -36,6 +36,8 @@ fn every_exit_restores_the_terminal_keeps_the_reply_and_says_how_to_resume() {
         let mut terminal = Terminal::start(&sandbox, &[]);
         terminal.enter("first");
         terminal.until("Partial");
+        terminal.enter("waiting");
+        terminal.until("waiting · waits");
         assert!(!terminal.is_restored());
         terminal.press(keys);
         match signal {
@@ -48,7 +50,7 @@ fn every_exit_restores_the_terminal_keeps_the_reply_and_says_how_to_resume() {
                 && screen.ends_with(&format!("turnkeep --session {id}")),
             "{screen}"
         );
-        assert!(terminal.is_restored());
+        assert!(terminal.is_restored() && screen.contains("not sent: waiting"));
     }
 }
 
@@ -120,6 +122,19 @@ fn through_a_gateway_a_turn_outlives_the_repl_and_the_next_one_joins_it() {
     sandbox.server.push(Reply::text(["Back"]));
     terminal.enter("second");
     terminal.until_idle_after("❯ second\n\nBack");
+    assert_eq!(terminal.screen().matches("Half and whole").count(), 1);
+}
+
+#[test]
+fn a_gateway_that_has_stopped_answering_cannot_keep_the_terminal() {
+    let sandbox = Sandbox::new();
+    let gateway = Gateway::start(&sandbox);
+    let mut terminal = Terminal::start(&sandbox, &["--connect"]);
+    gateway.send_signal(Signal::STOP);
+    terminal.enter("first");
+    // The line is stored just before it is sent.
+    while !sandbox.home.join("input-history.jsonl").exists() {}
+    assert!(terminal.signal(Signal::TERM) == Some(130) && terminal.is_restored());
 }
 
 #[test]

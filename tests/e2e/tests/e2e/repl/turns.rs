@@ -55,11 +55,13 @@ fn stop_keeps_the_reply_and_puts_withdrawn_text_back_as_it_was_typed() {
         let mut terminal = Terminal::start(&sandbox, &[]);
         terminal.enter("first");
         terminal.until("Partial");
-        terminal.press("!!second\r/queue third\r");
+        terminal.press("!!second\r!!third\r!ls");
         terminal.until("third · waits");
         terminal.press(key);
         terminal.until_screen(|screen| {
-            screen.contains("Partial\ninterrupted · ") && screen.contains("❯ !!second\n  third")
+            screen.contains("Partial\ninterrupted · ")
+                && screen.contains("❯ !!second\n  !third")
+                && !screen.contains("!ls")
         });
         assert_eq!(sandbox.server.requests().len(), 1);
     }
