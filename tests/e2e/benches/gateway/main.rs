@@ -25,9 +25,21 @@ async fn main() {
     if scaled(1_000) != 1_000 {
         println!("The sizes are scaled down, so these figures say nothing about the targets.");
     }
-    acknowledgement::measure().await;
-    streaming::measure().await;
-    idle::measure().await;
+    if is_chosen("acknowledgement") {
+        acknowledgement::measure().await;
+    }
+    if is_chosen("streaming") {
+        streaming::measure().await;
+    }
+    if is_chosen("idle") {
+        idle::measure().await;
+    }
+}
+
+/// Whether the command line names this part, or names none.
+fn is_chosen(part: &str) -> bool {
+    let mut names = std::env::args().skip(1).filter(|name| !name.starts_with('-')).peekable();
+    names.peek().is_none() || names.any(|name| part.contains(&name))
 }
 
 /// `size`, divided by `TURNKEEP_BENCH_DIVISOR`.

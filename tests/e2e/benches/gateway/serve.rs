@@ -11,6 +11,9 @@ use tempfile::TempDir;
 /// The default on macOS. The gateway has to raise it by itself.
 const WITH_FEW_DESCRIPTORS: &str = r#"ulimit -Sn 256 && exec "$0" "$@""#;
 
+/// The unit of times in `/proc`.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
+
 /// It is killed when dropped.
 pub struct Serve {
     pub url: String,
@@ -58,6 +61,14 @@ impl Serve {
 
     pub fn peak_mib(&self) -> Option<f64> {
         self.mib("VmHWM:")
+    }
+
+    /// The processor time that it has used, in user space and in the kernel.
+    pub fn cpu_time(&self) -> Option<Duration> {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id())).ok()?;
+        let fields = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
+        let ticks = fields.map(|field| field.parse::<u32>().ok()).sum::<Option<u32>>()?;
+        Some(CLOCK_TICK * ticks)
     }
 
     fn mib(&self, field: &str) -> Option<f64> {

@@ -2,6 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+use futures_util::future::try_join_all;
+use tokio::time::{timeout, timeout_at};
+
 use crate::client::Client;
 use crate::paced_model::{DELTAS_PER_SECOND, PacedModel};
 use crate::serve::{self, Serve};
@@ -17,6 +20,9 @@ const TARGET_DELAY_MS: f64 = 50.0;
 /// A run whose model fell further behind its pace than this did not apply the load.
 const LEAST_PERCENT_OF_PACE: f64 = 99.0;
 
+/// How long all the turns may take to begin, and then to end.
+const PATIENCE: Duration = Duration::from_secs(120);
+
 /// One delta, with its times counted from the model's epoch.
 struct Relayed {
     written: Duration,
@@ -27,22 +33,21 @@ pub async fn measure() {
     let (home, model) = (serve::home(), PacedModel::start().await);
     let (serve, sessions) = (Serve::start(home.path(), &model.base_url), scaled(SESSIONS));
     let mut readers = Vec::new();
-    for _ in 0..sessions {
-        let mut client = Client::connect(&serve).await;
-        let session = client.create().await;
-        client.submit(&session).await;
-        while client.event().await["type"] != "turn.start" {}
-        readers.push(tokio::spawn(read_reply(client, model.epoch)));
+    while readers.len() < sessions {
+        let client = timeout_at((model.epoch + PATIENCE).into(), begin_turn(&serve)).await;
+        let begun = readers.len();
+        assert!(client.is_ok(), "overloaded: {begun} of {sessions} turns began in {PATIENCE:?}");
+        readers.push(tokio::spawn(read_reply(client.unwrap(), model.epoch)));
     }
-    let start = model.epoch.elapsed();
+    let (start, cpu_before) = (model.epoch.elapsed(), serve.cpu_time());
     tokio::time::sleep(Duration::from_secs(scaled(SECONDS) as u64)).await;
     let window = start..model.epoch.elapsed();
+    let cpu = serve.cpu_time().zip(cpu_before).map(|(after, before)| after - before);
     model.finish();
 
-    let mut deltas = Vec::new();
-    for reader in readers {
-        deltas.extend(reader.await.unwrap());
-    }
+    let replies = timeout(PATIENCE, try_join_all(readers)).await;
+    assert!(replies.is_ok(), "overloaded: the turns did not end in {PATIENCE:?}");
+    let deltas: Vec<Relayed> = replies.unwrap().unwrap().into_iter().flatten().collect();
     assert_eq!(deltas.len(), model.deltas_written(), "deltas were lost or repeated");
     let measured = deltas.iter().filter(|delta| window.contains(&delta.written));
     let mut delays: Vec<Duration> = measured.map(|delta| delta.read - delta.written).collect();
@@ -55,6 +60,18 @@ pub async fn measure() {
     println!("- their relay delay in ms: median {median:.2}, longest {longest:.2}");
     at_most("its 99th percentile in ms", high, TARGET_DELAY_MS);
     memory_at_most("their peak memory in MiB", serve.peak_mib(), TARGET_MIB);
+    if let Some(cpu) = cpu {
+        let each = cpu.as_secs_f64() * 1e6 / delays.len() as f64;
+        println!("- the gateway's processor time for a delta in µs: {each:.0}");
+    }
+}
+
+async fn begin_turn(serve: &Serve) -> Client {
+    let mut client = Client::connect(serve).await;
+    let session = client.create().await;
+    client.submit(&session).await;
+    while client.event().await["type"] != "turn.start" {}
+    client
 }
 
 async fn read_reply(mut client: Client, epoch: Instant) -> Vec<Relayed> {
