@@ -3,7 +3,10 @@
 //! This crate is internal. Depend on `turnkeep`, which re-exports its stable parts.
 #![doc(hidden)]
 
-#[cfg(any(feature = "codex", feature = "openai"))]
+#[cfg(feature = "acp")]
+pub mod acp;
+
+#[cfg(any(feature = "acp", feature = "codex", feature = "openai"))]
 mod api_error;
 
 #[cfg(feature = "codex")]
@@ -15,7 +18,7 @@ pub mod demo;
 #[cfg(feature = "fs")]
 pub mod fs;
 
-#[cfg(any(feature = "codex", feature = "terminal"))]
+#[cfg(any(feature = "acp", feature = "codex", feature = "terminal"))]
 mod guard;
 
 #[cfg(feature = "memory")]
@@ -24,10 +27,13 @@ pub mod memory;
 #[cfg(feature = "openai")]
 pub mod openai;
 
-#[cfg(feature = "codex")]
+#[cfg(feature = "postgres")]
+pub mod postgres;
+
+#[cfg(any(feature = "acp", feature = "codex"))]
 pub mod program;
 
-#[cfg(feature = "codex")]
+#[cfg(any(feature = "acp", feature = "codex"))]
 mod rpc;
 
 #[cfg(feature = "terminal")]

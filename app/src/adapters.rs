@@ -1,5 +1,8 @@
 //! The adapters that come with turnkeep, each behind the cargo feature of its name.
 
+#[cfg(feature = "acp")]
+#[doc(inline)]
+pub use turnkeep_adapters::acp;
 #[cfg(feature = "codex")]
 #[doc(inline)]
 pub use turnkeep_adapters::codex;
@@ -15,6 +18,9 @@ pub use turnkeep_adapters::memory;
 #[cfg(feature = "openai")]
 #[doc(inline)]
 pub use turnkeep_adapters::openai;
+#[cfg(feature = "postgres")]
+#[doc(inline)]
+pub use turnkeep_adapters::postgres;
 #[cfg(feature = "terminal")]
 #[doc(inline)]
 pub use turnkeep_adapters::terminal;

@@ -1,14 +1,17 @@
 //! Every end-to-end test, in one binary.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod acp;
 mod cli;
 mod codex_fake;
 #[cfg(target_os = "linux")]
 mod codex_real;
+mod contracts;
 mod gateway;
 mod history;
 mod library;
 mod openai_adapter;
+mod postgres;
 mod repl;
 mod sample_client;
 mod support;

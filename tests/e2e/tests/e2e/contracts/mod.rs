@@ -1,0 +1,1 @@
+//! The contract suites, on every built-in adapter and fake.
