@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 
 use futures_util::{SinkExt, StreamExt};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
-use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
 use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 
 use crate::serve::Serve;
@@ -25,7 +26,7 @@ impl Client {
         let stream = TcpStream::connect(request.uri().authority().unwrap().as_str()).await.unwrap();
         stream.set_nodelay(true).unwrap();
         // The whole buffer is zeroed before each read.
-        let config = WebSocketConfig::default().read_buffer_size(4096);
+        let config = WebSocketConfig::default().read_buffer_size(512);
         let (socket, _) = client_async_with_config(request, stream, Some(config)).await.unwrap();
         Self { socket, early_events: VecDeque::new() }
     }
@@ -67,11 +68,52 @@ impl Client {
         while self.event().await["type"] != "turn.complete" {}
     }
 
+    /// The next event, or only its text if it is a delta. Building a tree for each would take
+    /// processor time from the gateway.
+    pub async fn delta_or_event(&mut self) -> Result<String, Value> {
+        if self.early_events.is_empty() {
+            let text = self.read_text().await;
+            match serde_json::from_str(&text) {
+                Ok(Notification { params: Delta { kind: "message.delta", payload } }) => {
+                    return Ok(payload.text);
+                }
+                _ => self.early_events.push_back(tree(&text)["params"].take()),
+            }
+        }
+        Err(self.event().await)
+    }
+
     async fn read(&mut self) -> Value {
+        tree(&self.read_text().await)
+    }
+
+    async fn read_text(&mut self) -> Utf8Bytes {
         loop {
             if let Message::Text(text) = self.socket.next().await.unwrap().unwrap() {
-                return serde_json::from_str(&text).unwrap();
+                return text;
             }
         }
     }
+}
+
+#[derive(Deserialize)]
+struct Notification<'a> {
+    #[serde(borrow)]
+    params: Delta<'a>,
+}
+
+#[derive(Deserialize)]
+struct Delta<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    payload: Text,
+}
+
+#[derive(Deserialize)]
+struct Text {
+    text: String,
+}
+
+fn tree(text: &str) -> Value {
+    serde_json::from_str(text).unwrap()
 }

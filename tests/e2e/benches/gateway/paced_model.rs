@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
 
 pub const DELTAS_PER_SECOND: u32 = 20;
 
@@ -21,6 +22,8 @@ pub struct PacedModel {
     pub base_url: String,
     /// A delta counts microseconds from here, and ends with a space.
     pub epoch: Instant,
+    /// A reply takes a permit to go on after its first delta.
+    releases: Semaphore,
     deltas: AtomicUsize,
     is_finishing: AtomicBool,
 }
@@ -31,6 +34,7 @@ impl PacedModel {
         let model = Arc::new(Self {
             base_url: format!("http://{}/v1", listener.local_addr().unwrap()),
             epoch: Instant::now(),
+            releases: Semaphore::new(0),
             deltas: AtomicUsize::new(0),
             is_finishing: AtomicBool::new(false),
         });
@@ -42,6 +46,11 @@ impl PacedModel {
             }
         });
         model
+    }
+
+    /// Lets one more reply go on from its first delta, and keep the pace.
+    pub fn release(&self) {
+        self.releases.add_permits(1);
     }
 
     /// Ends every reply.
@@ -57,15 +66,22 @@ impl PacedModel {
         socket.set_nodelay(true)?;
         skip_request(&mut socket).await?;
         socket.write_all(HEAD.as_bytes()).await?;
+        self.write_delta(&mut socket).await?;
+        self.releases.acquire().await.map_err(io::Error::other)?.forget();
         let mut ticks = tokio::time::interval(Duration::from_secs(1) / DELTAS_PER_SECOND);
         while !self.is_finishing.load(Ordering::Relaxed) {
             ticks.tick().await;
-            let now = self.epoch.elapsed().as_micros();
-            let chunk = format!(r#"{{"choices":[{{"index":0,"delta":{{"content":"{now} "}}}}]}}"#);
-            socket.write_all(format!("data: {chunk}\n\n").as_bytes()).await?;
-            self.deltas.fetch_add(1, Ordering::Relaxed);
+            self.write_delta(&mut socket).await?;
         }
         socket.write_all(END.as_bytes()).await
+    }
+
+    async fn write_delta(&self, socket: &mut TcpStream) -> io::Result<()> {
+        let now = self.epoch.elapsed().as_micros();
+        let chunk = format!(r#"{{"choices":[{{"index":0,"delta":{{"content":"{now} "}}}}]}}"#);
+        socket.write_all(format!("data: {chunk}\n\n").as_bytes()).await?;
+        self.deltas.fetch_add(1, Ordering::Relaxed);
+        Ok(())
     }
 }
 

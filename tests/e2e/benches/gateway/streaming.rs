@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
-use tokio::time::{timeout, timeout_at};
+use tokio::time::{interval, timeout, timeout_at};
 
 use crate::client::Client;
 use crate::paced_model::{DELTAS_PER_SECOND, PacedModel};
@@ -23,6 +23,9 @@ const LEAST_PERCENT_OF_PACE: f64 = 99.0;
 /// How long all the turns may take to begin, and then to end.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// The streams start evenly over this time, so that neither deltas nor syncs come in step.
+const SPREAD: Duration = Duration::from_secs(2);
+
 /// One delta, with its times counted from the model's epoch.
 struct Relayed {
     written: Duration,
@@ -38,6 +41,12 @@ pub async fn measure() {
         let begun = readers.len();
         assert!(client.is_ok(), "overloaded: {begun} of {sessions} turns began in {PATIENCE:?}");
         readers.push(tokio::spawn(read_reply(client.unwrap(), model.epoch)));
+    }
+    // The load begins only now, so that a gateway too slow for it still gets its figures.
+    let mut releases = interval(SPREAD / sessions as u32);
+    for _ in 0..sessions {
+        releases.tick().await;
+        model.release();
     }
     let (start, cpu_before) = (model.epoch.elapsed(), serve.cpu_time());
     tokio::time::sleep(Duration::from_secs(scaled(SECONDS) as u64)).await;
@@ -77,17 +86,17 @@ async fn begin_turn(serve: &Serve) -> Client {
 async fn read_reply(mut client: Client, epoch: Instant) -> Vec<Relayed> {
     let mut deltas = Vec::new();
     loop {
-        let (event, read) = (client.event().await, epoch.elapsed());
-        let text = match event["type"].as_str().unwrap() {
-            "turn.complete" => return deltas,
-            "message.delta" => &event["payload"]["text"],
-            "row.put" if event["payload"]["row"]["status"] == "streaming" => {
-                &event["payload"]["row"]["text"]
-            }
-            _ => continue,
+        let (next, read) = (client.delta_or_event().await, epoch.elapsed());
+        let text = match &next {
+            Ok(text) => text,
+            Err(event) => match (event["type"].as_str().unwrap(), &event["payload"]["row"]) {
+                ("turn.complete", _) => return deltas,
+                ("row.put", row) if row["status"] == "streaming" => row["text"].as_str().unwrap(),
+                _ => continue,
+            },
         };
         // Deltas that were ready together come as one event.
-        let times = text.as_str().unwrap().split_whitespace().map(|time| time.parse().unwrap());
+        let times = text.split_whitespace().map(|time| time.parse().unwrap());
         deltas.extend(times.map(|time| Relayed { written: Duration::from_micros(time), read }));
     }
 }
