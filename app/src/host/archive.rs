@@ -1,6 +1,5 @@
 //! Stored sessions, read without owning them.
 
-use std::cmp::Reverse;
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,7 +7,7 @@ use serde::Serialize;
 use turnkeep_domain::journal::{DecodeError, Entry, FORMAT_VERSION, Record, Route, Stamp};
 use turnkeep_domain::machine::Machine;
 use turnkeep_domain::state::{Extent, SessionState};
-use turnkeep_ports::journal::{Damage, JournalStore, StoreError, Summary};
+use turnkeep_ports::journal::{Damage, JournalStore, Listed, StoreError, Summary};
 
 use super::clock::unix_ms;
 use crate::{
@@ -62,20 +61,20 @@ impl Archive {
 
     /// Every session, the latest changed first.
     pub async fn list(&self) -> Result<Vec<SessionInfo>, Error> {
-        let listed = self.store.list().await.map_err(unavailable)?;
-        let mut sessions = Vec::with_capacity(listed.len());
-        for listed in listed {
-            let summary = match listed.summary {
-                Some(summary) => summary,
-                None => match self.view(&listed.session).await {
-                    Ok((state, _)) => summary_of(&state),
-                    Err(_) => Summary::default(),
-                },
-            };
-            sessions.push(SessionInfo { session_id: listed.session, summary });
+        let mut listed = self.store.list().await.map_err(unavailable)?;
+        for entry in listed.iter_mut().filter(|entry| entry.summary.is_none()) {
+            entry.summary = self.view(&entry.session).await.ok().map(|view| summary_of(&view.0));
         }
-        sessions
-            .sort_by_cached_key(|info| (Reverse(info.summary.updated_ms), info.session_id.clone()));
+        // Converted and sorted in place, since the allocator keeps what a long list once needed.
+        let info = |Listed { session, summary, .. }| SessionInfo {
+            session_id: session,
+            summary: summary.unwrap_or_default(),
+        };
+        let mut sessions: Vec<SessionInfo> = listed.into_iter().map(info).collect();
+        sessions.sort_unstable_by(|a, b| {
+            let by_time = b.summary.updated_ms.cmp(&a.summary.updated_ms);
+            by_time.then_with(|| a.session_id.cmp(&b.session_id))
+        });
         Ok(sessions)
     }
 

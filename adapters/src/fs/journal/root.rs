@@ -1,10 +1,12 @@
 //! The folder of all sessions. A session enters it and leaves it by one rename.
 
+use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind;
 use std::thread;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rustix::fs::{AtFlags, statat};
 use turnkeep_ports::journal::{Listed, StoreError, Summary};
 
 use super::claim::Claim;
@@ -47,18 +49,25 @@ pub(super) fn list(root: &Utf8Path) -> Result<Vec<Listed>, StoreError> {
     let ids = names(root)?.into_iter().filter_map(|name| name.try_into().ok());
     // Filled in place, since an allocator keeps whatever each thread once needed.
     let mut listed: Vec<Option<Listed>> = ids.map(|id| Some(Listed::new(id, None))).collect();
+    if listed.is_empty() {
+        return Ok(Vec::new());
+    }
+    // Looking up the root's own path for each file would take a good part of the time.
+    let opened = File::open(root).during("list", root)?;
     let share = listed.len().div_ceil(LISTING_THREADS).max(NAMES_PER_THREAD);
     thread::scope(|scope| {
         let mut parts = listed.chunks_mut(share);
         let own = parts.next().unwrap_or_default();
         for part in parts {
-            let worker = thread::Builder::new().spawn_scoped(scope, || describe(root, part));
+            let worker =
+                thread::Builder::new().spawn_scoped(scope, || describe(root, &opened, part));
             worker.during("list", root)?;
         }
-        describe(root, own);
+        describe(root, &opened, own);
         Ok(())
     })?;
-    Ok(listed.into_iter().flatten().collect())
+    #[allow(clippy::filter_map_identity, reason = "unlike `flatten`, it reuses the vector")]
+    Ok(listed.into_iter().filter_map(|entry| entry).collect())
 }
 
 pub(super) fn delete(root: &Utf8Path, folder: &Folder) -> Result<(), StoreError> {
@@ -96,12 +105,14 @@ fn publish(draft: &Folder, folder: &Folder) -> Result<bool, StoreError> {
 }
 
 /// Gives each entry its summary, and takes out those that are no session.
-fn describe(root: &Utf8Path, entries: &mut [Option<Listed>]) {
+fn describe(root: &Utf8Path, opened: &File, entries: &mut [Option<Listed>]) {
     for entry in entries {
         *entry = entry.take().and_then(|Listed { session, .. }| {
-            let folder = Folder::new(root.join(session.as_str()));
-            let exists = folder.find() != Err(StoreError::NotFound);
-            exists.then(|| Listed::new(session, summary::read(&folder.summary())))
+            let relative = Folder::new(session.as_str().into());
+            let exists = statat(opened, relative.journal().as_str(), AtFlags::SYMLINK_NOFOLLOW)
+                .is_ok()
+                || Folder::new(root.join(relative.path())).find() != Err(StoreError::NotFound);
+            exists.then(|| Listed::new(session, summary::read(opened, &relative.summary())))
         });
     }
 }

@@ -8,6 +8,7 @@ use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::FileExt;
 
 use camino::Utf8Path;
+use rustix::fs::{Mode, OFlags, openat};
 use turnkeep_ports::journal::{StoreError, Summary};
 
 use super::line::{seal, unseal};
@@ -20,9 +21,10 @@ pub(super) fn write(path: &Utf8Path, summary: &Summary) -> Result<(), StoreError
         .during("write", path)
 }
 
-pub(super) fn read(path: &Utf8Path) -> Option<Summary> {
+/// Reads the summary at `path`, which is relative to `root`.
+pub(super) fn read(root: &File, path: &Utf8Path) -> Option<Summary> {
     // The first try may have overlapped a write.
-    read_once(path).or_else(|| read_once(path))
+    read_once(root, path).or_else(|| read_once(root, path))
 }
 
 fn overwrite(path: &Utf8Path, summary: &Summary) -> io::Result<()> {
@@ -34,10 +36,11 @@ fn overwrite(path: &Utf8Path, summary: &Summary) -> io::Result<()> {
     if file.metadata()?.len() > len { file.set_len(len) } else { Ok(()) }
 }
 
-fn read_once(path: &Utf8Path) -> Option<Summary> {
+fn read_once(root: &File, path: &Utf8Path) -> Option<Summary> {
+    let file = openat(root, path.as_str(), OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()?;
     // What follows the first line is the rest of a longer summary, about to be cut off.
     let mut line = Vec::new();
-    BufReader::new(File::open(path).ok()?).read_until(b'\n', &mut line).ok()?;
+    BufReader::new(File::from(file)).read_until(b'\n', &mut line).ok()?;
     match unseal(&line) {
         Ok(("summary", body)) => serde_json::from_str(body).ok(),
         _ => None,
