@@ -1,9 +1,11 @@
 //! One request to the model, with its retries.
 
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use tokio::time::{Instant, sleep};
 use turnkeep_ports::model::{ModelError, ModelEvent, ModelRequest, Output, OutputReader, Repeat};
 use turnkeep_ports::provider::{Conversation, Report};
 use turnkeep_ports::{Content, Message, ProviderError, Usage};
@@ -70,7 +72,7 @@ impl Agent {
             retries += 1;
             let notice = format!("retry {retries} of {RETRIES} in {:.1} s", wait.as_secs_f64());
             self.reporter.send(Report::Notice(notice, Some(error))).await;
-            tokio::time::sleep(wait).await;
+            sleep(wait).await;
         }
     }
 
@@ -81,7 +83,8 @@ impl Agent {
     ) -> Result<(), ModelError> {
         let (output, reader) = Output::channel();
         let generate = AssertUnwindSafe(async move { self.model.generate(request, &output).await });
-        let (result, usage) = tokio::join!(generate.catch_unwind(), self.pass_on(reader, sink));
+        let (result, usage) =
+            tokio::join!(biased; generate.catch_unwind(), self.pass_on(reader, sink));
         if let Some(usage) = usage {
             self.reporter.send(Report::Used(usage)).await;
         }
@@ -91,12 +94,20 @@ impl Agent {
     async fn pass_on(&self, mut reader: OutputReader, sink: &mut impl Sink) -> Option<Usage> {
         let mut usage = None;
         let mut silence = Duration::ZERO;
+        // Putting one timer off costs far less than setting a new one for each event.
+        let mut timer = pin!(sleep(SILENCE));
         loop {
-            let Ok(event) = tokio::time::timeout(SILENCE, reader.next()).await else {
-                silence += SILENCE;
-                let notice = format!("waiting for the model, silent for {} s", silence.as_secs());
-                self.reporter.send(Report::Notice(notice, None)).await;
-                continue;
+            timer.as_mut().reset(Instant::now() + SILENCE);
+            let event = tokio::select! {
+                biased;
+                event = reader.next() => event,
+                () = &mut timer => {
+                    silence += SILENCE;
+                    let seconds = silence.as_secs();
+                    let notice = format!("waiting for the model, silent for {seconds} s");
+                    self.reporter.send(Report::Notice(notice, None)).await;
+                    continue;
+                }
             };
             silence = Duration::ZERO;
             match event {

@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use futures_util::stream::FuturesUnordered;
+use futures_util::stream::{FuturesUnordered, select_all};
 use futures_util::{FutureExt, Stream, StreamExt};
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -80,7 +80,9 @@ impl Connection {
         input: impl Stream<Item = Result<impl AsRef<[u8]>, Fault>>,
         shutdown: impl Future<Output = ()>,
     ) -> Ending {
-        let (mut input, mut shutdown) = (pin!(input), pin!(shutdown));
+        let (input, mut shutdown) = (pin!(input), pin!(shutdown));
+        // A set polls only a member that was woken, so that an event costs no attempt to read.
+        let mut input = select_all([input]);
         loop {
             self.gather();
             if let Some(ending) = self.ending.filter(|ending| self.has_settled(*ending)) {

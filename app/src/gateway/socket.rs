@@ -1,6 +1,7 @@
 //! The WebSocket, and the routes that lead to it.
 
 use std::future::ready;
+use std::pin::pin;
 use std::time::Duration;
 
 use axum::Router;
@@ -14,7 +15,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures_util::stream::{self, SplitSink};
 use futures_util::{FutureExt, SinkExt, StreamExt};
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_tungstenite::tungstenite;
 
 use super::Gateway;
@@ -103,7 +104,8 @@ async fn serve(gateway: Gateway, socket: WebSocket) {
     let connection = Connection::new(gateway, outbox, OnLag::Close);
     let served =
         connection.serve(messages, is_closing.wait_for(|is_closing| *is_closing).map(drop));
-    let (code, reason) = match tokio::try_join!(served.map(Ok), write(&mut sink, batches)) {
+    let ended = tokio::try_join!(biased; served.map(Ok), write(&mut sink, batches));
+    let (code, reason) = match ended {
         Ok((Ending::InputEnded, ())) => broken.unwrap_or((close_code::NORMAL, "")),
         Ok((Ending::Lagged, ())) | Err(Gone) => (close_code::AGAIN, "lagged"),
         Ok((Ending::Shutdown, ())) => (close_code::AWAY, "shutdown"),
@@ -118,14 +120,18 @@ async fn serve(gateway: Gateway, socket: WebSocket) {
 }
 
 async fn write(sink: &mut SplitSink<WebSocket, Message>, mut batches: Batches) -> Result<(), Gone> {
+    // Putting one timer off costs far less than setting a new one for each write.
+    let mut silence = pin!(sleep(PING_AFTER));
     loop {
-        let (frames, bytes) = match timeout(PING_AFTER, batches.recv()).await {
-            Ok(None) => return Ok(()),
-            Ok(Some(batch)) => {
+        silence.as_mut().reset(Instant::now() + PING_AFTER);
+        let (frames, bytes) = tokio::select! {
+            biased;
+            batch = batches.recv() => {
+                let Some(batch) = batch else { return Ok(()) };
                 let bytes = batch.iter().map(String::len).sum();
                 (batch.into_iter().map(Message::text).collect(), bytes)
             }
-            Err(_) => (vec![Message::Ping(Bytes::new())], 0),
+            () = &mut silence => (vec![Message::Ping(Bytes::new())], 0),
         };
         let patience = STALL + Duration::from_secs((bytes / SLOWEST_BYTES) as u64);
         match timeout(patience, sink.send_all(&mut stream::iter(frames).map(Ok))).await {

@@ -1,17 +1,17 @@
 //! An owned session's way into its journal.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
-use tokio::time::Instant;
+use tokio::time::{Sleep, sleep};
 use turnkeep_domain::journal::Entry;
 use turnkeep_domain::machine::Effect;
 use turnkeep_domain::state::SessionState;
 use turnkeep_ports::journal::{Batch, Durability, JournalStore, StoreError, Summary};
 
 use super::archive::{encode, refusal, summary_of};
-use super::clock::sleep_until;
 use crate::{Error, Fence, SessionId};
 
 /// How much streamed text a power cut can take.
@@ -23,7 +23,8 @@ pub(super) struct Writer {
     fence: Fence,
     /// False at first, since the last owner may have died with records unsynced.
     is_synced: bool,
-    sync_due: Option<Instant>,
+    /// Kept as a timer, or each delta would set one and cancel it.
+    sync_due: Option<Pin<Box<Sleep>>>,
     background_sync: JoinSet<Result<(), StoreError>>,
     summary: Option<Summary>,
 }
@@ -67,7 +68,7 @@ impl Writer {
         self.is_synced = needs_sync;
         self.sync_due = match needs_sync {
             true => None,
-            false => self.sync_due.or_else(|| Some(Instant::now() + SYNC_INTERVAL)),
+            false => self.sync_due.take().or_else(|| Some(Box::pin(sleep(SYNC_INTERVAL)))),
         };
         Ok(())
     }
@@ -81,7 +82,10 @@ impl Writer {
                     return refusal(&self.session, error);
                 }
             }
-            sleep_until(self.sync_due).await;
+            match &mut self.sync_due {
+                Some(due) => due.await,
+                None => std::future::pending().await,
+            }
             self.sync_due = None;
             let (store, session, fence) =
                 (Arc::clone(&self.store), self.session.clone(), self.fence);

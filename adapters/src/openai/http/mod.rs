@@ -4,14 +4,14 @@ mod client;
 mod network;
 
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::Poll;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Client, Method};
 use tokio::sync::OnceCell;
-use tokio::time::timeout;
+use tokio::time::{Instant, Sleep, sleep, timeout};
 use turnkeep_ports::model::ModelError;
 use turnkeep_ports::{FailureReason, ProviderError};
 
@@ -27,6 +27,9 @@ const ERROR_BODY_WAIT: Duration = Duration::from_secs(10);
 /// A read stops gathering at this size, so that a fast stream is still shown as it comes.
 const GATHER_LIMIT: usize = 64 << 10;
 
+/// A chunk that was this long in coming is not part of a burst, so no more are looked for.
+const PAUSE: Duration = Duration::from_millis(5);
+
 pub(super) struct Transport {
     pub(super) endpoint: Endpoint,
     /// Built at the first request, which many commands never make.
@@ -37,6 +40,8 @@ pub(super) struct Transport {
 pub(super) struct Response {
     inner: reqwest::Response,
     idle_timeout: Duration,
+    /// Putting one timer off costs far less than setting a new one for each read.
+    idle_timer: Pin<Box<Sleep>>,
     /// How the body ended, kept until the bytes before that have been handed over.
     end: Option<Result<(), ModelError>>,
 }
@@ -101,7 +106,8 @@ impl Transport {
         let status = inner.status();
         tracing::debug!(status = status.as_u16(), request_bytes, "the model server answered");
 
-        let response = Response { inner, idle_timeout, end: None };
+        let idle_timer = Box::pin(sleep(idle_timeout));
+        let response = Response { inner, idle_timeout, idle_timer, end: None };
         if status.is_success() {
             Ok(response)
         } else if status.is_redirection() {
@@ -128,14 +134,21 @@ impl Response {
     /// The client hands over one HTTP chunk at a time, and servers put each delta in its own.
     /// Gathering them lets a burst go through the host as one event.
     pub(super) async fn read(&mut self) -> Result<Option<Vec<u8>>, ModelError> {
-        let mut gathered = Vec::new();
+        let (mut gathered, start) = (Vec::new(), Instant::now());
+        // A timeout too long to add leaves the timer where `sleep` put it, decades ahead.
+        if let Some(deadline) = start.checked_add(self.idle_timeout) {
+            self.idle_timer.as_mut().reset(deadline);
+        }
+        let mut is_burst = true;
         while self.end.is_none() && gathered.len() < GATHER_LIMIT {
             let chunk = if gathered.is_empty() {
-                let chunk = timeout(self.idle_timeout, self.inner.chunk()).await;
-                chunk.map_err(|_| silence(self.idle_timeout))?
-            } else {
-                let Some(chunk) = if_at_hand(self.inner.chunk()).await else { break };
+                let chunk = before(self.idle_timer.as_mut(), self.inner.chunk()).await;
+                is_burst = start.elapsed() < PAUSE;
+                chunk.ok_or_else(|| silence(self.idle_timeout))?
+            } else if is_burst && let Some(chunk) = if_at_hand(self.inner.chunk()).await {
                 chunk
+            } else {
+                break;
             };
             match chunk {
                 Ok(Some(bytes)) => gathered.extend_from_slice(&bytes),
@@ -175,6 +188,16 @@ impl Response {
             target.unwrap_or_default(),
         ))
     }
+}
+
+/// The result of `read`, unless `timer` runs out first.
+async fn before<T>(mut timer: Pin<&mut Sleep>, read: impl Future<Output = T>) -> Option<T> {
+    let mut read = pin!(read);
+    poll_fn(|context| match read.as_mut().poll(context) {
+        Poll::Ready(result) => Poll::Ready(Some(result)),
+        Poll::Pending => timer.as_mut().poll(context).map(|()| None),
+    })
+    .await
 }
 
 /// The result of `read` if the connection's task can supply it in one turn, without waiting.
