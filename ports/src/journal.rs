@@ -49,6 +49,15 @@ pub trait JournalStore: Send + Sync {
         Ok(())
     }
 
+    /// Ends the lease of `fence`. A host calls it just before it drops the [`Lease`].
+    ///
+    /// After this and the drop, the session is free at once. After a bare drop it is free
+    /// eventually. It leaves another fence's lease alone, and succeeds if the lease has ended
+    /// already. The default suits a store that frees the session in the drop.
+    async fn release(&self, _session: &SessionId, _fence: Fence) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     /// Reads all records. It needs no lease, writes nothing, and never makes an owner fail.
     async fn read(&self, session: &SessionId) -> Result<Journal, StoreError>;
 
@@ -65,7 +74,7 @@ pub trait JournalStore: Send + Sync {
     }
 }
 
-/// Ownership of one session. Dropping it unlocks the session.
+/// Ownership of one session. Dropping it unlocks the session: see [`JournalStore::release`].
 pub struct Lease {
     fence: Fence,
     _guard: Box<dyn Any + Send + Sync>,
