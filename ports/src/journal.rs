@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::pin::Pin;
 
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
@@ -26,7 +27,8 @@ pub trait JournalStore: Send + Sync {
         summary: &Summary,
     ) -> Result<bool, StoreError>;
 
-    /// Makes `host` the only writer until the lease is dropped or its process dies.
+    /// Makes `host` the only writer until the lease is dropped or [lost](Lease::lost), or its
+    /// process dies.
     ///
     /// The fence stays the same if `host` was the last owner, and rises otherwise. While another
     /// lease lives, this fails at once with [`StoreError::Locked`].
@@ -36,6 +38,7 @@ pub trait JournalStore: Send + Sync {
     ///
     /// Fails with [`StoreError::Fenced`] unless `fence` belongs to the live lease. After any other
     /// failure, or a crash, some leading part of the batch may be stored, but never half a record.
+    /// Nothing is stored twice, and nothing once the session has been acquired again.
     async fn append(
         &self,
         session: &SessionId,
@@ -78,12 +81,30 @@ pub trait JournalStore: Send + Sync {
 pub struct Lease {
     fence: Fence,
     _guard: Box<dyn Any + Send + Sync>,
+    loss: Box<dyn Fn() -> Loss + Send + Sync>,
 }
+
+type Loss = Pin<Box<dyn Future<Output = StoreError> + Send>>;
 
 impl Lease {
     /// A lease that drops `guard` when it ends.
     pub fn new(fence: Fence, guard: impl Any + Send + Sync) -> Self {
-        Self { fence, _guard: Box::new(guard) }
+        Self { fence, _guard: Box::new(guard), loss: Box::new(|| Box::pin(std::future::pending())) }
+    }
+
+    /// Makes it a lease that can end by itself. Each future of `loss` ends then, with the reason.
+    #[must_use]
+    pub fn lost_when<F>(self, loss: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = StoreError> + Send + 'static,
+    {
+        Self { loss: Box::new(move || Box::pin(loss())), ..self }
+    }
+
+    /// Ends if the lease is lost while it is held, as when it could not be renewed in time. Its
+    /// holder must then stop all work on the session. The future does not keep the lease alive.
+    pub fn lost(&self) -> impl Future<Output = StoreError> + Send + Unpin + use<> {
+        (self.loss)()
     }
 
     /// The fence to append under.

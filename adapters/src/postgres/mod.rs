@@ -1,1 +1,78 @@
-//! Journal and history stores in PostgreSQL.
+//! Sessions and execution history in a PostgreSQL database, which several hosts can share.
+//!
+//! Every change is one statement, so a process that is paused holds no lock.
+
+mod database;
+mod history;
+mod journal;
+mod leases;
+mod schema;
+mod settings;
+mod tls;
+
+use std::fmt;
+use std::sync::Arc;
+
+use self::database::Database;
+pub use self::history::PostgresHistory;
+pub use self::journal::PostgresJournal;
+use self::leases::Leases;
+use self::settings::Settings;
+pub use self::settings::UrlError;
+
+/// The most connections for calls. One more renews the leases, so that load cannot hold that up.
+const CONNECTIONS: usize = 16;
+
+/// A database. Its clones and its stores share their connections and their leases.
+///
+/// The first call of a store connects, and creates or migrates the tables.
+#[derive(Clone)]
+pub struct Postgres {
+    settings: Arc<Settings>,
+    database: Arc<Database>,
+    leases: Arc<Leases>,
+}
+
+impl Postgres {
+    /// The database at `postgres://user:password@host:port/database?option=value`.
+    /// This does no I/O, and needs no runtime.
+    pub fn new(url: &str) -> Result<Self, UrlError> {
+        let settings = Arc::new(Settings::parse(url)?);
+        let database = Arc::new(Database::new(Arc::clone(&settings), CONNECTIONS));
+        let renewals = Database::new(Arc::clone(&settings), 1);
+        let leases = Arc::new(Leases::new(Arc::clone(&database), renewals));
+        Ok(Self { settings, database, leases })
+    }
+
+    /// The URL's password, decoded, to give to a redactor.
+    pub fn password(&self) -> Option<&str> {
+        self.settings.password.as_deref()
+    }
+
+    /// Where the database is, as `host:port/database`.
+    pub fn location(&self) -> String {
+        self.settings.location.clone()
+    }
+
+    /// Sets what others are told of this owner, for the sessions that it takes from now on.
+    /// The default is the machine's name and the process id.
+    pub fn advertise(&self, address: &str) {
+        self.leases.advertise(address);
+    }
+
+    /// The store of sessions.
+    pub fn journal(&self) -> PostgresJournal {
+        PostgresJournal::new(Arc::clone(&self.database), Arc::clone(&self.leases))
+    }
+
+    /// The store of execution history.
+    pub fn history(&self) -> PostgresHistory {
+        PostgresHistory::new(Arc::clone(&self.database))
+    }
+}
+
+impl fmt::Debug for Postgres {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Postgres").field(&self.settings.location).finish()
+    }
+}

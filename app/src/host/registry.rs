@@ -1,8 +1,10 @@
 //! The sessions that a host has a task for.
 
 use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 use turnkeep_ports::journal::Lease;
@@ -49,6 +51,19 @@ pub(super) fn send(shared: &Arc<Shared>, id: &SessionId, request: Request) -> Re
         Slot { requests, task: task.abort_handle(), lease: None, awaiting_end: Vec::new() }
     });
     slot.requests.send(request).map_err(|_| closed())
+}
+
+/// Gives up the session's lease, if it has one.
+pub(super) async fn release(shared: &Shared, id: &SessionId) {
+    let fence =
+        shared.registry.lock().slots.get(id).and_then(|it| Some(it.lease.as_ref()?.fence()));
+    let Some(fence) = fence else { return };
+    // Whatever goes wrong here, the drop frees the session in the end.
+    let released = AssertUnwindSafe(async { shared.archive.store.release(id, fence).await });
+    if let Ok(Err(error)) = released.catch_unwind().await {
+        tracing::warn!(session_id = %id, %error, "the session stays locked for a while");
+    }
+    shared.registry.set_lease(id, None);
 }
 
 impl Registry {

@@ -34,7 +34,8 @@ pub enum SubscriptionEnd {
     /// The host ended, or the session was deleted.
     #[error("the session was closed")]
     Closed,
-    /// The session could not be stored, and its turn was stopped. Resume once storage is back.
+    /// The session could not be stored or its lease was lost, and its turn was stopped. Resume
+    /// once storage is back, or at its new owner.
     #[error(transparent)]
     Failed(Error),
 }

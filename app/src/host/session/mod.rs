@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 
 use self::owned::Owned;
 pub(super) use self::request::{Reply, Request};
-use super::Shared;
+use super::{Shared, registry};
 use crate::{ErrorKind, SessionId, StopOutcome};
 
 pub(super) struct Mailbox {
@@ -26,7 +26,7 @@ pub(super) async fn run(shared: Arc<Shared>, id: SessionId, mut mailbox: Mailbox
         if served.await.is_err() {
             tracing::error!(session_id = %id, "a panic ended the session's ownership");
         }
-        shared.registry.set_lease(&id, None);
+        registry::release(&shared, &id).await;
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use turnkeep_domain::machine::{Effect, Order};
 use turnkeep_ports::{FailureReason, ProviderError};
 
-use super::Owned;
+use super::{Owned, is_lost};
 use crate::host::link::Manner;
 use crate::host::session::request::answer;
 use crate::host::turn_log::{self, Retained};
@@ -56,6 +56,9 @@ impl Owned {
             self.shared
                 .registry
                 .note_outage(&self.id, |outage| outage.logged_turns.push(log.turn_id));
+        }
+        if is_lost(error) {
+            self.stoppers.drain(..).for_each(|reply| answer(reply, Err(error.clone())));
         }
         self.answer_stoppers(if is_gone {
             StopOutcome::Killed

@@ -7,6 +7,7 @@ mod setup;
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use tokio::sync::mpsc::WeakUnboundedSender;
 use turnkeep_domain::machine::{Effect, Machine, TurnLog};
 use turnkeep_domain::state::SessionState;
@@ -15,7 +16,6 @@ use turnkeep_ports::journal::StoreError;
 use self::links::Links;
 use super::Mailbox;
 use super::request::{Reply, Request, answer};
-use crate::host::Shared;
 use crate::host::archive::refusal;
 use crate::host::clock::{Clock, sleep_until};
 use crate::host::executions::{Executions, Progress};
@@ -23,6 +23,7 @@ use crate::host::link::LinkEvent;
 use crate::host::restart::check_bounds;
 use crate::host::subscription::Subscribers;
 use crate::host::writer::Writer;
+use crate::host::{Shared, registry};
 use crate::{Error, ErrorKind, Event, EventKind, SessionId, StopOutcome, TaskId};
 
 pub(super) struct Owned {
@@ -32,6 +33,7 @@ pub(super) struct Owned {
     clock: Clock,
     machine: Machine,
     writer: Writer,
+    lease_lost: BoxFuture<'static, StoreError>,
     links: Links,
     executions: Executions,
     subscribers: Subscribers,
@@ -50,7 +52,7 @@ impl Owned {
     ) -> Result<Self, Error> {
         let store = Arc::clone(&shared.archive.store);
         let lease = store.acquire(id, &shared.id).await.map_err(|error| refusal(id, error))?;
-        let fence = lease.fence();
+        let (fence, lease_lost) = (lease.fence(), Box::pin(lease.lost()));
         shared.registry.set_lease(id, Some(lease));
         let stored = shared.archive.read(id).await?;
         if let Some(damage) = stored.damage.into_iter().next() {
@@ -68,6 +70,7 @@ impl Owned {
         let mut owned = Self {
             machine: Machine::open(state, route, rules, fence, clock.now()),
             writer: Writer::new(store, id.clone(), fence),
+            lease_lost,
             shared,
             id: id.clone(),
             address,
@@ -84,13 +87,13 @@ impl Owned {
         Ok(owned)
     }
 
-    /// Serves `first` and all that follows, until the session is at rest or cannot be stored.
+    /// Serves `first` and all that follows, until the session is at rest, lost or unstorable.
     pub async fn serve(mut self, first: Request, mailbox: &mut Mailbox) {
         let served = self.serve_until_rest(first, mailbox).await;
         if let Err(error) = &served {
             self.abandon(error).await;
         }
-        self.shared.registry.set_lease(&self.id, None);
+        registry::release(&self.shared, &self.id).await;
         tracing::debug!(session_id = %self.id, "session released");
         if let Some(reply) = self.deleter.take() {
             let deleted = self.shared.archive.delete(&self.id).await;
@@ -134,6 +137,7 @@ impl Owned {
                 progress = self.executions.next() => self.note(progress),
                 () = sleep_until(deadline) => self.machine.advance(self.clock.now()),
                 error = self.writer.keep_synced() => return Err(error),
+                error = &mut self.lease_lost => return Err(refusal(&self.id, error)),
             }
         }
     }
@@ -158,6 +162,11 @@ impl Owned {
             }
         }
     }
+}
+
+/// Whether another host may have the session by now, so that a Stop here has not stopped it.
+fn is_lost(error: &Error) -> bool {
+    error.kind == ErrorKind::SessionLocked
 }
 
 fn check_provider(state: &SessionState, ours: &str) -> Result<(), Error> {

@@ -3,7 +3,7 @@
 use tokio::sync::oneshot;
 use turnkeep_domain::state::Extent;
 
-use super::Owned;
+use super::{Owned, is_lost};
 use crate::host::session::request::{Reply, Request, answer};
 use crate::{Error, ErrorKind, Interrupt, StopOutcome};
 
@@ -67,13 +67,15 @@ impl Owned {
             }
             Some(outcome) => {
                 let stored = self.flush().await;
-                answer(reply, outcome);
+                let refused = stored.clone().err().filter(is_lost);
+                answer(reply, refused.map_or(outcome, Err));
                 stored
             }
         };
-        stored.inspect_err(|_| {
+        if stored.as_ref().is_err_and(|error| !is_lost(error)) {
             self.shared.registry.note_outage(&self.id, |outage| outage.was_stopped = true);
-        })
+        }
+        stored
     }
 
     fn is_busy(&self) -> bool {

@@ -1,0 +1,223 @@
+//! Sessions as rows: one for each, and one for each of its records.
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio_postgres::Row;
+use turnkeep_ports::journal::{
+    Batch, Damage, Journal, JournalStore, Lease, Listed, StoreError, Summary,
+};
+use turnkeep_ports::{Fence, HostId, SessionId};
+
+use super::database::{Database, Query, column};
+use super::leases::Leases;
+
+const CREATE: Query = Query::once(
+    "create a session",
+    "WITH created AS (
+        INSERT INTO turnkeep_sessions (id, summary, length) VALUES ($1, $2, 1)
+        ON CONFLICT DO NOTHING RETURNING id
+    )
+    INSERT INTO turnkeep_records SELECT id, 1, $3 FROM created RETURNING number",
+);
+
+/// The update checks the lease and locks the row, so a takeover comes wholly before or after.
+const APPEND: Query = Query::repeatable(
+    "write a session",
+    "WITH owned AS (
+        UPDATE turnkeep_sessions
+        SET length = length + cardinality($6::bytea[]), last_append = $5,
+            summary = coalesce($7, summary)
+        WHERE id = $1 AND holder = $2 AND lease = $3 AND fence = $4 AND last_append < $5
+            AND expires_at > clock_timestamp()
+        RETURNING length - cardinality($6) AS before
+    ), stored AS (
+        INSERT INTO turnkeep_records
+        SELECT $1, before + place, record
+        FROM owned, unnest($6) WITH ORDINALITY AS batch (record, place)
+    )
+    SELECT FROM owned",
+);
+
+const STANDING: Query = Query::repeatable(
+    "check a lease",
+    "SELECT last_append, expires_at > clock_timestamp() AS is_live FROM turnkeep_sessions
+    WHERE id = $1 AND holder = $2 AND lease = $3",
+);
+
+const READ: Query = Query::repeatable(
+    "read a session",
+    "SELECT fence, length, number, record,
+        expires_at > now() AND NOT (holder = $2 AND lease < $3) AS owned
+    FROM turnkeep_sessions LEFT JOIN turnkeep_records ON session = id
+    WHERE id = $1 ORDER BY number",
+)
+.within_seconds(30);
+
+const LIST: Query =
+    Query::repeatable("list the sessions", "SELECT id, summary FROM turnkeep_sessions");
+
+const DELETE: Query = Query::once(
+    "delete a session",
+    "DELETE FROM turnkeep_sessions
+    WHERE id = $1 AND (expires_at <= clock_timestamp() OR holder = $2 AND lease < $3) RETURNING id",
+)
+.within_seconds(30);
+
+/// Keeps sessions in PostgreSQL. Every append is durable, and a lease lasts 10 s unless renewed.
+///
+/// A task of the runtime renews the leases, so they are lost if that runtime is blocked for long.
+#[derive(Clone)]
+pub struct PostgresJournal {
+    database: Arc<Database>,
+    leases: Arc<Leases>,
+}
+
+impl PostgresJournal {
+    pub(super) fn new(database: Arc<Database>, leases: Arc<Leases>) -> Self {
+        Self { database, leases }
+    }
+
+    async fn standing(&self, session: &SessionId, lease: i64) -> Result<Row, StoreError> {
+        let (id, holder) = (session.as_str(), &self.leases.holder);
+        self.database.run(STANDING, &[&id, holder, &lease]).await?.pop().ok_or(StoreError::Fenced)
+    }
+
+    fn check_records(&self, records: &[&str]) -> Result<(), StoreError> {
+        let is_object_line = |record: &str| {
+            record.starts_with('{') && record.ends_with('}') && !record.contains(['\n', '\r'])
+        };
+        let Some(index) = records.iter().position(|it| !is_object_line(it)) else { return Ok(()) };
+        let cause = format!("record {} is not one JSON object on one line", index + 1);
+        Err(self.database.failure(APPEND, &cause))
+    }
+
+    fn encode(&self, summary: &Summary) -> Result<Vec<u8>, StoreError> {
+        serde_json::to_vec(summary)
+            .map_err(|_| self.database.failure(APPEND, "its summary cannot be encoded"))
+    }
+}
+
+impl fmt::Debug for PostgresJournal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("PostgresJournal").field(&self.database.location()).finish()
+    }
+}
+
+#[async_trait]
+impl JournalStore for PostgresJournal {
+    async fn create(
+        &self,
+        session: &SessionId,
+        first: String,
+        summary: &Summary,
+    ) -> Result<bool, StoreError> {
+        self.check_records(&[&first])?;
+        let (id, summary) = (session.as_str(), self.encode(summary)?);
+        Ok(!self.database.run(CREATE, &[&id, &summary, &first.as_bytes()]).await?.is_empty())
+    }
+
+    async fn acquire(&self, session: &SessionId, host: &HostId) -> Result<Lease, StoreError> {
+        self.leases.acquire(session, host).await
+    }
+
+    async fn append(
+        &self,
+        session: &SessionId,
+        fence: Fence,
+        batch: Batch,
+    ) -> Result<(), StoreError> {
+        let held = self.leases.held(session, fence).ok_or(StoreError::Fenced)?;
+        let records: Vec<&str> = batch.records.iter().map(String::as_str).collect();
+        self.check_records(&records)?;
+        let records: Vec<&[u8]> = records.into_iter().map(str::as_bytes).collect();
+        let summary = batch.summary.as_ref().map(|summary| self.encode(summary)).transpose()?;
+
+        let mut number = held.appends.lock().await;
+        *number += 1;
+        let (id, holder, fence) =
+            (session.as_str(), &self.leases.holder, fence.get().cast_signed());
+        let stored = self
+            .database
+            .run(APPEND, &[&id, holder, &held.number, &fence, &*number, &records, &summary])
+            .await?;
+        // A repeat changes nothing if the first try was stored, and only its answer was lost.
+        if stored.is_empty()
+            && column::<i64>(&self.standing(session, held.number).await?, "last_append")? != *number
+        {
+            return Err(StoreError::Fenced);
+        }
+        Ok(())
+    }
+
+    async fn sync(&self, session: &SessionId, fence: Fence) -> Result<(), StoreError> {
+        let held = self.leases.held(session, fence).ok_or(StoreError::Fenced)?;
+        let is_live: bool = column(&self.standing(session, held.number).await?, "is_live")?;
+        is_live.then_some(()).ok_or(StoreError::Fenced)
+    }
+
+    async fn release(&self, session: &SessionId, fence: Fence) -> Result<(), StoreError> {
+        match self.leases.held(session, fence) {
+            Some(held) => self.leases.release(&held).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn read(&self, session: &SessionId) -> Result<Journal, StoreError> {
+        let (id, stale) = (session.as_str(), self.leases.stale_below(session));
+        journal_of(&self.database.run(READ, &[&id, &self.leases.holder, &stale]).await?)
+    }
+
+    async fn list(&self) -> Result<Vec<Listed>, StoreError> {
+        let mut listed = Vec::new();
+        for row in self.database.run(LIST, &[]).await? {
+            let summary = serde_json::from_slice(column(&row, "summary")?).ok();
+            listed.extend(column::<&str>(&row, "id")?.parse().map(|id| Listed::new(id, summary)));
+        }
+        Ok(listed)
+    }
+
+    async fn delete(&self, session: &SessionId) -> Result<(), StoreError> {
+        let (id, stale) = (session.as_str(), self.leases.stale_below(session));
+        if self.database.run(DELETE, &[&id, &self.leases.holder, &stale]).await?.is_empty() {
+            return Err(self.leases.refusal(session).await);
+        }
+        Ok(())
+    }
+
+    async fn repair(&self, session: &SessionId) -> Result<Option<String>, StoreError> {
+        let journal = self.read(session).await?;
+        if journal.owned {
+            return Err(self.leases.refusal(session).await);
+        }
+        let Some(damage) = journal.damage.first() else { return Ok(None) };
+        Err(StoreError::Unavailable(format!(
+            "session {session} was changed inside PostgreSQL ({damage}); \
+             restore it from a backup, or delete it"
+        )))
+    }
+}
+
+fn journal_of(rows: &[Row]) -> Result<Journal, StoreError> {
+    let head = rows.first().ok_or(StoreError::NotFound)?;
+    let fence = Fence::new(column::<i64>(head, "fence")?.cast_unsigned());
+    let mut journal = Journal::new(Vec::with_capacity(rows.len()), fence, column(head, "owned")?);
+    let damage = |number: i64, problem: &str| Damage::new(format!("record {number}"), problem);
+    let mut next = 1;
+    for row in rows {
+        let Some(number) = column::<Option<i64>>(row, "number")? else { break };
+        if number != next {
+            journal.damage.push(damage(next, "its row is missing"));
+        }
+        match String::from_utf8(column(row, "record")?) {
+            Ok(record) => journal.records.push(record),
+            Err(_) => journal.damage.push(damage(number, "it is not UTF-8")),
+        }
+        next = number.saturating_add(1);
+    }
+    if next <= column(head, "length")? {
+        journal.damage.push(damage(next, "its row is missing"));
+    }
+    Ok(journal)
+}

@@ -1,0 +1,196 @@
+//! The leases that one store holds.
+//!
+//! The fence stays the same when a host returns, so it cannot tell that host's leases apart. The
+//! database therefore knows a lease by its holder, which is this store, and a rising number. A
+//! lease of this holder that is not held here is stale, and is not waited for.
+
+mod renewal;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
+use turnkeep_ports::journal::{Lease, StoreError};
+use turnkeep_ports::{Fence, HostId, SessionId};
+use uuid::Uuid;
+
+use self::renewal::{TERM, Term};
+use super::database::{Database, Query, column};
+
+const ACQUIRE: Query = Query::repeatable(
+    "take a session",
+    "WITH taken AS (
+        UPDATE turnkeep_sessions
+        SET fence = fence + (host IS DISTINCT FROM $4)::int, host = $4, address = $5,
+            holder = $2, lease = $3, last_append = 0,
+            expires_at = clock_timestamp() + make_interval(secs => $6)
+        WHERE id = $1
+            AND CASE WHEN holder = $2 THEN lease <= $3 ELSE expires_at <= clock_timestamp() END
+        RETURNING fence
+    )
+    SELECT fence FROM taken",
+);
+
+const OWNER: Query = Query::repeatable(
+    "find a session's owner",
+    "SELECT coalesce(address, '') AS address FROM turnkeep_sessions WHERE id = $1",
+);
+
+const RELEASE: Query = Query::repeatable(
+    "release a session",
+    "UPDATE turnkeep_sessions SET expires_at = '-infinity'
+    WHERE id = $1 AND holder = $2 AND lease = $3",
+)
+.within_seconds(3);
+
+pub(super) struct Leases {
+    pub holder: Vec<u8>,
+    database: Arc<Database>,
+    renewals: Database,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    address: Option<String>,
+    last_number: i64,
+    held: HashMap<SessionId, Arc<Held>>,
+    renewer: Option<JoinHandle<()>>,
+}
+
+/// One lease, from just before it is asked for.
+pub(super) struct Held {
+    pub session: SessionId,
+    pub number: i64,
+    /// The number of its latest append, locked while one runs.
+    pub appends: tokio::sync::Mutex<i64>,
+    /// Set once the lease is granted.
+    fence: OnceLock<Fence>,
+    term: watch::Sender<Term>,
+    needs_release: AtomicBool,
+}
+
+impl Leases {
+    pub fn new(database: Arc<Database>, renewals: Database) -> Self {
+        let holder = Uuid::new_v4().as_bytes().to_vec();
+        Self { holder, database, renewals, state: Mutex::default() }
+    }
+
+    pub fn advertise(&self, address: &str) {
+        self.state().address = Some(address.to_owned());
+    }
+
+    pub async fn acquire(
+        self: &Arc<Self>,
+        session: &SessionId,
+        host: &HostId,
+    ) -> Result<Lease, StoreError> {
+        let (held, address) = self.reserve(session)?;
+        let guard = Guard { leases: Arc::clone(self), held: Arc::clone(&held) };
+        let (id, host, address) = (session.as_str(), host.as_str(), address.as_bytes());
+        let seconds = TERM.as_secs_f64();
+        let taken = self
+            .database
+            .run(ACQUIRE, &[&id, &self.holder, &held.number, &host, &address, &seconds])
+            .await?;
+        let Some(row) = taken.first() else {
+            held.needs_release.store(false, Ordering::Relaxed);
+            drop(guard);
+            return Err(self.refusal(session).await);
+        };
+        let fence = Fence::new(column::<i64>(row, "fence")?.cast_unsigned());
+        held.fence.get_or_init(|| fence);
+        self.keep_renewing();
+        Ok(Lease::new(fence, guard).lost_when(move || renewal::end_of(held.term.subscribe())))
+    }
+
+    /// The lease of `fence`, unless it is known to have ended.
+    pub fn held(&self, session: &SessionId, fence: Fence) -> Option<Arc<Held>> {
+        self.state().held.get(session).filter(|held| held.fence.get() == Some(&fence)).cloned()
+    }
+
+    /// The number below which this holder's leases of `session` are stale.
+    pub fn stale_below(&self, session: &SessionId) -> i64 {
+        let state = self.state();
+        state.held.get(session).map_or(state.last_number + 1, |held| held.number)
+    }
+
+    pub async fn release(&self, held: &Held) -> Result<(), StoreError> {
+        self.forget(held);
+        self.database.run(RELEASE, &[&held.session.as_str(), &self.holder, &held.number]).await?;
+        held.needs_release.store(false, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Why a statement that needs a free session changed nothing.
+    pub async fn refusal(&self, session: &SessionId) -> StoreError {
+        let locked = async {
+            let rows = self.database.run(OWNER, &[&session.as_str()]).await?;
+            let address = column(rows.first().ok_or(StoreError::NotFound)?, "address")?;
+            let owner = String::from_utf8_lossy(address).replace(char::is_control, "\u{fffd}");
+            Ok(StoreError::Locked { owner })
+        };
+        locked.await.unwrap_or_else(|error| error)
+    }
+
+    fn reserve(&self, session: &SessionId) -> Result<(Arc<Held>, String), StoreError> {
+        let mut state = self.state();
+        let address = state.address.get_or_insert_with(default_address).clone();
+        if state.held.contains_key(session) {
+            return Err(StoreError::Locked { owner: address });
+        }
+        state.last_number += 1;
+        let held = Arc::new(Held {
+            session: session.clone(),
+            number: state.last_number,
+            appends: tokio::sync::Mutex::new(0),
+            fence: OnceLock::new(),
+            term: watch::Sender::new(Term::starting(Instant::now())),
+            needs_release: AtomicBool::new(true),
+        });
+        state.held.insert(session.clone(), Arc::clone(&held));
+        Ok((held, address))
+    }
+
+    fn forget(&self, held: &Held) {
+        let mut state = self.state();
+        if state.held.get(&held.session).is_some_and(|it| it.number == held.number) {
+            state.held.remove(&held.session);
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Guard {
+    leases: Arc<Leases>,
+    held: Arc<Held>,
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        let (leases, held) = (Arc::clone(&self.leases), Arc::clone(&self.held));
+        leases.forget(&held);
+        // Without a runtime, or if this fails, the lease runs out instead.
+        if held.needs_release.load(Ordering::Relaxed)
+            && let Ok(runtime) = Handle::try_current()
+        {
+            runtime.spawn(async move { leases.release(&held).await });
+        }
+    }
+}
+
+fn default_address() -> String {
+    let machine = std::fs::read_to_string("/proc/sys/kernel/hostname").ok().or_else(|| {
+        let named = std::process::Command::new("/usr/bin/uname").arg("-n").output().ok()?;
+        String::from_utf8(named.stdout).ok()
+    });
+    let machine = machine.as_deref().map_or("an unnamed machine", str::trim);
+    format!("process {} on {machine}", std::process::id())
+}

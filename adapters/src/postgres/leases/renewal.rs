@@ -1,0 +1,111 @@
+//! Keeps all of a store's leases alive with one statement, and tells when one is lost.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, sleep_until};
+use turnkeep_ports::journal::StoreError;
+
+use super::{Held, Leases};
+use crate::postgres::database::{Query, column};
+
+pub(super) const TERM: Duration = Duration::from_secs(10);
+const INTERVAL: Duration = Duration::from_secs(2);
+const INTERVAL_AFTER_FAILURE: Duration = Duration::from_millis(250);
+
+/// It answers with the lost leases, since a long answer to a paused process would keep rows locked.
+const RENEW: Query = Query::repeatable(
+    "renew the leases",
+    "WITH renewed AS (
+        UPDATE turnkeep_sessions SET expires_at = clock_timestamp() + make_interval(secs => $4)
+        FROM unnest($2::text[], $3::bigint[]) AS held (session, number)
+        WHERE id = session AND holder = $1 AND lease = number AND expires_at > clock_timestamp()
+        RETURNING lease
+    )
+    SELECT unnest($3) AS lease EXCEPT SELECT lease FROM renewed",
+)
+.within_seconds(4);
+
+/// How long a lease is sure to last. Counted from before the request, it ends before the database's.
+pub(super) struct Term {
+    ends: Instant,
+    /// What to say if it ends.
+    reason: StoreError,
+}
+
+impl Term {
+    pub fn starting(asked: Instant) -> Self {
+        Self { ends: asked + TERM, reason: StoreError::Fenced }
+    }
+}
+
+pub(super) async fn end_of(mut term: watch::Receiver<Term>) -> StoreError {
+    loop {
+        let ends = term.borrow_and_update().ends;
+        tokio::select! {
+            biased;
+            Ok(()) = term.changed() => {}
+            () = sleep_until(ends) => return term.borrow().reason.clone(),
+        }
+    }
+}
+
+impl Leases {
+    pub(super) fn keep_renewing(self: &Arc<Self>) {
+        let mut state = self.state();
+        // A task also finishes when its runtime does.
+        if state.renewer.as_ref().is_none_or(|task| task.is_finished()) {
+            state.renewer = Some(tokio::spawn(Arc::clone(self).renew_while_any()));
+        }
+    }
+
+    async fn renew_while_any(self: Arc<Self>) {
+        sleep(INTERVAL).await;
+        let mut is_failing = false;
+        while let Some(leases) = self.granted_or_retire() {
+            let renewed = self.renew(&leases).await;
+            if let Err(error) = &renewed {
+                if !is_failing {
+                    tracing::warn!(%error, "the leases were not renewed");
+                }
+                for held in &leases {
+                    held.term.send_modify(|term| term.reason = error.clone());
+                }
+            }
+            is_failing = renewed.is_err();
+            sleep(if is_failing { INTERVAL_AFTER_FAILURE } else { INTERVAL }).await;
+        }
+    }
+
+    /// With no lease the task is given up, in one step that no new lease can split.
+    fn granted_or_retire(&self) -> Option<Vec<Arc<Held>>> {
+        let mut state = self.state();
+        let granted: Vec<_> =
+            state.held.values().filter(|held| held.fence.get().is_some()).cloned().collect();
+        if granted.is_empty() {
+            state.renewer = None;
+            return None;
+        }
+        Some(granted)
+    }
+
+    async fn renew(&self, leases: &[Arc<Held>]) -> Result<(), StoreError> {
+        let (sessions, numbers): (Vec<&str>, Vec<i64>) =
+            leases.iter().map(|held| (held.session.as_str(), held.number)).unzip();
+        let (asked, seconds) = (Instant::now(), TERM.as_secs_f64());
+        let rows = self.renewals.run(RENEW, &[&self.holder, &sessions, &numbers, &seconds]).await?;
+        let lost: HashSet<i64> =
+            rows.iter().map(|row| column(row, "lease")).collect::<Result<_, _>>()?;
+        for held in leases {
+            if lost.contains(&held.number) {
+                self.forget(held);
+                held.term.send_replace(Term { ends: asked, reason: StoreError::Fenced });
+            } else {
+                held.term.send_replace(Term::starting(asked));
+            }
+        }
+        Ok(())
+    }
+}
