@@ -59,6 +59,13 @@ pub struct Outgoing {
     pub model: Option<String>,
 }
 
+impl Outgoing {
+    /// A message that names no model, for driving a provider directly.
+    pub fn new(input_id: InputId, content: impl Into<Content>) -> Self {
+        Self { input_id, content: content.into(), model: None }
+    }
+}
+
 /// The context for a stateless provider: accepted messages, replies, and what is being sent now.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -1,6 +1,7 @@
-//! Fakes and scripted servers for testing against turnkeep.
+//! Contract suites, fakes and scripted servers for testing against turnkeep.
 #![warn(missing_docs)]
 
 pub mod codex;
+pub mod contract;
 pub mod openai;
 pub mod provider;

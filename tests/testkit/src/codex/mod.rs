@@ -121,6 +121,11 @@ impl FakeCodex {
         Request::new(self.clone(), call)
     }
 
+    /// Waits for the next request that is left to the test, whatever its method.
+    pub async fn next_request(&self) -> Request {
+        Request::new(self.clone(), self.wait("a request", |world| world.unread.pop_front()).await)
+    }
+
     /// Waits until none of its processes is running.
     pub async fn gone(&self) {
         self.wait("the end of every process", |world| (world.running() == 0).then_some(())).await;

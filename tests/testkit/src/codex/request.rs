@@ -23,6 +23,11 @@ impl Request {
         Self { codex, call }
     }
 
+    /// Its method.
+    pub fn method(&self) -> &str {
+        &self.call.method
+    }
+
     /// Its params.
     pub fn params(&self) -> &Value {
         &self.call.params

@@ -1,1 +1,6 @@
-//! The contract suites, on every built-in adapter and fake.
+//! Every built-in adapter and fake runs the public contract suites.
+
+mod codex;
+mod local;
+mod models;
+mod scripted;

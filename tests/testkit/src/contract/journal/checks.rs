@@ -1,0 +1,2 @@
+pub use super::ownership::*;
+pub use super::records::*;

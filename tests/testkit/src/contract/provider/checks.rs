@@ -1,0 +1,2 @@
+pub use super::optional::*;
+pub use super::turns::*;
