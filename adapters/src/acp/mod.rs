@@ -1,1 +1,89 @@
-//! Any agent that speaks the Agent Client Protocol.
+//! Any agent that speaks version 1 of the Agent Client Protocol over its standard input and output.
+
+mod asks;
+mod call;
+mod connection;
+mod content;
+mod ending;
+mod errors;
+mod items;
+mod models;
+mod session;
+mod setup;
+mod tool;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use turnkeep_ports::process::Launcher;
+use turnkeep_ports::provider::{Capabilities, Connected, Provider, Reporter, Setup};
+use turnkeep_ports::{FailureReason, ProviderError};
+
+use self::setup::Handshake;
+pub use crate::program::Program;
+use crate::rpc::{LONGEST_PATIENCE, Relay};
+
+/// Runs one agent process for each session that has work.
+///
+/// The protocol has no steering and no echo. A message counts as delivered at the agent's first
+/// output for it, or when its turn ends well.
+#[must_use]
+pub struct AcpProvider {
+    launcher: Arc<dyn Launcher>,
+    request_timeout: Duration,
+}
+
+impl AcpProvider {
+    /// Runs `program`, whose arguments must make it speak the protocol.
+    pub fn new(program: Program) -> Self {
+        Self::with_launcher(program)
+    }
+
+    /// Speaks to whatever `launcher` starts, such as a fake.
+    pub fn with_launcher(launcher: impl Launcher + 'static) -> Self {
+        Self { launcher: Arc::new(launcher), request_timeout: Duration::from_secs(60) }
+    }
+
+    /// How long the agent may take to answer a request: 60 s by default, and a day at most.
+    /// A turn has no limit.
+    pub fn request_timeout(self, limit: Duration) -> Self {
+        Self { request_timeout: limit.min(LONGEST_PATIENCE), ..self }
+    }
+}
+
+impl fmt::Debug for AcpProvider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AcpProvider").finish_non_exhaustive()
+    }
+}
+
+#[async_trait]
+impl Provider for AcpProvider {
+    fn name(&self) -> String {
+        "acp".to_owned()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        let mut capabilities = Capabilities::default();
+        capabilities.approvals = true;
+        capabilities
+    }
+
+    async fn connect(&self, setup: Setup, reporter: Reporter) -> Result<Connected, ProviderError> {
+        let session = Handshake::begin(self, &setup.cwd).await?.open(&setup).await?;
+        let thread = session.id.clone();
+        let mut connected = Connected::new(Relay::run(session, reporter));
+        connected.thread = Some(thread);
+        Ok(connected)
+    }
+
+    async fn models(&self) -> Result<Vec<String>, ProviderError> {
+        let here = camino::absolute_utf8(".").map_err(|error| {
+            let message = format!("cannot start the agent in the current folder: {error}");
+            ProviderError::new(FailureReason::ProviderExited, message)
+        })?;
+        Handshake::begin(self, &here).await?.list_models(&here).await
+    }
+}

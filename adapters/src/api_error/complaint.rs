@@ -39,6 +39,21 @@ impl Complaint {
         Self::from_json(&data.into())
     }
 
+    /// From an agent's words, which may pass on a server's body. Also gives the words without that
+    /// body, of which only the message is kept.
+    #[cfg(any(feature = "acp", feature = "codex"))]
+    pub(crate) fn quoted_in(said: &str) -> (String, Self) {
+        let body = said.find('{').and_then(|start| {
+            let (before, rest) = said.split_at(start);
+            let json =
+                serde_json::Deserializer::from_str(rest).into_iter::<Value>().next()?.ok()?;
+            Some((before, Self::from_json(&json))).filter(|(_, complaint)| !complaint.is_empty())
+        });
+        let Some((before, body)) = body else { return (said.to_owned(), Self::from_event(said)) };
+        let words = if body.messages.is_empty() { &body.codes } else { &body.messages };
+        (format!("{before}{}", words.join("; ")), body)
+    }
+
     /// From a bare code, such as a finish reason.
     pub(crate) fn from_code(code: &str) -> Self {
         Self { codes: vec![code.to_owned()], ..Self::default() }

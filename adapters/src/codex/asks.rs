@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Map, Value, json};
 use turnkeep_ports::provider::{ApprovalKind, Ask, Choice, Decision, Handle, Question};
 
-use super::items::{change_line, list, text};
+use super::items::change_line;
+use crate::rpc::{list, text};
 
 /// The requests that wait for the host's decision.
 #[derive(Default)]

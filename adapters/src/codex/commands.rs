@@ -3,7 +3,7 @@
 use serde_json::Value;
 use turnkeep_ports::provider::{Handle, Report};
 
-use super::items::text;
+use crate::rpc::text;
 
 /// The running ones, by item id.
 #[derive(Default)]

@@ -5,9 +5,8 @@ use turnkeep_ports::FailureReason::{self, *};
 use turnkeep_ports::ProviderError;
 use turnkeep_ports::provider::Answer;
 
-use super::items::text;
 use crate::api_error::{Complaint, classify};
-use crate::rpc::CallError;
+use crate::rpc::{CallError, text};
 
 pub(super) const NAME: &str = "Codex";
 
@@ -98,24 +97,12 @@ fn failure(info: &Value, said: &[&str]) -> ProviderError {
     ProviderError::new(reason, named)
 }
 
-/// A server's JSON body can quote the conversation in any field, so only its message is kept.
 fn without_raw_body(said: &str) -> (String, Complaint) {
-    let body = said.find('{').and_then(|start| {
-        let (before, rest) = said.split_at(start);
-        let json = serde_json::Deserializer::from_str(rest).into_iter::<Value>().next()?.ok()?;
-        Some((before, Complaint::from_json(&json))).filter(|(_, complaint)| !complaint.is_empty())
-    });
-    match body {
-        Some((before, mut complaint)) => {
-            let words =
-                if complaint.messages.is_empty() { &complaint.codes } else { &complaint.messages };
-            let words = format!("{before}{}", words.join("; "));
-            // Codex passes a body on bare only when its status was 400.
-            complaint.status = complaint.status.or(before.is_empty().then_some(400));
-            (words, complaint)
-        }
-        None => (said.to_owned(), Complaint::from_event(said)),
-    }
+    let (words, mut complaint) = Complaint::quoted_in(said);
+    // Codex passes a body on bare only when its status was 400.
+    let is_bare = said.starts_with('{') && words != said;
+    complaint.status = complaint.status.or(is_bare.then_some(400));
+    (words, complaint)
 }
 
 /// Older versions give the status only in words: `unexpected status 401`, `last status: 429`.

@@ -5,6 +5,7 @@ use turnkeep_ports::InputId;
 use turnkeep_ports::provider::{Handle, Report, RowStatus, TextKind, ToolCall};
 
 use super::commands::Commands;
+use crate::rpc::{list, text};
 
 /// How much is kept of a command's streamed output, for the case that it never completes.
 const PARTIAL_OUTPUT_BYTES: usize = 1 << 20;
@@ -145,14 +146,6 @@ impl Items {
 /// The id that we gave the message which `item` shows.
 pub(super) fn echoed_id(item: &Value) -> Option<InputId> {
     item["clientId"].as_str().filter(|_| item["type"] == "userMessage")?.parse().ok()
-}
-
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(super) fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }
 
 /// One change of a `fileChange` item, as in `update a.txt`.

@@ -17,12 +17,11 @@ use turnkeep_ports::ProviderError;
 use turnkeep_ports::process::Launcher;
 use turnkeep_ports::provider::{Capabilities, Connected, Provider, Reporter, Setup};
 
-use self::connection::CodexConnection;
 use self::setup::Handshake;
 pub use crate::program::Program;
+use crate::rpc::{LONGEST_PATIENCE, Relay};
 
 const SUBCOMMAND: &str = "app-server";
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 /// Runs one Codex process for each session that has work.
 #[must_use]
@@ -77,7 +76,7 @@ impl CodexProvider {
     /// How long Codex may take to answer a request: 30 s by default, and a day at most.
     /// A turn has no limit.
     pub fn request_timeout(self, limit: Duration) -> Self {
-        Self { request_timeout: limit.min(LONGEST_TIMEOUT), ..self }
+        Self { request_timeout: limit.min(LONGEST_PATIENCE), ..self }
     }
 
     /// A running Codex, its thread, and whether that is a fork.
@@ -128,7 +127,7 @@ impl Provider for CodexProvider {
                 }
             }
         }
-        let connection = CodexConnection::run(handshake.into_thread(thread.clone()), reporter);
+        let connection = Relay::run(handshake.into_thread(thread.clone()), reporter);
         let mut connected = Connected::new(connection);
         (connected.thread, connected.found, connected.forked) = (Some(thread), found, forked);
         Ok(connected)

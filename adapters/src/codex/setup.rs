@@ -8,12 +8,11 @@ use serde_json::{Value, json};
 use turnkeep_ports::provider::Setup;
 use turnkeep_ports::{FailureReason, InputId, ProviderError};
 
-use super::connection::close;
 use super::errors::{self, NAME};
-use super::items::{echoed_id, list};
+use super::items::echoed_id;
 use super::thread::{Call, Thread};
 use super::{CodexProvider, Sandbox};
-use crate::rpc::{CallError, Incoming, Peer};
+use crate::rpc::{CallError, Incoming, Peer, close, list};
 
 /// The waits before a request is repeated. Together they outlast a Codex whose host was killed.
 const RETRY_WAITS_MS: [u64; 6] = [50, 100, 200, 400, 800, 1600];
@@ -40,7 +39,7 @@ impl Handshake {
         // Ending leftover commands is experimental, and so is paged history in older versions.
         let hello = json!({"clientInfo": client, "capabilities": {"experimentalApi": true}});
         handshake.require("initialize", hello).await?;
-        handshake.peer.notify("initialized");
+        handshake.peer.notify("initialized", None);
         // Without this, a missing sign-in shows only after a turn's whole round of retries.
         let account = handshake.ask("account/read", json!({})).await?.unwrap_or_default();
         if account["requiresOpenaiAuth"] == true && account["account"].is_null() {

@@ -74,10 +74,6 @@ impl Thread {
         self.request(Chore::Compact, 0);
     }
 
-    pub fn retry_at(&self) -> Option<Instant> {
-        self.retry.as_ref().map(|(at, ..)| *at)
-    }
-
     pub fn retry(&mut self) {
         let Some((_, chore, refusals)) = self.retry.take() else { return };
         // A late compaction would interrupt a turn, and a late clean-up end that turn's commands.

@@ -12,11 +12,11 @@ use turnkeep_ports::{InputId, ProviderError, Usage};
 use self::calls::Chore;
 use self::subagents::Subagents;
 use super::asks::{self, Asks, Reading};
-use super::items::{Items, text};
-use crate::rpc::{Incoming, Peer};
+use super::items::Items;
+use crate::rpc::{Dialogue, Incoming, Peer, text};
 
 pub(super) struct Thread {
-    pub peer: Peer<Call>,
+    peer: Peer<Call>,
     id: String,
     reports: Vec<Report>,
     open_turn: Option<OpenTurn>,
@@ -89,27 +89,10 @@ impl Thread {
         }
     }
 
-    pub fn take_reports(&mut self) -> Vec<Report> {
-        std::mem::take(&mut self.reports)
-    }
-
-    pub fn hear(&mut self, incoming: Incoming<Call>) {
-        match incoming {
-            Incoming::Answer(call, answer) => self.on_answer(call, answer),
-            Incoming::Notification { method, params } => self.on_notification(&method, &params),
-            Incoming::Request { id, method, params } => self.on_request(id, &method, &params),
-        }
-    }
-
     pub fn decide(&mut self, request: &Handle, decision: &Decision) {
         if let Some((id, result)) = self.asks.decide(request, decision) {
             self.peer.answer(&id, result);
         }
-    }
-
-    /// Hands over what commands have printed so far, which an exit would otherwise lose.
-    pub fn unfinished_commands(&mut self) -> Vec<Report> {
-        self.items.close_tools(RowStatus::Error)
     }
 
     fn on_request(&mut self, id: Value, method: &str, params: &Value) {
@@ -127,5 +110,40 @@ impl Thread {
             }
             Reading::Unknown => self.peer.refuse(&id),
         }
+    }
+}
+
+impl Dialogue for Thread {
+    type Call = Call;
+
+    const NAME: &str = super::errors::NAME;
+
+    fn peer(&mut self) -> &mut Peer<Call> {
+        &mut self.peer
+    }
+
+    fn hear(&mut self, incoming: Incoming<Call>) {
+        match incoming {
+            Incoming::Answer(call, answer) => self.on_answer(call, answer),
+            Incoming::Notification { method, params } => self.on_notification(&method, &params),
+            Incoming::Request { id, method, params } => self.on_request(id, &method, &params),
+        }
+    }
+
+    fn take_reports(&mut self) -> Vec<Report> {
+        std::mem::take(&mut self.reports)
+    }
+
+    /// Hands over what commands have printed so far, which an exit would otherwise lose.
+    fn last_reports(&mut self, _exit: &ProviderError) -> Vec<Report> {
+        self.items.close_tools(RowStatus::Error)
+    }
+
+    fn alarm(&self) -> Option<Instant> {
+        self.retry.as_ref().map(|(at, ..)| *at)
+    }
+
+    fn wake(&mut self) {
+        self.retry();
     }
 }

@@ -7,7 +7,8 @@ use turnkeep_ports::{InputId, ProviderError, Usage};
 use super::calls::Chore;
 use super::{OpenTurn, Opening, Signal, Thread};
 use crate::codex::errors;
-use crate::codex::items::{echoed_id, list, text};
+use crate::codex::items::echoed_id;
+use crate::rpc::{list, text};
 
 impl Thread {
     pub(super) fn on_notification(&mut self, method: &str, params: &Value) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
-use crate::codex::items::text;
+use crate::rpc::text;
 
 #[derive(Default)]
 pub(super) struct Subagents {

@@ -1,4 +1,11 @@
 //! JSON-RPC with a program, one message per line. Everything it says comes out in its own order.
+#![cfg_attr(
+    not(all(feature = "acp", feature = "codex")),
+    allow(dead_code, reason = "each protocol needs only a part")
+)]
+
+mod json;
+mod relay;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,11 +19,17 @@ use tokio::time::{Instant, timeout};
 use turnkeep_ports::process::{Launched, Process};
 use turnkeep_ports::{FailureReason, ProviderError};
 
+pub(crate) use self::json::{list, text};
+use self::relay::kill;
+pub(crate) use self::relay::{Dialogue, Relay, close};
+
+/// A deadline much further off would overflow the clock.
+pub(crate) const LONGEST_PATIENCE: Duration = Duration::from_secs(24 * 3600);
+
 const LINE_BYTES: usize = 32 << 20;
 
 /// How long a program gets to finish going, once it has begun to.
 const LEAVING: Duration = Duration::from_secs(1);
-const KILL_WAIT: Duration = Duration::from_secs(3);
 
 /// Our end of the conversation. Each call carries a `Tag`, which comes back with its answer.
 pub(crate) struct Peer<Tag> {
@@ -27,6 +40,9 @@ pub(crate) struct Peer<Tag> {
     line: Vec<u8>,
     /// By id, and so by deadline.
     pending: BTreeMap<u64, (Tag, Instant)>,
+    /// The calls that have no deadline.
+    unhurried: BTreeMap<u64, Tag>,
+    skips_chatter: bool,
     last_id: u64,
     patience: Duration,
     /// When to stop reading what a program that is going has left in the pipe.
@@ -70,10 +86,17 @@ impl<Tag> Peer<Tag> {
             stdout: BufReader::with_capacity(64 << 10, stdout),
             line: Vec::new(),
             pending: BTreeMap::new(),
+            unhurried: BTreeMap::new(),
+            skips_chatter: false,
             last_id: 0,
             patience,
             last_call: None,
         }
+    }
+
+    /// Passes over lines that hold no part of a message, for a program that logs to its stdout.
+    pub fn skipping_chatter(self) -> Self {
+        Self { skips_chatter: true, ..self }
     }
 
     pub fn call(&mut self, tag: Tag, method: &str, params: Value) {
@@ -82,8 +105,17 @@ impl<Tag> Peer<Tag> {
         self.write(json!({"id": self.last_id, "method": method, "params": params}));
     }
 
-    pub fn notify(&self, method: &str) {
-        self.write(json!({"method": method}));
+    pub fn call_without_deadline(&mut self, tag: Tag, method: &str, params: Value) {
+        self.last_id += 1;
+        self.unhurried.insert(self.last_id, tag);
+        self.write(json!({"id": self.last_id, "method": method, "params": params}));
+    }
+
+    pub fn notify(&self, method: &str, params: Option<Value>) {
+        self.write(match params {
+            Some(params) => json!({"method": method, "params": params}),
+            None => json!({"method": method}),
+        });
     }
 
     pub fn answer(&self, id: &Value, result: Value) {
@@ -174,7 +206,12 @@ impl<Tag> Peer<Tag> {
         }
         // Skipping a broken line could lose text or an echo.
         let Ok(Value::Object(mut frame)) = serde_json::from_slice(line) else {
-            return Err(Gone::Garbled("a line that is not JSON-RPC"));
+            let is_skipped = self.skips_chatter && is_chatter(line);
+            return if is_skipped {
+                Ok(None)
+            } else {
+                Err(Gone::Garbled("a line that is not JSON-RPC"))
+            };
         };
         let mut take = |name: &str| frame.remove(name).unwrap_or_default();
         let (id, params) = (take("id"), take("params"));
@@ -183,7 +220,7 @@ impl<Tag> Peer<Tag> {
                 Some(Incoming::Notification { method, params })
             }
             Value::String(method) => Some(Incoming::Request { id, method, params }),
-            _ => id.as_u64().and_then(|id| self.pending.remove(&id)).map(|(tag, _)| {
+            _ => id.as_u64().and_then(|id| self.claim(id)).map(|tag| {
                 let error = take("error");
                 Incoming::Answer(
                     tag,
@@ -192,17 +229,19 @@ impl<Tag> Peer<Tag> {
             }),
         })
     }
+
+    fn claim(&mut self, id: u64) -> Option<Tag> {
+        self.pending.remove(&id).map(|(tag, _)| tag).or_else(|| self.unhurried.remove(&id))
+    }
 }
 
-/// Ends `process` by force, and waits a bounded time to be sure.
-pub(crate) async fn kill(process: &dyn Process) -> Result<(), ProviderError> {
-    process.kill();
-    let survived = |_| ProviderError::new(FailureReason::Timeout, "the process survived a kill");
-    timeout(KILL_WAIT, process.exited()).await.map(drop).map_err(survived)
+fn is_chatter(line: &[u8]) -> bool {
+    let line = String::from_utf8_lossy(line);
+    !line.trim_start().starts_with("{\"") && !line.contains("\"jsonrpc\"")
 }
 
 /// Never ends without a deadline.
-pub(crate) async fn sleep_until(deadline: Option<Instant>) {
+async fn sleep_until(deadline: Option<Instant>) {
     match deadline {
         Some(deadline) => tokio::time::sleep_until(deadline).await,
         None => std::future::pending().await,

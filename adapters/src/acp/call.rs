@@ -1,0 +1,166 @@
+//! What an agent has said of one tool call. The protocol leaves a tool's input and output free, so
+//! a command, its folder and its exit status are read from the names that agents commonly use.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::{Value, json};
+use turnkeep_ports::provider::ToolCall;
+
+use super::content::{block_text, diff, unfenced};
+use crate::rpc::{list, text};
+
+const FOLDER_KEYS: [&str; 4] = ["cwd", "workdir", "dir_path", "directory"];
+const BACKGROUND_KEYS: [&str; 3] = ["background", "is_background", "run_in_background"];
+const HARMLESS_KEYS: [&str; 3] = ["command", "description", "timeout"];
+
+#[derive(Clone)]
+pub(super) struct Call {
+    fields: Value,
+    /// The session's folder.
+    root: Utf8PathBuf,
+}
+
+impl Call {
+    pub fn new(id: &str, root: &Utf8Path) -> Self {
+        Self { fields: json!({"toolCallId": id, "status": "pending"}), root: root.to_owned() }
+    }
+
+    /// Takes the fields that `update` gives. Some agents send an empty input for an unchanged one.
+    pub fn merge(&mut self, update: &Value) {
+        // What described a call that was yet to run is not its output.
+        if self.is_pending() && update["status"].as_str().is_some_and(|next| next != "pending") {
+            let diffs = list(&self.fields["content"]).filter(|part| part["type"] == "diff");
+            self.fields["content"] = diffs.cloned().collect();
+        }
+        for (name, value) in update.as_object().into_iter().flatten() {
+            let is_blank = value.is_null() || *value == json!({});
+            if !is_blank || self.fields[name].is_null() {
+                self.fields[name] = value.clone();
+            }
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        text(&self.fields["toolCallId"])
+    }
+
+    pub fn status(&self) -> &str {
+        text(&self.fields["status"])
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.status() == "pending"
+    }
+
+    /// Some agents announce a call while the model is still writing its input.
+    pub fn awaits_input(&self) -> bool {
+        self.is_pending() && *self.input() == json!({})
+    }
+
+    pub fn for_row(&self) -> ToolCall {
+        let mut arguments = self.input().as_object().cloned().unwrap_or_default();
+        if let Some(command) = self.command() {
+            arguments.insert("command".to_owned(), json!(command));
+            return ToolCall::new("terminal", arguments, command);
+        }
+        let name = self.fields["name"].as_str().or(self.fields["kind"].as_str());
+        ToolCall::new(name.unwrap_or("other"), arguments, self.title_line())
+    }
+
+    /// The title may be the model's text, and must not be able to pass for the lines after it.
+    pub fn title_line(&self) -> String {
+        text(&self.fields["title"]).split_whitespace().collect::<Vec<&str>>().join(" ")
+    }
+
+    pub fn command(&self) -> Option<String> {
+        let command = match &self.input()["command"] {
+            Value::Array(words) => {
+                let words = words.iter().map(|word| word.as_str().map(quoted));
+                words.collect::<Option<Vec<String>>>()?.join(" ")
+            }
+            line => text(line).to_owned(),
+        };
+        Some(command).filter(|command| self.fields["kind"] == "execute" && !command.is_empty())
+    }
+
+    pub fn cwd(&self) -> Option<Utf8PathBuf> {
+        self.command()?;
+        let folder = FOLDER_KEYS.iter().find_map(|key| self.input()[key].as_str());
+        Some(self.root.join(folder.unwrap_or_default()).components().collect())
+    }
+
+    pub fn is_background(&self) -> bool {
+        BACKGROUND_KEYS.iter().any(|key| self.input()[key] == true)
+    }
+
+    /// The input beside a command that might change what it can do, a line each.
+    pub fn unusual_arguments(&self) -> Vec<String> {
+        let usual = [&FOLDER_KEYS[..], &BACKGROUND_KEYS, &HARMLESS_KEYS].concat();
+        let arguments = self.input().as_object().into_iter().flatten();
+        let unusual = arguments.filter(|(name, _)| !usual.contains(&name.as_str()));
+        unusual.map(|(name, value)| format!("{name}: {value}")).collect()
+    }
+
+    pub fn changes_files(&self) -> bool {
+        matches!(text(&self.fields["kind"]), "edit" | "delete" | "move")
+            || self.parts("diff").next().is_some()
+    }
+
+    pub fn diffs(&self) -> Vec<String> {
+        self.parts("diff").map(diff).collect()
+    }
+
+    /// For a call that is neither a known command nor a diff.
+    pub fn description(&self) -> String {
+        let input = match self.input() {
+            input if input.is_null() || *input == json!({}) => {
+                "(the agent has not given the call's input)".to_owned()
+            }
+            input => input.to_string(),
+        };
+        let paths = list(&self.fields["locations"]).map(|place| text(&place["path"]).to_owned());
+        let title = text(&self.fields["title"]).to_owned();
+        let lines = [title].into_iter().chain(self.texts()).chain(paths).chain([input]);
+        lines.filter(|line| !line.is_empty()).collect::<Vec<String>>().join("\n")
+    }
+
+    /// All that it has put out so far.
+    pub fn output(&self) -> String {
+        if self.is_pending() {
+            return String::new();
+        }
+        let shown = self.texts().chain(self.diffs()).collect::<Vec<String>>().join("\n");
+        let raw = &self.fields["rawOutput"];
+        match shown.is_empty() {
+            true => [raw, &raw["output"], &raw["stdout"], &raw["stderr"]].map(text).concat(),
+            false if self.command().is_some() => unfenced(&shown).to_owned(),
+            false => shown,
+        }
+    }
+
+    pub fn exit_code(&self) -> Option<i32> {
+        let raw = &self.fields["rawOutput"];
+        let places = [&raw["exit_code"], &raw["exitCode"], &raw["metadata"]["exit"]];
+        places.into_iter().find_map(Value::as_i64)?.try_into().ok()
+    }
+
+    fn input(&self) -> &Value {
+        &self.fields["rawInput"]
+    }
+
+    fn parts(&self, kind: &str) -> impl Iterator<Item = &Value> {
+        list(&self.fields["content"]).filter(move |part| part["type"] == kind)
+    }
+
+    fn texts(&self) -> impl Iterator<Item = String> {
+        self.parts("content").map(|part| block_text(&part["content"]))
+    }
+}
+
+/// A word as a shell would need it, so that two lists of words never read alike.
+fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:,+@".contains(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}

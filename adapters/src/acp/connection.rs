@@ -1,0 +1,31 @@
+//! The host's handle on one agent process.
+
+use async_trait::async_trait;
+use turnkeep_ports::ProviderError;
+use turnkeep_ports::provider::{Connection, Decision, Handle, Outgoing};
+
+use super::session::Session;
+use crate::rpc::Relay;
+
+#[async_trait]
+impl Connection for Relay<Session> {
+    async fn start(&self, message: Outgoing) {
+        self.order(|session| session.start(message));
+    }
+
+    async fn interrupt(&self, turn: Handle) {
+        self.order(move |session| session.interrupt(&turn));
+    }
+
+    async fn decide(&self, request: Handle, decision: Decision) {
+        self.order(move |session| session.decide(&request, &decision));
+    }
+
+    async fn close(&self) -> Result<(), ProviderError> {
+        self.hang_up().await
+    }
+
+    async fn kill(&self) -> Result<(), ProviderError> {
+        self.end_by_force().await
+    }
+}

@@ -1,0 +1,113 @@
+//! An agent's errors, as reasons. Most come as an internal error, so their words decide.
+
+use turnkeep_ports::FailureReason::{self, *};
+use turnkeep_ports::ProviderError;
+
+use crate::api_error::{Complaint, classify};
+use crate::rpc::{CallError, text};
+
+pub(super) const NAME: &str = "the agent";
+
+const AUTH_REQUIRED: i64 = -32000;
+const RESOURCE_NOT_FOUND: i64 = -32002;
+const INVALID_PARAMS: i64 = -32602;
+const METHOD_NOT_FOUND: i64 = -32601;
+const INVALID_REQUEST: i64 = -32600;
+const PARSE_ERROR: i64 = -32700;
+
+pub(super) fn of_call(method: &str, error: &CallError) -> ProviderError {
+    let (reason, words) = read(method, error);
+    ProviderError::new(reason, words)
+}
+
+/// Agents share no code for a session that they have lost, so any lasting refusal may mean that.
+pub(super) fn of_load(method: &str, error: &CallError) -> ProviderError {
+    match read(method, error) {
+        (BadRequest | Internal, words) => ProviderError::new(BadRequest, words).context(
+            "this conversation could not be loaded; restore the agent's own files, or begin a new \
+             session",
+        ),
+        (reason, words) => ProviderError::new(reason, words),
+    }
+}
+
+fn read(method: &str, error: &CallError) -> (FailureReason, String) {
+    let (code, message, data) = match error {
+        CallError::Refused { code, message, data } => (*code, message, data),
+        CallError::Unanswered(waited) => {
+            return (Timeout, format!("{NAME} did not answer {method} in {} s", waited.as_secs()));
+        }
+    };
+    // Other fields of the data can quote the conversation.
+    let details = [data, &data["details"], &data["message"], &data["error"]].map(text);
+    let details = details.into_iter().filter(|detail| !message.contains(detail));
+    let (words, mut complaints): (Vec<String>, Vec<Complaint>) =
+        [message.as_str()].into_iter().chain(details).map(Complaint::quoted_in).unzip();
+    complaints.extend([Complaint::from_json(data), Complaint::from_code(text(&data["errorKind"]))]);
+    let words = words.join(": ");
+    let status = http_status(code)
+        .or_else(|| complaints.iter().find_map(|complaint| complaint.status))
+        .or_else(|| status_in(&words));
+    let by_words = complaints.iter().find_map(|complaint| classify(200, complaint, false));
+    let by_status = || classify(status?, &Complaint::default(), false);
+    let reason = by_words.or_else(by_status).unwrap_or(match code {
+        AUTH_REQUIRED => Auth,
+        INVALID_PARAMS | INVALID_REQUEST | RESOURCE_NOT_FOUND => BadRequest,
+        METHOD_NOT_FOUND | PARSE_ERROR => Protocol,
+        _ => Internal,
+    });
+    match reason {
+        Auth => {
+            (Auth, format!("{NAME} needs a sign-in through its own program, or a key: {words}"))
+        }
+        _ => (reason, format!("{NAME} failed at {method}: {words}")),
+    }
+}
+
+/// Some agents pass a server's status on as their code.
+fn http_status(code: i64) -> Option<u16> {
+    u16::try_from(code).ok().filter(|status| (400..600).contains(status))
+}
+
+fn status_in(words: &str) -> Option<u16> {
+    let after = ["API Error: ", "status: "].iter().find_map(|sign| words.split_once(sign))?.1;
+    http_status(after.get(..3)?.parse().ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn failure(code: i64, message: &str, data: Value) -> (FailureReason, String) {
+        read("session/prompt", &CallError::Refused { code, message: message.to_owned(), data })
+    }
+
+    #[test]
+    fn a_reason_is_found_wherever_an_agent_puts_it() {
+        let internal = -32603;
+        for (code, message, data, reason) in [
+            (AUTH_REQUIRED, "Authentication required", json!(null), Auth),
+            (AUTH_REQUIRED, "Rate limit reached", json!(null), RateLimited),
+            (429, "Try again later", json!(null), RateLimited),
+            (internal, "Internal error: API Error: 529 busy", json!(null), Overloaded),
+            (internal, "Internal error: Prompt is too long", json!(null), ContextOverflow),
+            (internal, "Internal error", json!({"errorKind": "billing_error"}), BillingWall),
+            (internal, "Internal error", json!({"details": "unknown model x"}), ModelNotFound),
+            (internal, "Internal error", json!("failed with status: 500"), ServerError),
+            (INVALID_PARAMS, "Invalid params", json!(null), BadRequest),
+            (METHOD_NOT_FOUND, "Method not found", json!(null), Protocol),
+            (internal, "Internal error", json!(null), Internal),
+        ] {
+            assert_eq!(failure(code, message, data.clone()).0, reason, "{message} {data}");
+        }
+    }
+
+    #[test]
+    fn only_messages_are_kept_of_the_data_and_of_a_raw_body() {
+        let body = r#"400 {"error":{"message":"Bad input","flagged_input":"private"}}"#;
+        let (_, words) = failure(-32603, "Oops", json!({"details": body, "request": "private"}));
+        assert_eq!(words, "the agent failed at session/prompt: Oops: 400 Bad input");
+    }
+}

@@ -1,0 +1,84 @@
+//! A tool call's row, and its command in the execution history.
+
+use turnkeep_ports::provider::{Handle, Report, RowStatus};
+
+use super::call::Call;
+
+pub(super) struct Tool {
+    pub handle: Handle,
+    pub call: Call,
+    /// The host's decision, if the agent asked for one.
+    pub is_allowed: Option<bool>,
+    row: Row,
+    /// What its command has printed, once that runs.
+    printed: Option<String>,
+}
+
+#[derive(PartialEq, Eq)]
+enum Row {
+    Undrawn,
+    Open,
+    Ended,
+}
+
+impl Tool {
+    pub fn new(handle: Handle, call: Call) -> Self {
+        Self { handle, call, is_allowed: None, row: Row::Undrawn, printed: None }
+    }
+
+    pub fn has_outlived_its_row(&self) -> bool {
+        self.row == Row::Ended
+    }
+
+    pub fn runs_a_command(&self) -> bool {
+        self.printed.is_some()
+    }
+
+    pub fn draw(&mut self, reports: &mut Vec<Report>) {
+        if self.row == Row::Undrawn {
+            self.row = Row::Open;
+            reports.push(Report::ToolStarted(self.handle.clone(), self.call.for_row()));
+        }
+    }
+
+    /// Reports that its command has begun, or what that has printed since the last time.
+    pub fn follow_command(&mut self, reports: &mut Vec<Report>) {
+        let runs = self.is_allowed.unwrap_or(!self.call.is_pending());
+        if let Some(command) = self.call.command().filter(|_| runs && self.printed.is_none()) {
+            reports.push(Report::CommandBegan(self.handle.clone(), command, self.call.cwd()));
+            self.printed = Some(String::new());
+        }
+        let Some(printed) = &mut self.printed else { return };
+        // Each update has the whole output. One that does not extend the last waits for the end.
+        let output = self.call.output();
+        if let Some(more) = output.strip_prefix(printed.as_str()).filter(|more| !more.is_empty()) {
+            reports.push(Report::CommandPrinted(self.handle.clone(), more.to_owned()));
+            *printed = output;
+        }
+    }
+
+    pub fn end_command(&mut self, reports: &mut Vec<Report>) {
+        if self.printed.take().is_some() {
+            let whole = Some(self.call.output()).filter(|output| !output.is_empty());
+            reports.push(Report::CommandExited(self.handle.clone(), self.call.exit_code(), whole));
+        }
+    }
+
+    pub fn end_row(&mut self, status: RowStatus, reports: &mut Vec<Report>) {
+        self.draw(reports);
+        if std::mem::replace(&mut self.row, Row::Ended) == Row::Ended {
+            return;
+        }
+        let mut result = self.call.output();
+        if let Some(code) = self.call.exit_code().filter(|code| *code != 0) {
+            let line_break = if result.is_empty() || result.ends_with('\n') { "" } else { "\n" };
+            result += &format!("{line_break}[exit status {code}]");
+        }
+        reports.push(match self.is_allowed {
+            Some(false) => {
+                Report::ToolEnded(self.handle.clone(), RowStatus::Error, "declined".into())
+            }
+            _ => Report::ToolEnded(self.handle.clone(), status, result),
+        });
+    }
+}
