@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use turnkeep_adapters::acp::AcpProvider;
 use turnkeep_adapters::codex::{CodexProvider, Program, Sandbox};
 use turnkeep_adapters::demo::DemoModel;
 use turnkeep_adapters::fs::{FileHistory, FileJournal};
 use turnkeep_adapters::openai::{ChatModel, ConfigError, Endpoint, ResponsesModel};
+use turnkeep_adapters::postgres::Postgres;
 use turnkeep_adapters::terminal::LocalTerminal;
+use turnkeep_ports::history::HistoryStore;
 use turnkeep_ports::journal::JournalStore;
 use turnkeep_ports::model::Model;
 use turnkeep_ports::provider::Provider;
@@ -16,14 +19,47 @@ use crate::cli::home::Home;
 use crate::cli::problem::Problem;
 use crate::cli::settings::{Agent, Backend, Server, Settings};
 use crate::history::Limits;
-use crate::{AgentLoop, Archive, History, Host, HostBuilder};
+use crate::{AgentLoop, Archive, History, Host, HostBuilder, Redactor};
+
+pub(crate) const STORE_VARIABLE: &str = "TURNKEEP_STORE";
+
+/// A database in the place of the home's files. Clones share its connections.
+#[derive(Clone)]
+pub(crate) struct Database(Postgres);
+
+impl Database {
+    pub fn at(url: &str) -> Result<Self, Problem> {
+        Postgres::new(url.trim()).map(Self).map_err(|error| {
+            Problem::configuration(format!("the store's URL is unusable: {error}"))
+                .with_hint("it looks like postgres://USER:PASSWORD@HOST:5432/DATABASE")
+        })
+    }
+
+    /// Which it is, without a user or a password.
+    pub fn location(&self) -> String {
+        self.0.location()
+    }
+
+    pub fn password(&self) -> Option<&str> {
+        self.0.password()
+    }
+
+    /// Tells other hosts where this one's sessions can be reached.
+    pub fn advertise(&self, address: &str) {
+        self.0.advertise(address);
+    }
+}
 
 pub(crate) fn archive(home: &Home) -> Archive {
     Archive::new(store(home)).with_history(history(home, &Limits::default()))
 }
 
 pub(crate) fn history(home: &Home, limits: &Limits) -> History {
-    History::new(Arc::new(FileHistory::new(&home.history))).limits(limits.clone())
+    let store: Arc<dyn HistoryStore> = match &home.database {
+        Some(Database(postgres)) => Arc::new(postgres.history()),
+        None => Arc::new(FileHistory::new(&home.history)),
+    };
+    History::new(store).limits(limits.clone())
 }
 
 pub(crate) fn host(home: &Home, settings: &Settings) -> Result<Host, Problem> {
@@ -31,11 +67,13 @@ pub(crate) fn host(home: &Home, settings: &Settings) -> Result<Host, Problem> {
 }
 
 pub(crate) fn host_builder(home: &Home, settings: &Settings) -> Result<HostBuilder, Problem> {
+    let password = home.database.as_ref().and_then(Database::password).map(str::to_owned);
     let mut builder = Host::builder(provider(settings)?, store(home))
         .approvals(settings.approvals)
-        .redactor(settings.redactor.clone())
+        .redactor(password.into_iter().fold(settings.redactor.clone(), Redactor::with_secret))
         .terminal(Arc::new(LocalTerminal::new()))
         .history(history(home, &settings.history))
+        .hide_variable(STORE_VARIABLE)
         .toolsets(settings.toolsets.clone())
         .mask_output(settings.masks_output);
     builder = settings.key_variables.iter().fold(builder, HostBuilder::hide_variable);
@@ -57,7 +95,10 @@ pub(crate) fn host_builder(home: &Home, settings: &Settings) -> Result<HostBuild
 }
 
 fn store(home: &Home) -> Arc<dyn JournalStore> {
-    Arc::new(FileJournal::new(&home.sessions))
+    match &home.database {
+        Some(Database(postgres)) => Arc::new(postgres.journal()),
+        None => Arc::new(FileJournal::new(&home.sessions)),
+    }
 }
 
 fn provider(settings: &Settings) -> Result<Arc<dyn Provider>, Problem> {
@@ -72,6 +113,7 @@ fn provider(settings: &Settings) -> Result<Arc<dyn Provider>, Problem> {
         Backend::Codex(agent) => {
             Arc::new(settings.key_variables.iter().fold(codex(agent), CodexProvider::hide_variable))
         }
+        Backend::Acp(agent) => Arc::new(AcpProvider::new(program(agent))),
         Backend::OpenAi(server) => agent_loop(settings, ChatModel::new(checked(server)?)),
         Backend::OpenAiResponses(server) => {
             agent_loop(settings, ResponsesModel::new(checked(server)?))
@@ -85,8 +127,12 @@ fn codex(agent: &Agent) -> CodexProvider {
         SandboxMode::WorkspaceWrite => Sandbox::WorkspaceWrite,
         SandboxMode::DangerFullAccess => Sandbox::DangerFullAccess,
     });
-    CodexProvider::new(Program::new(&agent.program).args(&agent.args))
-        .sandbox(sandbox.unwrap_or_default())
+    CodexProvider::new(program(agent)).sandbox(sandbox.unwrap_or_default())
+}
+
+/// An agent may need the user's keys, but has no business with turnkeep's own.
+fn program(agent: &Agent) -> Program {
+    Program::new(&agent.program).args(&agent.args).env(STORE_VARIABLE, "").env("TURNKEEP_TOKEN", "")
 }
 
 fn agent_loop(settings: &Settings, model: impl Model + 'static) -> Arc<dyn Provider> {

@@ -125,14 +125,14 @@ pub(crate) struct Options {
     /// The kind of provider
     #[arg(long, global = true, ignore_case = true)]
     pub provider: Option<ProviderKind>,
-    /// The model. Without one, the server's only model or Codex's default is used
+    /// The model. Without one, the server's only model or the agent's default is used
     #[arg(long, global = true)]
     pub model: Option<String>,
     /// The server, such as http://localhost:8080/v1
     #[arg(long, global = true, value_name = "URL", verbatim_doc_comment)]
     #[allow(rustdoc::bare_urls, reason = "this is help text")]
     pub base_url: Option<String>,
-    /// The Codex program and its arguments, split as a shell would but run without one
+    /// The Codex program or the ACP agent, and its arguments, split as a shell would but run without one
     #[arg(long, global = true, value_name = "COMMAND")]
     pub provider_command: Option<String>,
     /// How to answer approvals
@@ -144,6 +144,9 @@ pub(crate) struct Options {
     /// A profile of config.toml
     #[arg(long, global = true, value_name = "NAME")]
     pub profile: Option<String>,
+    /// Keep sessions in PostgreSQL. TURNKEEP_STORE does the same, and keeps a password out of `ps`
+    #[arg(long, global = true, value_name = "URL")]
+    pub store: Option<String>,
     /// Go through the running `turnkeep serve`, so that a turn outlives this client
     #[arg(long, global = true)]
     pub connect: bool,
@@ -160,6 +163,8 @@ pub(crate) enum ProviderKind {
     OpenaiResponses,
     /// OpenAI's Codex, through `codex app-server`
     Codex,
+    /// Any agent that speaks the Agent Client Protocol, named by --provider-command
+    Acp,
     /// An offline script, for trying turnkeep out
     Demo,
 }
@@ -170,8 +175,14 @@ impl ProviderKind {
             Self::Openai => "openai",
             Self::OpenaiResponses => "openai-responses",
             Self::Codex => "codex",
+            Self::Acp => "acp",
             Self::Demo => "demo",
         }
+    }
+
+    /// Whether the provider of this name is a whole agent, with tools and a default model of its own.
+    pub fn is_agent(name: &str) -> bool {
+        [Self::Codex, Self::Acp].iter().any(|kind| kind.name() == name)
     }
 }
 

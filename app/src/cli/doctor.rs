@@ -30,9 +30,11 @@ pub(super) async fn doctor(home: &Home, options: &Options, repair: bool) -> Resu
     let archive = compose::archive(home);
     let sessions = archive.list().await;
     let count = sessions.as_ref().map(Vec::len).map_err(|error| Problem::from(error.clone()));
-    let storage = count.and_then(|count| {
-        check_writable(&home.sessions)?;
-        Ok(format!("{count} stored in {}", home.sessions))
+    let storage = count.and_then(|count| match home.store() {
+        Some(database) => Ok(format!("{count} stored in PostgreSQL at {database}")),
+        None => {
+            check_writable(&home.sessions).map(|()| format!("{count} stored in {}", home.sessions))
+        }
     });
     report.add("sessions", storage).await?;
     for info in sessions.unwrap_or_default() {
@@ -89,6 +91,9 @@ async fn check_provider(
         None => name.to_owned(),
     };
     match (models, &settings.model) {
+        (Ok(models), _) if settings.backend.has_default_model() && models.is_empty() => {
+            Ok(format!("{place} answers"))
+        }
         // An agent's list is a bundled catalogue, and other names may work too.
         (Ok(models), _) if settings.backend.has_default_model() => {
             Ok(format!("{place} answers, and lists the models {}", name_list(&models)))

@@ -8,6 +8,7 @@ use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 
 use super::problem::Problem;
+use crate::compose::{Database, STORE_VARIABLE};
 
 #[derive(Clone)]
 pub(crate) struct Home {
@@ -17,10 +18,13 @@ pub(crate) struct Home {
     pub logs: Utf8PathBuf,
     /// The folder of the gateway's files.
     pub state: Utf8PathBuf,
+    /// Takes the place of `sessions` and `history`.
+    pub database: Option<Database>,
 }
 
 impl Home {
-    pub(super) fn find() -> Result<Self, Problem> {
+    pub(super) fn find(store: Option<&str>) -> Result<Self, Problem> {
+        let store = store.map(str::to_owned).or(variable(STORE_VARIABLE)?);
         let [config, data, state] = match variable("TURNKEEP_HOME")? {
             Some(home) => [(); 3].map(|()| Utf8PathBuf::from(&home)),
             None => {
@@ -35,7 +39,13 @@ impl Home {
             history: data.join("history"),
             logs: state.join("logs"),
             state,
+            database: store.as_deref().map(Database::at).transpose()?,
         })
+    }
+
+    /// Which database has the sessions, if one does.
+    pub fn store(&self) -> Option<String> {
+        self.database.as_ref().map(Database::location)
     }
 }
 

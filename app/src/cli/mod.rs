@@ -25,7 +25,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
 
-use self::args::{Cli, Command, SessionsCommand};
+use self::args::{Cli, Command, Options, SessionsCommand};
 use self::home::Home;
 use self::problem::{Exit, Problem};
 use self::terminal::Stdout;
@@ -41,25 +41,30 @@ pub fn main(has_stdout: bool) -> ExitCode {
 }
 
 fn execute(Cli { command, session, options }: Cli) -> Result<Exit, Problem> {
-    let Some(command) = command else { return block_on(repl::repl(start()?, &session, options)) };
+    let Some(command) = command else {
+        return block_on(repl::repl(start(&options)?, &session, options));
+    };
     if session.continue_latest || session.session.is_some() {
         return Err(Problem::usage("before a command, -c and --session mean nothing")
             .with_hint("put it after `run`, or leave the command out to chat"));
     }
     match command {
         Command::Run(args) => block_on(async { Ok(run::run(args, &options).await) }),
-        Command::Sessions { json, command: None } => block_on(sessions::list(&start()?, json)),
+        Command::Sessions { json, command: None } => {
+            block_on(sessions::list(&start(&options)?, json))
+        }
         Command::Sessions { command: Some(SessionsCommand::Delete { id }), .. } => {
-            block_on(sessions::delete(&start()?, &id, options.connect))
+            block_on(sessions::delete(&start(&options)?, &id, options.connect))
         }
-        Command::Show { id, json } => block_on(show::show(&start()?, &id, json)),
+        Command::Show { id, json } => block_on(show::show(&start(&options)?, &id, json)),
         Command::History { id, execution, json } => {
-            block_on(history::history(&start()?, &id, execution, json))
+            block_on(history::history(&start(&options)?, &id, execution, json))
         }
-        Command::Serve(args) => {
-            block_on_runtime(Builder::new_multi_thread(), serve::serve(&start()?, args, &options))
-        }
-        Command::Doctor { repair } => block_on(doctor::doctor(&start()?, &options, repair)),
+        Command::Serve(args) => block_on_runtime(
+            Builder::new_multi_thread(),
+            serve::serve(&start(&options)?, args, &options),
+        ),
+        Command::Doctor { repair } => block_on(doctor::doctor(&start(&options)?, &options, repair)),
         Command::Redact => redact::filter(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -70,8 +75,8 @@ fn execute(Cli { command, session, options }: Cli) -> Result<Exit, Problem> {
 }
 
 /// Finds the home, and sends the log there.
-fn start() -> Result<Home, Problem> {
-    let home = Home::find()?;
+fn start(options: &Options) -> Result<Home, Problem> {
+    let home = Home::find(options.store.as_deref())?;
     logging::init(home.logs.clone())?;
     Ok(home)
 }

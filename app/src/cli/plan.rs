@@ -43,6 +43,9 @@ impl Plan {
         options: &Options,
         known: impl Fn(&SessionId) -> Option<Client>,
     ) -> Result<Self, Problem> {
+        if options.connect {
+            check_store(home, wish.session.continue_latest || wish.session.session.is_some())?;
+        }
         let archive = compose::archive(home);
         let request_id = wish.input_id.cloned().map(RequestId::from);
         let existing = existing(&archive, wish, request_id.as_ref()).await?;
@@ -57,7 +60,7 @@ impl Plan {
         let reused =
             existing.as_ref().and_then(|session| Some((known(&session.session_id)?, session)));
         let (client, provider, model, lacks_model) = if let Some((client, session)) = reused {
-            let has_default = client.is_remote() || session.provider == ProviderKind::Codex.name();
+            let has_default = client.is_remote() || ProviderKind::is_agent(&session.provider);
             (
                 client,
                 session.provider.clone(),
@@ -110,7 +113,24 @@ pub(super) async fn is_served(
     archive: &Archive,
     session: &SessionId,
 ) -> Result<bool, Problem> {
-    Ok(serve::find(home).is_some() && archive.is_owned(session).await?)
+    Ok(serve::find(home).is_some_and(|gateway| gateway.store == home.store())
+        && archive.is_owned(session).await?)
+}
+
+/// A client looks for a session in its own store, so that has to be the gateway's.
+pub(super) fn check_store(home: &Home, looks_for_session: bool) -> Result<(), Problem> {
+    let Some(gateway) = serve::find(home).filter(|gateway| gateway.store != home.store()) else {
+        return Ok(());
+    };
+    if home.database.is_none() && !looks_for_session {
+        return Ok(());
+    }
+    let theirs =
+        gateway.store.map_or("files".to_owned(), |database| format!("the database at {database}"));
+    Err(Problem::configuration(format!(
+        "the gateway keeps its sessions in {theirs}, and this client does not"
+    ))
+    .with_hint("give both the same --store, or TURNKEEP_STORE"))
 }
 
 /// The server's only model.

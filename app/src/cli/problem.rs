@@ -50,25 +50,26 @@ impl Problem {
     /// Fits the hint of a provider's failure to the provider that it came from.
     #[must_use]
     pub fn with_provider(self, provider: &str) -> Self {
-        let is = |reason: FailureReason| self.is(reason);
-        let hint = if provider != ProviderKind::Codex.name() || self.exit == Exit::Unknown {
-            return self;
-        } else if is(FailureReason::Auth) {
-            "sign in with `codex login`, or check the key that Codex's configuration names"
-        } else if is(FailureReason::BadRequest) {
-            "check the model, CODEX_HOME and Codex's configuration"
-        } else if is(FailureReason::Network) {
-            "check the network, and the server that Codex's configuration names"
-        } else if [FailureReason::ProviderExited, FailureReason::Protocol, FailureReason::Timeout]
-            .into_iter()
-            .any(is)
-        {
-            "`turnkeep doctor` checks that Codex runs; if it is missing, use \
-             `npm install -g @openai/codex` or --provider-command"
-        } else {
+        use FailureReason::{Auth, BadRequest, Network, Protocol, ProviderExited, Timeout};
+        let reasons = [Auth, BadRequest, Network, Protocol, ProviderExited, Timeout];
+        let reason = reasons.into_iter().find(|reason| self.is(*reason));
+        let Some(reason) =
+            reason.filter(|_| ProviderKind::is_agent(provider) && self.exit != Exit::Unknown)
+        else {
             return self;
         };
-        self.with_hint(hint)
+        self.with_hint(match (provider == ProviderKind::Codex.name(), reason) {
+            (true, Auth) => "sign in with `codex login`, or check the key that Codex's configuration names",
+            (true, BadRequest) => "check the model, CODEX_HOME and Codex's configuration",
+            (true, Network) => "check the network, and the server that Codex's configuration names",
+            (true, _) => {
+                "`turnkeep doctor` checks that Codex runs; if it is missing, use \
+                 `npm install -g @openai/codex` or --provider-command"
+            }
+            (false, Auth) => "run the agent by itself once, and sign in there",
+            (false, BadRequest | Network) => "check the model, and the agent's own configuration",
+            (false, _) => "check that --provider-command starts the agent in its ACP mode; `turnkeep doctor` tries it",
+        })
     }
 
     pub fn is(&self, reason: FailureReason) -> bool {

@@ -9,7 +9,7 @@ use super::settings::redactor_for;
 use super::terminal::Stdout;
 
 pub(super) fn filter() -> Result<Exit, Problem> {
-    let config = Config::load(&Home::find()?.config)?;
+    let config = Config::load(&Home::find(None)?.config)?;
     let mut stream = redactor_for(&config)?.stream();
     let (mut input, mut masked) = (vec![0; 64 << 10], Vec::new());
     let mut stdin = io::stdin().lock();

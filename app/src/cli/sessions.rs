@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::client::Remote;
 use super::home::Home;
-use super::plan::is_served;
+use super::plan::{check_store, is_served};
 use super::problem::{Exit, Problem};
 use super::terminal::{Stdout, note};
 use crate::host::unix_ms;
@@ -33,6 +33,9 @@ pub(super) async fn list(home: &Home, json: bool) -> Result<Exit, Problem> {
 }
 
 pub(super) async fn delete(home: &Home, typed: &str, connect: bool) -> Result<Exit, Problem> {
+    if connect {
+        check_store(home, true)?;
+    }
     let archive = compose::archive(home);
     let id = find(&archive, typed).await?;
     match connect || is_served(home, &archive, &id).await? {

@@ -38,8 +38,8 @@ impl Remote {
             ("--approve", format!("its policy is {}", json!(served.approve)))
         } else if options.no_tools && !is_new {
             ("--no-tools", "a session's tools are chosen when it is created".to_owned())
-        } else if options.no_tools && served.provider == ProviderKind::Codex.name() {
-            ("--no-tools", "Codex has tools of its own".to_owned())
+        } else if options.no_tools && ProviderKind::is_agent(&served.provider) {
+            ("--no-tools", "its agent has tools of its own".to_owned())
         } else {
             return Ok(served.provider);
         };

@@ -59,7 +59,7 @@ async fn prepare(
     let prompt = Prompt::new(text).mode(Mode::Queue).input_id(input_id);
     prompt.check()?;
     let wish = Wish { source: "run", session: &args.session, input_id: args.input_id.as_ref() };
-    let mut plan = Plan::make(&super::start()?, &wish, options).await?;
+    let mut plan = Plan::make(&super::start(options)?, &wish, options).await?;
     plan.name_model().await?;
     Ok((prompt, plan, Signals::usual()?))
 }

@@ -23,6 +23,9 @@ pub(crate) struct Running {
     pub url: String,
     pub token: String,
     pub pid: u32,
+    /// Which database has its sessions, if one does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub store: Option<String>,
 }
 
 /// The gateway that has this home. It locks its own `gateway.json`, so a dead one's is ignored.

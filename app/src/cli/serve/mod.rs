@@ -76,7 +76,8 @@ async fn serve_sockets(
     let gateway = gateway.token(&token).build();
 
     let (listener, url) = address::listen(args.listen)?;
-    let running = Running { url, token, pid: std::process::id() };
+    home.database.iter().for_each(|database| database.advertise(&url));
+    let running = Running { url, token, pid: std::process::id(), store: home.store() };
     let announced = claim.announce(&running)?;
     note(&format!("Listening on {}. The token is in {announced}.", running.url));
     tracing::info!(url = %running.url, "gateway listening");

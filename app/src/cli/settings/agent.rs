@@ -2,6 +2,7 @@
 
 use std::env;
 
+use crate::cli::args::{Options, ProviderKind};
 use crate::cli::config::{Profile, SandboxMode};
 use crate::cli::home::current_folder;
 use crate::cli::problem::Problem;
@@ -22,16 +23,40 @@ impl Agent {
         path.iter().flat_map(env::split_paths).any(|folder| folder.join(CODEX).is_file())
     }
 
-    pub(super) fn configured_command(profile: &Profile) -> String {
-        profile.provider_command.clone().unwrap_or_else(|| CODEX.to_owned())
+    /// Refuses settings that the agent would ignore.
+    pub(super) fn check(
+        kind: ProviderKind,
+        options: &Options,
+        profile: &Profile,
+    ) -> Result<(), Problem> {
+        let wants_no_tools =
+            options.no_tools || profile.toolsets.as_ref().is_some_and(Vec::is_empty);
+        let (cause, hint) = match kind {
+            ProviderKind::Codex if wants_no_tools => (
+                "Codex has tools of its own, which cannot be switched off",
+                "use `sandbox = \"read-only\"` with `approve = \"deny\"`",
+            ),
+            ProviderKind::Acp if wants_no_tools || profile.sandbox.is_some() => (
+                "an ACP agent's tools and sandbox are its own",
+                "set them in the agent's configuration, or by its arguments",
+            ),
+            _ => return Ok(()),
+        };
+        Err(Problem::configuration(cause).with_hint(hint))
+    }
+
+    pub(super) fn configured_command(kind: ProviderKind, profile: &Profile) -> String {
+        let default = (kind == ProviderKind::Codex).then(|| CODEX.to_owned());
+        profile.provider_command.clone().or(default).unwrap_or_default()
     }
 
     pub(super) fn run_by(mut command: String, profile: &Profile) -> Result<Self, Problem> {
         let unclosed = || Problem::configuration("the provider command has an unclosed quote");
         let mut words = shlex::split(&command).ok_or_else(unclosed)?.into_iter();
-        let mut program =
-            words.next().ok_or_else(|| Problem::configuration("the provider command is blank"))?;
-
+        let mut program = words.next().ok_or_else(|| {
+            Problem::configuration("the provider command is blank")
+                .with_hint("name the program with --provider-command, or in a profile")
+        })?;
         let args: Vec<String> = words.collect();
         // A session remembers the command, and may be continued from another folder.
         if program.contains('/') && !program.starts_with('/') {

@@ -42,6 +42,7 @@ pub(crate) enum Backend {
     OpenAi(Server),
     OpenAiResponses(Server),
     Codex(Agent),
+    Acp(Agent),
     Demo,
 }
 
@@ -100,20 +101,19 @@ impl Settings {
                     None => server,
                 })
             }
-            ProviderKind::Codex => {
+            ProviderKind::Codex | ProviderKind::Acp => {
                 url.refuse(kind)?;
-                if options.no_tools || profile.toolsets.as_ref().is_some_and(Vec::is_empty) {
-                    return Err(Problem::configuration(
-                        "Codex has tools of its own, which cannot be switched off",
-                    )
-                    .with_hint("use `sandbox = \"read-only\"` with `approve = \"deny\"`"));
-                }
-                let command = endpoint(
-                    command,
-                    flagged.provider_command,
-                    Agent::configured_command(&profile),
+                Agent::check(kind, options, &profile)?;
+                let configured = Agent::configured_command(kind, &profile);
+                let agent = Agent::run_by(
+                    endpoint(command, flagged.provider_command, configured)?,
+                    &profile,
                 )?;
-                Backend::Codex(Agent::run_by(command, &profile)?)
+                if kind == ProviderKind::Codex {
+                    Backend::Codex(agent)
+                } else {
+                    Backend::Acp(agent)
+                }
             }
         };
         let model = (options.model.as_deref().map(|model| model.trim().to_owned()))
@@ -150,6 +150,7 @@ impl Backend {
             Self::OpenAi(_) => ProviderKind::Openai.name(),
             Self::OpenAiResponses(_) => ProviderKind::OpenaiResponses.name(),
             Self::Codex(_) => ProviderKind::Codex.name(),
+            Self::Acp(_) => ProviderKind::Acp.name(),
             Self::Demo => ProviderKind::Demo.name(),
         }
     }
@@ -158,14 +159,14 @@ impl Backend {
     pub fn endpoint(&self) -> Option<&str> {
         match self {
             Self::OpenAi(server) | Self::OpenAiResponses(server) => Some(&server.base_url),
-            Self::Codex(agent) => Some(&agent.command),
+            Self::Codex(agent) | Self::Acp(agent) => Some(&agent.command),
             Self::Demo => None,
         }
     }
 
     /// Whether the provider chooses a model by itself when none is named.
     pub fn has_default_model(&self) -> bool {
-        matches!(self, Self::Codex(_))
+        ProviderKind::is_agent(self.name())
     }
 }
 
