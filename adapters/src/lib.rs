@@ -41,4 +41,4 @@ pub mod terminal;
 
 #[cfg(test)]
 #[cfg(any(feature = "fs", feature = "memory"))]
-mod store_checks;
+mod store_helpers;

@@ -185,9 +185,17 @@ fn check_records(session: &SessionId, records: &[String]) -> Result<(), StoreErr
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store_checks::{acquire, append, batch, create, records, session, store_checks};
+    use crate::store_helpers::{self, acquire, append, batch, create, records, session};
 
-    store_checks!(store = MemoryJournal::new() => store.clone());
+    #[tokio::test]
+    async fn a_malformed_record_is_refused_with_its_whole_batch() {
+        store_helpers::assert_refuses_malformed_records(MemoryJournal::new()).await;
+    }
+
+    #[tokio::test]
+    async fn a_sync_needs_the_live_lease_and_a_repair_a_session() {
+        store_helpers::assert_syncs_and_repairs_only_what_it_has(MemoryJournal::new()).await;
+    }
 
     #[tokio::test]
     async fn power_loss_keeps_exactly_what_was_synced() {

@@ -184,7 +184,7 @@ mod tests {
 
     use super::*;
     use crate::fs::journal::tests::Scene;
-    use crate::store_checks::{acquire, append, batch, records, session};
+    use crate::store_helpers::{acquire, append, batch, records, session};
 
     async fn owned() -> (Scene, Lease, Arc<Writer>) {
         let scene = Scene::created().await;

@@ -8,9 +8,19 @@ use turnkeep_ports::Fence;
 use turnkeep_ports::journal::{Journal, JournalStore};
 
 use super::FileJournal;
-use crate::store_checks::{acquire, append, create, session, store_checks};
+use crate::store_helpers::{self, acquire, append, create, session};
 
-store_checks!(scene = Scene::empty() => scene.store.clone());
+#[tokio::test]
+async fn a_malformed_record_is_refused_with_its_whole_batch() {
+    let scene = Scene::empty();
+    store_helpers::assert_refuses_malformed_records(scene.store.clone()).await;
+}
+
+#[tokio::test]
+async fn a_sync_needs_the_live_lease_and_a_repair_a_session() {
+    let scene = Scene::empty();
+    store_helpers::assert_syncs_and_repairs_only_what_it_has(scene.store.clone()).await;
+}
 
 /// A store in a temporary folder, under a root that does not exist at first.
 pub(super) struct Scene {

@@ -19,8 +19,12 @@ provider_contract!(plain, capabilities: [], async |script| {
 
 /// Each report passes through `distort`, which is how a provider is broken on purpose.
 pub fn fixture(provider: ScriptedProvider, script: Script, distort: Distort) -> Fixture {
+    follow(provider.clone(), script, distort);
+    Fixture::new(provider)
+}
+
+pub fn follow(provider: ScriptedProvider, script: Script, distort: Distort) {
     let mut agent = Agent { script, echoes: provider.capabilities().echo, open: None };
-    let fixture = Fixture::new(provider.clone());
     tokio::spawn(async move {
         loop {
             for report in agent.react(provider.next_call().await).into_iter().flat_map(distort) {
@@ -28,7 +32,6 @@ pub fn fixture(provider: ScriptedProvider, script: Script, distort: Distort) -> 
             }
         }
     });
-    fixture
 }
 
 type Distort = fn(Report) -> Vec<Report>;

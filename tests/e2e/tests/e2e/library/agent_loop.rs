@@ -8,9 +8,9 @@ use turnkeep::{AgentLoop, FailureReason, Host, StopOutcome, TurnStatus, Usage};
 use turnkeep_ports::ProviderError;
 use turnkeep_ports::model::{Model, ModelError, ModelEvent, ModelRequest, Output, Repeat};
 
+use super::new_store;
 use crate::support::client::Client;
 use crate::support::logs;
-use crate::support::store::TroubledStore;
 
 enum Step {
     Send(ModelEvent),
@@ -81,7 +81,7 @@ async fn start_with(
     logs::capture();
     let script = Script { replies: Arc::new(Mutex::new(replies.into())), ..Script::default() };
     let provider = Arc::new(adjust(AgentLoop::new("script", script.clone())));
-    (Client::new(Host::builder(provider, TroubledStore::new()).build()).await, script)
+    (Client::new(Host::builder(provider, new_store()).build()).await, script)
 }
 
 #[tokio::test(start_paused = true)]

@@ -13,16 +13,17 @@ use turnkeep::{
     AgentLoop, ApprovalPolicy, Choice, Decision, ErrorKind, EventKind, ExecutionId, History, Host,
     NewSession, ShellRun, StopOutcome,
 };
+use turnkeep_testkit::faults::Fault;
 use turnkeep_testkit::openai::{Reply, ScriptedServer};
 
+use super::{Store, new_store};
 use crate::support::client::Client;
 use crate::support::lifeline::Lifeline;
-use crate::support::store::{Trouble, TroubledStore};
 
 struct Rig {
     client: Client,
     server: ScriptedServer,
-    store: Arc<TroubledStore>,
+    store: Store,
     folder: Utf8PathBuf,
     _temp: TempDir,
 }
@@ -30,7 +31,7 @@ struct Rig {
 impl Rig {
     async fn new(approvals: ApprovalPolicy) -> Self {
         let (server, store, temp) =
-            (ScriptedServer::start().unwrap(), TroubledStore::new(), TempDir::new().unwrap());
+            (ScriptedServer::start().unwrap(), new_store(), TempDir::new().unwrap());
         server.set_fallback(|_| Reply::text(["ok"]));
         let model = ChatModel::new(Endpoint::new(&server.base_url()).unwrap());
         let host = Host::builder(Arc::new(AgentLoop::new("openai", model)), store.clone())
@@ -179,11 +180,11 @@ async fn when_storage_fails_running_commands_end_and_no_new_one_starts() {
     let mut lifeline = Lifeline::new(&rig.folder);
     rig.start(ShellRun::new(lifeline.command()).background()).await;
     lifeline.wait_for_start();
-    rig.store.set(Trouble::Down);
+    rig.store.inject_everywhere(Fault::Fail);
     let refused = rig.client.host.run_shell(&rig.client.session, ShellRun::new("touch made")).await;
     assert_eq!(refused.unwrap_err().kind, ErrorKind::StorageUnavailable);
     lifeline.wait_for_end();
-    rig.store.set(Trouble::None);
+    rig.store.heal();
     let reopened = Client::open(rig.client.host.clone(), &rig.client.session).await;
     assert!(reopened.view.executions.is_empty() && !rig.folder.join("made").exists());
 }

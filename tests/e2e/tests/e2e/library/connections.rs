@@ -10,14 +10,13 @@ use turnkeep_ports::model::{Model, ModelError, ModelRequest, Output};
 use turnkeep_ports::{ProviderError, async_trait};
 use turnkeep_testkit::provider::ScriptedProvider;
 
-use super::{begin_reply, builder, delta};
+use super::{begin_reply, builder, delta, new_store};
 use crate::support::client::Client;
-use crate::support::store::TroubledStore;
 
 #[tokio::test(start_paused = true)]
 async fn a_stop_gets_through_a_connection_that_is_full() {
     let provider = Arc::new(AgentLoop::new("silent", Silent));
-    let client = Client::new(Host::builder(provider, TroubledStore::new()).build()).await;
+    let client = Client::new(Host::builder(provider, new_store()).build()).await;
     let mut peer = Peer::connect(&client.host);
     peer.send(&vec![("model.list", json!({})); 4097]).await;
     assert_eq!(peer.next().await["error"]["message"], "queue_full");
@@ -28,8 +27,7 @@ async fn a_stop_gets_through_a_connection_that_is_full() {
 
 #[tokio::test(start_paused = true)]
 async fn a_detach_undoes_a_resume_that_is_still_in_flight() {
-    let client =
-        Client::new(builder(&ScriptedProvider::new(), &TroubledStore::new()).build()).await;
+    let client = Client::new(builder(&ScriptedProvider::new(), &new_store()).build()).await;
     let session = json!({"session_id": client.session});
     let mut peer = Peer::connect(&client.host);
     peer.send(&[("session.resume", session.clone()), ("session.detach", session.clone())]).await;
@@ -47,7 +45,7 @@ async fn a_detach_undoes_a_resume_that_is_still_in_flight() {
 async fn a_client_on_lines_that_lags_is_told_and_can_resume() {
     const DELTAS: usize = 10_000;
     let provider = ScriptedProvider::new();
-    let mut client = Client::new(builder(&provider, &TroubledStore::new()).build()).await;
+    let mut client = Client::new(builder(&provider, &new_store()).build()).await;
     begin_reply(&mut client, &provider).await;
     let mut peer = Peer::connect(&client.host);
     peer.send(&[("session.resume", json!({"session_id": client.session}))]).await;

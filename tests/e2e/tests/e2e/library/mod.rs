@@ -10,14 +10,21 @@ mod tools;
 
 use std::sync::Arc;
 
+use turnkeep::adapters::memory::MemoryJournal;
 use turnkeep::{Host, HostBuilder};
 use turnkeep_ports::provider::{Handle, Report, TextKind};
+use turnkeep_testkit::faults::Faulty;
 use turnkeep_testkit::provider::{Call, ScriptedProvider};
 
 use crate::support::client::{Client, id};
-use crate::support::store::TroubledStore;
 
-fn builder(provider: &ScriptedProvider, store: &Arc<TroubledStore>) -> HostBuilder {
+type Store = Arc<Faulty<MemoryJournal>>;
+
+fn new_store() -> Store {
+    Arc::new(Faulty::new(MemoryJournal::new()))
+}
+
+fn builder(provider: &ScriptedProvider, store: &Store) -> HostBuilder {
     Host::builder(Arc::new(provider.clone()), store.clone())
 }
 

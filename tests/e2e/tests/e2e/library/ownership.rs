@@ -8,14 +8,13 @@ use turnkeep::{
 use turnkeep_ports::provider::{Connected, MockConnection, MockProvider, Outcome, Report};
 use turnkeep_testkit::provider::{Call, ScriptedProvider};
 
-use super::{begin_reply, builder};
+use super::{begin_reply, builder, new_store};
 use crate::support::client::{Client, id};
 use crate::support::logs;
-use crate::support::store::TroubledStore;
 
 #[tokio::test(start_paused = true)]
 async fn one_host_owns_a_session_and_dropping_it_counts_as_a_crash() {
-    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let (provider, store) = (ScriptedProvider::new(), new_store());
     let mut first = Client::new(builder(&provider, &store).build()).await;
     begin_reply(&mut first, &provider).await;
     first.send_as("b", Mode::Queue).await;
@@ -35,7 +34,7 @@ async fn one_host_owns_a_session_and_dropping_it_counts_as_a_crash() {
 
 #[tokio::test(start_paused = true)]
 async fn a_host_that_delivers_resumes_the_thread_with_the_queue() {
-    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let (provider, store) = (ScriptedProvider::new(), new_store());
     let mut first = Client::new(builder(&provider, &store).build()).await;
     begin_reply(&mut first, &provider).await;
     first.send_as("b", Mode::Queue).await;
@@ -52,7 +51,7 @@ async fn a_host_that_delivers_resumes_the_thread_with_the_queue() {
 
 #[tokio::test(start_paused = true)]
 async fn shutdown_interrupts_syncs_ends_the_provider_and_unlocks() {
-    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let (provider, store) = (ScriptedProvider::new(), new_store());
     let mut client = Client::new(builder(&provider, &store).build()).await;
     let turn = begin_reply(&mut client, &provider).await;
     tokio::join!(client.host.shutdown(), async {
@@ -65,14 +64,14 @@ async fn shutdown_interrupts_syncs_ends_the_provider_and_unlocks() {
     assert!(client.host.submit(&client.session, Prompt::new("b")).await.is_err());
 
     let next = Client::open(builder(&provider, &store).build(), &client.session).await;
-    store.inner.lose_unsynced();
+    store.inner().lose_unsynced();
     let stored = next.host.archive().transcript(&client.session).await.unwrap();
     assert_eq!(stored.messages, client.view.messages);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_turn_outlives_its_client_and_then_the_session_is_let_go() {
-    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let (provider, store) = (ScriptedProvider::new(), new_store());
     let mut client = Client::new(builder(&provider, &store).build()).await;
     let turn = begin_reply(&mut client, &provider).await;
     drop(client.events);
@@ -88,7 +87,7 @@ async fn a_turn_outlives_its_client_and_then_the_session_is_let_go() {
 
 #[tokio::test(start_paused = true)]
 async fn a_request_id_creates_one_session() {
-    let host = builder(&ScriptedProvider::new(), &TroubledStore::new()).build();
+    let host = builder(&ScriptedProvider::new(), &new_store()).build();
     let new = || NewSession::new().request_id("job".parse().unwrap()).title("Job");
     let (first, second) = tokio::join!(host.create_session(new()), host.create_session(new()));
     assert_eq!(first.unwrap().0, second.unwrap().0);
@@ -101,7 +100,7 @@ async fn a_request_id_creates_one_session() {
 
 #[tokio::test(start_paused = true)]
 async fn a_session_opens_under_no_other_provider() {
-    let store = TroubledStore::new();
+    let store = new_store();
     let session = Client::new(builder(&ScriptedProvider::new(), &store).build()).await.session;
     let other = Host::builder(Arc::new(AgentLoop::new("demo", DemoModel::new())), store).build();
     assert_eq!(other.subscribe(&session).await.unwrap_err().kind, ErrorKind::ProfileMismatch);
@@ -109,7 +108,7 @@ async fn a_session_opens_under_no_other_provider() {
 
 #[tokio::test(start_paused = true)]
 async fn only_an_idle_session_is_deleted() {
-    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let (provider, store) = (ScriptedProvider::new(), new_store());
     let mut client = Client::new(builder(&provider, &store).build()).await;
     let turn = begin_reply(&mut client, &provider).await;
     assert_eq!(client.host.delete(&client.session).await.unwrap_err().kind, ErrorKind::SessionBusy);
@@ -134,8 +133,7 @@ async fn a_providers_panic_ends_that_turn_only() {
         });
         Ok(Connected::new(connection))
     });
-    let mut client =
-        Client::new(Host::builder(Arc::new(provider), TroubledStore::new()).build()).await;
+    let mut client = Client::new(Host::builder(Arc::new(provider), new_store()).build()).await;
     client.ask("a").await;
     client.ask("b").await;
     assert_eq!(client.states(), "a=unknown b=unknown");

@@ -9,34 +9,35 @@ use turnkeep::{
     AgentLoop, ErrorKind, Host, Mode, OnRestart, Prompt, RowStatus, StopOutcome, SubscriptionEnd,
     TurnStatus,
 };
+use turnkeep_ports::journal::Durability;
 use turnkeep_ports::provider::{Outcome, Report};
+use turnkeep_testkit::faults::{Fault, Operation, Write};
 use turnkeep_testkit::provider::{Call, ScriptedProvider};
 
-use super::{begin_reply, builder, delta};
+use super::{begin_reply, builder, delta, new_store};
 use crate::support::client::{Client, id};
 use crate::support::logs;
-use crate::support::store::{Trouble, TroubledStore};
 
 #[tokio::test(start_paused = true)]
 async fn a_power_cut_takes_no_acknowledged_message_and_no_handover() {
-    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let (provider, store) = (ScriptedProvider::new(), new_store());
     let client = Client::new(builder(&provider, &store).build()).await;
     client.send("a").await;
     client.send("b").await;
     provider.next_call().await;
     let session = client.session.clone();
     drop(client);
-    store.inner.lose_unsynced();
+    store.inner().lose_unsynced();
     let client = Client::open(builder(&ScriptedProvider::new(), &store).build(), &session).await;
     assert_eq!(client.states(), "a=unknown b=rejected:undelivered");
 }
 
 #[tokio::test(start_paused = true)]
 async fn ready_deltas_share_a_write_and_a_periodic_sync_delays_none() {
-    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let (provider, store) = (ScriptedProvider::new(), new_store());
     let mut client = Client::new(builder(&provider, &store).build()).await;
     let turn = begin_reply(&mut client, &provider).await;
-    store.set(Trouble::SyncsHang);
+    store.inject(Operation::Sync, Fault::Hang);
     store.take_writes();
     for word in [" one", " two", " three"] {
         provider.report(delta(word)).await;
@@ -47,16 +48,18 @@ async fn ready_deltas_share_a_write_and_a_periodic_sync_delays_none() {
     client.until_text("four").await;
     provider.report(Report::Ended(turn, Outcome::Completed)).await;
     client.turn_end().await;
-    assert_eq!(store.take_writes(), ["Written 1", "sync", "Written 1", "Synced 2"]);
+    let (delta, end) =
+        (Write::Append(Durability::Written, 1), Write::Append(Durability::Synced, 2));
+    assert_eq!(store.take_writes(), [delta, Write::Sync, delta, end]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn when_storage_fails_the_turn_stops_and_nothing_unstored_is_shown() {
     logs::capture();
-    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let (provider, store) = (ScriptedProvider::new(), new_store());
     let mut client = Client::new(builder(&provider, &store).build()).await;
     begin_reply(&mut client, &provider).await;
-    store.set(Trouble::Down);
+    store.inject_everywhere(Fault::Fail);
     provider.report(delta(" unstored")).await;
     let Err(SubscriptionEnd::Failed(error)) = client.events.next().await else { panic!() };
     assert_eq!(
@@ -66,22 +69,22 @@ async fn when_storage_fails_the_turn_stops_and_nothing_unstored_is_shown() {
     let refused = client.host.submit(&client.session, Prompt::new("b")).await;
     assert_eq!(refused.unwrap_err().kind, ErrorKind::StorageUnavailable);
 
-    store.set(Trouble::None);
+    store.heal();
     let client = Client::open(client.host, &client.session).await;
     assert_eq!(client.rows(), ["User Complete: a", "Assistant Interrupted: half"]);
-    let line = r#"status=error error_retained=false failure_reason=storage_unavailable cause="the disk is gone""#;
+    let line = r#"status=error error_retained=false failure_reason=storage_unavailable cause="an injected fault""#;
     assert_eq!(logs::finished_turns(), [line]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_send_that_was_stored_but_not_acknowledged_is_delivered_once_on_retry() {
-    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let (provider, store) = (ScriptedProvider::new(), new_store());
     let client =
         Client::new(builder(&provider, &store).on_restart(OnRestart::Deliver).build()).await;
-    store.set(Trouble::AnswersLost);
+    store.inject(Operation::Append, Fault::LoseAnswer);
     assert!(client.host.submit(&client.session, Prompt::new("a").input_id(id("a"))).await.is_err());
     assert!(provider.setups().is_empty());
-    store.set(Trouble::None);
+    store.heal();
     client.send("a").await;
     assert!(matches!(provider.next_call().await, Call::Start(_)));
     assert_eq!(Client::open(client.host, &client.session).await.states(), "a=sent");
@@ -90,12 +93,12 @@ async fn a_send_that_was_stored_but_not_acknowledged_is_delivered_once_on_retry(
 #[tokio::test(start_paused = true)]
 async fn stop_works_without_storage_and_its_withdrawal_holds_when_storage_returns() {
     for has_noticed in [false, true] {
-        let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+        let (provider, store) = (ScriptedProvider::new(), new_store());
         let host = builder(&provider, &store).on_restart(OnRestart::Deliver).build();
         let mut client = Client::new(host).await;
         begin_reply(&mut client, &provider).await;
         client.send_as("b", Mode::Queue).await;
-        store.set(Trouble::Down);
+        store.inject_everywhere(Fault::Fail);
         if has_noticed {
             provider.report(delta("more")).await;
             while client.events.next().await.is_ok() {}
@@ -105,7 +108,7 @@ async fn stop_works_without_storage_and_its_withdrawal_holds_when_storage_return
             (client.stop().await.unwrap(), provider.unread_calls()),
             (outcome, vec![Call::Kill])
         );
-        store.set(Trouble::None);
+        store.heal();
         let client = Client::open(client.host, &client.session).await;
         assert_eq!(client.states(), "a=accepted b=rejected:withdrawn");
     }

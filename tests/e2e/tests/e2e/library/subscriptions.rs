@@ -2,13 +2,12 @@ use turnkeep::{Cursor, ErrorKind, SubscriptionEnd};
 use turnkeep_ports::provider::{Outcome, Report};
 use turnkeep_testkit::provider::ScriptedProvider;
 
-use super::{begin_reply, builder, delta};
+use super::{begin_reply, builder, delta, new_store};
 use crate::support::client::Client;
-use crate::support::store::TroubledStore;
 
 #[tokio::test(start_paused = true)]
 async fn a_lagging_subscriber_is_dropped_and_resumes_with_no_gap() {
-    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let (provider, store) = (ScriptedProvider::new(), new_store());
     let mut client = Client::new(builder(&provider, &store).build()).await;
     let (_, mut slow) = client.host.subscribe(&client.session).await.unwrap();
     let turn = begin_reply(&mut client, &provider).await;
@@ -30,12 +29,12 @@ async fn a_lagging_subscriber_is_dropped_and_resumes_with_no_gap() {
 
 #[tokio::test(start_paused = true)]
 async fn a_cursor_that_a_power_cut_took_gets_a_snapshot() {
-    let (provider, store) = (ScriptedProvider::new(), TroubledStore::new());
+    let (provider, store) = (ScriptedProvider::new(), new_store());
     let mut client = Client::new(builder(&provider, &store).build()).await;
     begin_reply(&mut client, &provider).await;
     let (session, cursor) = (client.session.clone(), client.view.cursor);
     drop(client);
-    store.inner.lose_unsynced();
+    store.inner().lose_unsynced();
     let resumed = builder(&provider, &store).build().resume(&session, cursor).await.unwrap();
     assert_eq!(resumed.snapshot.unwrap().messages, []);
     assert_eq!("nonsense".parse::<Cursor>().unwrap_err().kind, ErrorKind::InvalidCursor);

@@ -5,11 +5,12 @@ use serde_json::json;
 use turnkeep::{AgentLoop, Host, NewSession, TurnStatus};
 use turnkeep_ports::Role;
 use turnkeep_ports::model::{Model, ModelError, ModelEvent, ModelRequest, Output, RawCall};
-use turnkeep_ports::terminal::{Job, MockTerminal, Terminal};
+use turnkeep_ports::terminal::{Job, Terminal};
 use turnkeep_ports::tool::{Arguments, CallContext, Tool, ToolError, ToolSpec};
+use turnkeep_testkit::mocks::MockTerminal;
 
+use super::{Store, new_store};
 use crate::support::client::Client;
-use crate::support::store::TroubledStore;
 
 /// Calls the tool that the prompt names, always under one id, until it has `results` in the turn.
 struct Caller {
@@ -35,7 +36,7 @@ impl Model for Caller {
 }
 
 /// Answers with the store's last write before it ran.
-struct Witness(Arc<TroubledStore>);
+struct Witness(Store);
 
 #[async_trait]
 impl Tool for Witness {
@@ -44,7 +45,7 @@ impl Tool for Witness {
     }
 
     async fn run(&self, _: &Arguments, _: &CallContext) -> Result<String, ToolError> {
-        Ok(self.0.take_writes().pop().expect("a write"))
+        Ok(format!("{:?}", self.0.take_writes().pop().expect("a write")))
     }
 }
 
@@ -80,7 +81,7 @@ fn immortal_terminal() -> Arc<dyn Terminal> {
 }
 
 async fn client(agent: AgentLoop) -> Client {
-    let store = TroubledStore::new();
+    let store = new_store();
     let host = Host::builder(Arc::new(agent), store.clone()).tool(Witness(store)).tool(Broken);
     Client::new(
         host.terminal(immortal_terminal()).approvals(turnkeep::ApprovalPolicy::Allow).build(),
@@ -96,7 +97,7 @@ fn reply(client: &Client) -> &str {
 async fn an_embedders_tool_runs_once_its_call_is_synced_and_its_panic_is_a_result() {
     let mut client = client(AgentLoop::new("caller", Caller { results: 1 })).await;
     client.ask("witness").await;
-    assert!(reply(&client).to_lowercase().starts_with("sync"), "{}", reply(&client));
+    assert!(reply(&client).contains("Sync"), "{}", reply(&client));
     client.ask("broken").await;
     assert_eq!(reply(&client), "the tool crashed, and may have run in part");
 
@@ -128,7 +129,7 @@ async fn a_command_times_out_after_two_minutes_even_on_a_terminal_that_cannot_en
 #[tokio::test(start_paused = true)]
 async fn a_session_without_toolsets_gets_no_terminal() {
     let agent = Arc::new(AgentLoop::new("caller", Caller { results: 1 }));
-    let host = Host::builder(agent, TroubledStore::new()).terminal(immortal_terminal()).build();
+    let host = Host::builder(agent, new_store()).terminal(immortal_terminal()).build();
     let mut client = Client::create(host, NewSession::new().toolsets([])).await;
     client.ask("terminal").await;
     assert_eq!(reply(&client), "no tools");

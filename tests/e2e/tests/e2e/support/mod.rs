@@ -8,7 +8,6 @@ pub mod logs;
 pub mod peer;
 pub mod sandbox;
 pub mod session;
-pub mod store;
 
 /// Shaped like a real key, but made here so that no scanner finds one in the sources.
 pub fn token() -> String {

@@ -1,0 +1,98 @@
+//! The fault-injecting wrapper: it changes nothing by itself, and each fault does as it says.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use turnkeep::Host;
+use turnkeep::adapters::memory::{MemoryHistory, MemoryJournal};
+use turnkeep_ports::history::{Change, Commit, HistoryStore, Put, Scope};
+use turnkeep_ports::journal::JournalStore;
+use turnkeep_ports::provider::{Answer, Outgoing, Provider, Report, Reporter, Setup};
+use turnkeep_ports::{ExecutionId, SessionId};
+use turnkeep_testkit::contract::{history, journal, provider};
+use turnkeep_testkit::faults::{Fault, Faulty, Operation};
+use turnkeep_testkit::provider::{Call, ScriptedProvider};
+use turnkeep_testkit::{history_store_contract, journal_store_contract, provider_contract};
+
+use super::scripted;
+use crate::support::client::{Client, id};
+
+journal_store_contract!(wrapped_journal, async || {
+    let store = MemoryJournal::new();
+    journal::Fixture::new(Faulty::new(store.clone()), Faulty::new(store))
+});
+
+history_store_contract!(wrapped_history, async || {
+    let store = MemoryHistory::new();
+    history::Fixture::new(Faulty::new(store.clone()), Faulty::new(store))
+});
+
+provider_contract!(wrapped_provider, capabilities: [steer, echo, compact, approvals], async |script| {
+    let inner = ScriptedProvider::new();
+    scripted::follow(inner.clone(), script, |report| vec![report]);
+    provider::Fixture::new(Faulty::new(inner))
+});
+
+#[tokio::test]
+async fn a_failed_call_has_no_effect_and_one_whose_answer_is_lost_has() {
+    let store = Faulty::new(MemoryHistory::new());
+    let scope = Scope::new(SessionId::from_number(1), "/".into());
+    let put = Put::new(ExecutionId::from_number(1), "{}".into(), None, Vec::new());
+    let commit = Commit::new(None, "{}".into(), Change::Put(put));
+    for (fault, is_stored) in [(Fault::Fail, false), (Fault::LoseAnswer, true)] {
+        store.inject_once(Operation::Commit, fault);
+        store.commit(&scope, commit.clone()).await.unwrap_err();
+        assert_eq!(store.ledger(&scope).await.unwrap().is_some(), is_stored);
+    }
+    assert_eq!(store.commit(&scope, commit).await, Ok(false));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_hangs_goes_on_once_healed() {
+    let store = Faulty::new(MemoryJournal::new());
+    store.inject_once(Operation::List, Fault::Hang);
+    assert!(store.struck().now_or_never().is_none());
+    let mut list = store.list();
+    tokio::time::timeout(Duration::from_secs(3600), &mut list).await.unwrap_err();
+    store.struck().await;
+    store.heal();
+    assert_eq!(list.await, Ok(vec![]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_latest_fault_applies() {
+    let (store, delay) = (Faulty::new(MemoryJournal::new()), Duration::from_secs(60));
+    store.inject_everywhere(Fault::Fail);
+    store.inject_once(Operation::List, Fault::Delay(delay));
+    let mut list = store.list();
+    tokio::time::timeout(delay / 2, &mut list).await.unwrap_err();
+    assert_eq!(list.await, Ok(vec![]));
+    store.list().await.unwrap_err();
+}
+
+#[tokio::test]
+async fn a_failed_start_is_answered_as_busy_and_never_reaches_the_agent() {
+    let provider = Faulty::new(ScriptedProvider::new());
+    let (setup, (reporter, mut reports)) =
+        (Setup::new(SessionId::from_number(1), "/".into()), Reporter::channel());
+    let agent = provider.connect(setup, reporter).await.unwrap();
+    provider.inject(Operation::Start, Fault::Fail);
+    agent.connection.start(Outgoing::new(id("a"), "a")).await;
+    assert!(matches!(reports.next().await, Some(Report::Answered(_, Answer::Busy(_)))));
+    assert_eq!(provider.inner().unread_calls(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_start_whose_answer_is_lost_reaches_the_agent_and_leaves_the_message_unknown() {
+    let provider = Faulty::new(ScriptedProvider::new());
+    provider.inject_once(Operation::Start, Fault::LoseAnswer);
+    let host = Host::builder(Arc::new(provider.clone()), Arc::new(MemoryJournal::new())).build();
+    let mut client = Client::new(host).await;
+    client.send("a").await;
+    assert!(matches!(provider.inner().next_call().await, Call::Start(_)));
+    while client.states() != "a=unknown" {
+        let event = client.events.next().await.unwrap();
+        client.view.apply(&event);
+    }
+}
