@@ -38,6 +38,7 @@ macro_rules! journal_store_contract {
                 a_deleted_session_is_gone_and_its_id_is_free
                 a_sound_session_needs_no_repair
                 a_session_has_one_owner_at_a_time
+                a_live_lease_is_not_lost
                 of_racing_owners_exactly_one_wins
                 an_owned_session_cannot_be_deleted
                 a_released_session_is_free_at_once

@@ -7,7 +7,7 @@ use turnkeep_ports::journal::StoreError;
 use turnkeep_ports::{Fence, HostId};
 
 use super::{Fixture, batch, is_locked, records, release};
-use crate::contract::run::{Checked, ensure, same, within};
+use crate::contract::run::{Broken, Checked, ensure, same, within};
 
 /// A store announces nothing, so the end of a lease can only be polled for.
 const POLL: Duration = Duration::from_millis(50);
@@ -25,6 +25,20 @@ pub async fn a_session_has_one_owner_at_a_time(fixture: impl AsyncFn() -> Fixtur
     let other = stores.create().await?;
     stores.second.acquire(&other, &"b".parse()?).await?;
     Ok(())
+}
+
+pub async fn a_live_lease_is_not_lost(fixture: impl AsyncFn() -> Fixture) -> Checked {
+    let stores = fixture().await;
+    let (session, lease) = stores.owned().await?;
+    let work = async {
+        let _refused = stores.second.acquire(&session, &"b".parse()?).await;
+        Ok(stores.first.append(&session, lease.fence(), batch([1])).await?)
+    };
+    tokio::select! {
+        biased;
+        reason = lease.lost() => Err(Broken(format!("it says that it is lost: {reason}"))),
+        done = work => done,
+    }
 }
 
 pub async fn of_racing_owners_exactly_one_wins(fixture: impl AsyncFn() -> Fixture) -> Checked {
