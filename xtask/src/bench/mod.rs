@@ -5,16 +5,17 @@ pub mod memory;
 mod report;
 mod server;
 
+use std::process::Command;
 use std::time::Duration;
 
 use self::contender::Contender;
 use self::server::Server;
 use crate::error::{Error, Result};
-use crate::process;
 use crate::workspace::{Scratch, Workspace};
+use crate::{process, real};
 
 /// All but the first are benchmarks of `tests/e2e`.
-const GROUPS: [&str; 4] = ["run", "commands", "gateway", "repl"];
+const GROUPS: [&str; 5] = ["run", "commands", "gateway", "repl", "postgres"];
 
 const WARM_UP_ROUNDS: usize = 3;
 const MEMORY_ROUNDS: usize = 5;
@@ -43,11 +44,21 @@ pub fn run(workspace: &Workspace, only: Option<&str>) -> Result {
     report::print_machine(&scratch.path);
     groups.into_iter().try_for_each(|group| match group {
         "run" => compare_with_peers(workspace, &scratch),
-        bench => {
-            let args = format!("bench --locked --quiet --package turnkeep-e2e --bench {bench}");
-            process::run(&mut workspace.cargo(&args))
-        }
+        "postgres" => match real::postgres::locate() {
+            Err(Error::Unavailable(why)) if only.is_none() => {
+                println!("- PostgreSQL: not measured, as {why}");
+                Ok(())
+            }
+            programs => {
+                process::run(bench(workspace, group).env(real::postgres::VARIABLE, programs?))
+            }
+        },
+        _ => process::run(&mut bench(workspace, group)),
     })
+}
+
+fn bench(workspace: &Workspace, name: &str) -> Command {
+    workspace.cargo(&format!("bench --locked --quiet --package turnkeep-e2e --bench {name}"))
 }
 
 fn compare_with_peers(workspace: &Workspace, scratch: &Scratch) -> Result {

@@ -2,5 +2,6 @@
 
 pub mod codex;
 pub mod llama;
+pub mod postgres;
 mod product;
 mod server;

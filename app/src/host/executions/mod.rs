@@ -19,7 +19,7 @@ use self::runner::Controls;
 use super::Shared;
 use super::clock::unix_ms;
 use crate::history::{Scope, Update};
-use crate::{CommandOutput, ExecutionId};
+use crate::{CommandOutput, ExecutionId, History};
 
 /// Live output that the session has not passed on yet. More is skipped, as the history has it.
 const LIVE_BACKLOG: usize = 16;
@@ -27,6 +27,7 @@ const LIVE_BACKLOG: usize = 16;
 pub(super) struct Executions {
     shared: Arc<Shared>,
     scope: Scope,
+    history: Option<Arc<(History, Scope)>>,
     tasks: JoinSet<(ExecutionId, Finished)>,
     running: HashMap<ExecutionId, Running>,
     live: (mpsc::Sender<CommandOutput>, mpsc::Receiver<CommandOutput>),
@@ -57,7 +58,8 @@ impl Executions {
     pub fn new(shared: Arc<Shared>, state: &SessionState) -> Self {
         let scope = Scope::new(state.id.clone(), state.origin.cwd.clone());
         let live = mpsc::channel(LIVE_BACKLOG);
-        Self { shared, scope, tasks: JoinSet::new(), running: HashMap::new(), live }
+        let history = shared.archive.history().map(|it| Arc::new((it.clone(), scope.clone())));
+        Self { shared, scope, history, tasks: JoinSet::new(), running: HashMap::new(), live }
     }
 
     pub fn scope(&self) -> &Scope {
@@ -131,6 +133,11 @@ impl Executions {
         }
     }
 
+    /// Leaves the commands' records to the next owner, which marks them as lost.
+    pub fn stop_recording(&mut self) {
+        self.history = None;
+    }
+
     /// Ends every command, and waits for that.
     pub async fn end_all(&mut self) {
         self.running.clear();
@@ -138,8 +145,7 @@ impl Executions {
     }
 
     fn recorder(&self, id: &ExecutionId, pty: bool) -> Recorder {
-        let history =
-            self.shared.archive.history().map(|history| (history.clone(), self.scope.clone()));
+        let history = self.history.as_ref().map(Arc::downgrade).unwrap_or_default();
         Recorder::new(id.clone(), self.shared.rules.capture(pty), history, self.live.0.clone())
     }
 

@@ -1,5 +1,7 @@
 //! One command's output on its way into the history: masked first, stored, and only then shown.
 
+use std::sync::{Arc, Weak};
+
 use tokio::sync::mpsc;
 use turnkeep_domain::command::{End, Finished, Launch};
 use turnkeep_domain::output::Capture;
@@ -11,7 +13,8 @@ use crate::{CommandOutput, Error, ExecutionId, History};
 pub(super) struct Recorder {
     id: ExecutionId,
     capture: Capture,
-    history: Option<(History, Scope)>,
+    /// Gone once the session is lost, since only its owner may write.
+    history: Weak<(History, Scope)>,
     /// Why output is no longer stored. The command goes on, and its excerpt says so.
     trouble: Option<Error>,
     live: mpsc::Sender<CommandOutput>,
@@ -22,7 +25,7 @@ impl Recorder {
     pub fn new(
         id: ExecutionId,
         capture: Capture,
-        history: Option<(History, Scope)>,
+        history: Weak<(History, Scope)>,
         live: mpsc::Sender<CommandOutput>,
     ) -> Self {
         Self { id, capture, history, trouble: None, live, offset: 0 }
@@ -81,11 +84,9 @@ impl Recorder {
     }
 
     async fn record(&mut self, update: Update) {
-        let Some((history, scope)) = self.history.as_ref().filter(|_| self.trouble.is_none())
-        else {
-            return;
-        };
-        if let Err(error) = history.record(scope, &self.id, update, unix_ms()).await {
+        let Some(kept) = self.history.upgrade().filter(|_| self.trouble.is_none()) else { return };
+        let (history, scope) = Arc::unwrap_or_clone(kept);
+        if let Err(error) = history.record(&scope, &self.id, update, unix_ms()).await {
             tracing::warn!(execution_id = %self.id, %error, "a command's output cannot be stored");
             self.trouble = Some(error);
         }

@@ -42,8 +42,12 @@ impl Owned {
         stored
     }
 
-    /// Storage failed, so everything that runs is ended. The next owner recovers as after a crash.
+    /// Ends all that runs, as storage or the lease is gone. The next owner recovers as from a crash.
     pub(super) async fn abandon(&mut self, error: &Error) {
+        if is_lost(error) {
+            self.executions.stop_recording();
+            self.stoppers.drain(..).for_each(|reply| answer(reply, Err(error.clone())));
+        }
         let (is_gone, ()) = tokio::join!(self.links.kill(), self.executions.end_all());
         let failure = ProviderError::new(FailureReason::StorageUnavailable, &error.detail)
             .redact(&self.shared.rules.redactor, []);
@@ -56,9 +60,6 @@ impl Owned {
             self.shared
                 .registry
                 .note_outage(&self.id, |outage| outage.logged_turns.push(log.turn_id));
-        }
-        if is_lost(error) {
-            self.stoppers.drain(..).for_each(|reply| answer(reply, Err(error.clone())));
         }
         self.answer_stoppers(if is_gone {
             StopOutcome::Killed

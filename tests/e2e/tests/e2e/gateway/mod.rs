@@ -11,7 +11,7 @@ mod lifecycle;
 mod prompts;
 mod restarts;
 mod resuming;
-mod rig;
+pub mod rig;
 mod sessions;
 mod side;
 mod slow_clients;

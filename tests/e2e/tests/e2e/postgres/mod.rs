@@ -1,1 +1,12 @@
-//! The PostgreSQL stores.
+//! The PostgreSQL stores. All but the tests of URLs need a real server.
+
+mod connections;
+mod contracts;
+mod gateways;
+mod leases;
+mod migrations;
+mod relay;
+mod rig;
+mod rows;
+mod server;
+mod urls;

@@ -1,0 +1,22 @@
+//! The public contract suites, each test with two stores on one schema.
+
+use std::sync::LazyLock;
+
+use turnkeep_testkit::contract::{history, journal};
+use turnkeep_testkit::{history_store_contract, journal_store_contract};
+
+use super::rig::Schema;
+
+static SCHEMA: LazyLock<Schema> = LazyLock::new(Schema::new);
+
+journal_store_contract!(
+    #[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
+    journal_store,
+    async || journal::Fixture::new(SCHEMA.open().journal(), SCHEMA.open().journal())
+);
+
+history_store_contract!(
+    #[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
+    history_store,
+    async || history::Fixture::new(SCHEMA.open().history(), SCHEMA.open().history())
+);

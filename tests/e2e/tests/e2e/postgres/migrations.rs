@@ -1,0 +1,74 @@
+//! Making, updating and refusing a schema.
+
+use futures_util::future::try_join_all;
+use turnkeep_ports::history::HistoryStore;
+use turnkeep_ports::journal::JournalStore;
+
+use super::rig::{
+    SHARED, Schema, acquire, append, assert_records, create, failure, journal, session,
+};
+
+const VERSIONS: &str = "SELECT string_agg(version::text, ' ' ORDER BY version) \
+                        FROM turnkeep_migrations";
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
+async fn racing_first_calls_migrate_once() {
+    let schema = Schema::new();
+    try_join_all((0..8).map(async |_| schema.open().journal().list().await)).await.unwrap();
+    assert_eq!(schema.sql(VERSIONS), "1 2");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
+async fn an_older_schema_is_migrated_and_keeps_its_sessions() {
+    let schema = Schema::new();
+    create(&schema.open().journal()).await;
+    schema.sql(
+        "DROP TABLE turnkeep_chunks, turnkeep_executions, turnkeep_scopes;
+        DROP FUNCTION turnkeep_put, turnkeep_retain, turnkeep_swap_ledger;
+        DELETE FROM turnkeep_migrations WHERE version = 2",
+    );
+    let store = schema.open();
+    assert_eq!(store.history().scopes().await, Ok(Vec::new()));
+    assert_records(&store.journal(), &["first"]).await;
+    assert_eq!(schema.sql(VERSIONS), "1 2");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
+async fn a_newer_schema_is_refused_by_name_and_left_alone() {
+    let schema = Schema::new();
+    create(&schema.open().journal()).await;
+    schema.sql("INSERT INTO turnkeep_migrations VALUES (99)");
+    let store = schema.open().journal();
+    for _ in 0..2 {
+        let error = store.delete(&session()).await.unwrap_err().to_string();
+        assert!(error.contains("has version 99, and this turnkeep knows up to 2"), "{error}");
+    }
+    assert_eq!(schema.sql(VERSIONS), "1 2 99");
+    assert_eq!(schema.sql("SELECT count(*) FROM turnkeep_records"), "1");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
+async fn a_role_that_cannot_create_works_once_the_schema_is_current() {
+    let schema = Schema::new();
+    let (name, password) = (&schema.name, &SHARED.password);
+    schema.sql(&format!(
+        "CREATE ROLE {name} LOGIN PASSWORD '{password}'; GRANT USAGE ON SCHEMA {name} TO {name}"
+    ));
+    let url = format!("{}&user={name}", schema.url());
+    let error = failure(&url).await;
+    assert!(error.contains("cannot be migrated to version 1: permission denied"), "{error}");
+
+    schema.open().journal().list().await.unwrap();
+    schema.sql(&format!(
+        "GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA {name} TO {name}"
+    ));
+    let store = journal(&url);
+    create(&store).await;
+    append(&store, &acquire(&store, "a").await.unwrap(), "second").await.unwrap();
+    assert_records(&store, &["first", "second"]).await;
+    store.delete(&session()).await.unwrap();
+}
