@@ -26,7 +26,7 @@ pub(super) struct Query {
     /// What it does, to follow "cannot".
     purpose: &'static str,
     sql: &'static str,
-    limit: Duration,
+    pub limit: Duration,
     is_repeatable: bool,
 }
 
@@ -48,6 +48,11 @@ impl Query {
     /// A statement that is sent at most once, on a connection that has just answered.
     pub const fn once(purpose: &'static str, sql: &'static str) -> Self {
         Self { is_repeatable: false, ..Self::repeatable(purpose, sql) }
+    }
+
+    /// The cause of a failure by its time limit.
+    pub fn silence(self) -> String {
+        format!("no answer in {} s", self.limit.as_secs())
     }
 
     pub const fn within_seconds(self, seconds: u64) -> Self {
@@ -76,7 +81,7 @@ impl Database {
             }
         };
         let outcome = tokio::time::timeout(query.limit, attempts).await;
-        let silent = |_| Err(Fault::Broken(format!("no answer in {} s", query.limit.as_secs())));
+        let silent = |_| Err(Fault::Broken(query.silence()));
         outcome.unwrap_or_else(silent).map_err(|fault| match fault {
             Fault::Refused(cause) => self.failure(query, &cause),
             Fault::Broken(cause) => {

@@ -10,6 +10,7 @@ use turnkeep_ports::journal::{
 };
 use turnkeep_ports::{Fence, HostId, SessionId};
 
+use super::appends::{APPEND, Append, Appends};
 use super::database::{Database, Query, column};
 use super::leases::Leases;
 
@@ -20,24 +21,6 @@ const CREATE: Query = Query::once(
         ON CONFLICT DO NOTHING RETURNING id
     )
     INSERT INTO turnkeep_records SELECT id, 1, $3 FROM created RETURNING number",
-);
-
-/// The update checks the lease and locks the row, so a takeover comes wholly before or after.
-const APPEND: Query = Query::repeatable(
-    "write a session",
-    "WITH owned AS (
-        UPDATE turnkeep_sessions
-        SET length = length + cardinality($6::bytea[]), last_append = $5,
-            summary = coalesce($7, summary)
-        WHERE id = $1 AND holder = $2 AND lease = $3 AND fence = $4 AND last_append < $5
-            AND expires_at > clock_timestamp()
-        RETURNING length - cardinality($6) AS before
-    ), stored AS (
-        INSERT INTO turnkeep_records
-        SELECT $1, before + place, record
-        FROM owned, unnest($6) WITH ORDINALITY AS batch (record, place)
-    )
-    SELECT FROM owned",
 );
 
 const STANDING: Query = Query::repeatable(
@@ -72,11 +55,13 @@ const DELETE: Query = Query::once(
 pub struct PostgresJournal {
     database: Arc<Database>,
     leases: Arc<Leases>,
+    appends: Arc<Appends>,
 }
 
 impl PostgresJournal {
     pub(super) fn new(database: Arc<Database>, leases: Arc<Leases>) -> Self {
-        Self { database, leases }
+        let appends = Arc::new(Appends::new(Arc::clone(&database), leases.holder.clone()));
+        Self { database, leases, appends }
     }
 
     async fn standing(&self, session: &SessionId, lease: i64) -> Result<Row, StoreError> {
@@ -84,7 +69,7 @@ impl PostgresJournal {
         self.database.run(STANDING, &[&id, holder, &lease]).await?.pop().ok_or(StoreError::Fenced)
     }
 
-    fn check_records(&self, records: &[&str]) -> Result<(), StoreError> {
+    fn check_records(&self, records: &[String]) -> Result<(), StoreError> {
         let is_object_line = |record: &str| {
             record.starts_with('{') && record.ends_with('}') && !record.contains(['\n', '\r'])
         };
@@ -113,7 +98,7 @@ impl JournalStore for PostgresJournal {
         first: String,
         summary: &Summary,
     ) -> Result<bool, StoreError> {
-        self.check_records(&[&first])?;
+        self.check_records(std::slice::from_ref(&first))?;
         let (id, summary) = (session.as_str(), self.encode(summary)?);
         Ok(!self.database.run(CREATE, &[&id, &summary, &first.as_bytes()]).await?.is_empty())
     }
@@ -129,21 +114,21 @@ impl JournalStore for PostgresJournal {
         batch: Batch,
     ) -> Result<(), StoreError> {
         let held = self.leases.held(session, fence).ok_or(StoreError::Fenced)?;
-        let records: Vec<&str> = batch.records.iter().map(String::as_str).collect();
-        self.check_records(&records)?;
-        let records: Vec<&[u8]> = records.into_iter().map(str::as_bytes).collect();
+        self.check_records(&batch.records)?;
         let summary = batch.summary.as_ref().map(|summary| self.encode(summary)).transpose()?;
 
         let mut number = held.appends.lock().await;
         *number += 1;
-        let (id, holder, fence) =
-            (session.as_str(), &self.leases.holder, fence.get().cast_signed());
-        let stored = self
-            .database
-            .run(APPEND, &[&id, holder, &held.number, &fence, &*number, &records, &summary])
-            .await?;
+        let append = Append {
+            session: session.clone(),
+            lease: held.number,
+            fence,
+            number: *number,
+            records: batch.records,
+            summary,
+        };
         // A repeat changes nothing if the first try was stored, and only its answer was lost.
-        if stored.is_empty()
+        if !self.appends.write(append).await?
             && column::<i64>(&self.standing(session, held.number).await?, "last_append")? != *number
         {
             return Err(StoreError::Fenced);

@@ -2,6 +2,7 @@
 //!
 //! Every change is one statement, so a process that is paused holds no lock.
 
+mod appends;
 mod database;
 mod history;
 mod journal;

@@ -15,6 +15,7 @@ const LOCK: i64 = i64::from_be_bytes(*b"turnkeep");
 /// The statements rely on these, whatever the server's defaults are.
 const SETTINGS: &str = "
     SET default_transaction_isolation = 'read committed';
+    SET plan_cache_mode = force_generic_plan;
     SET statement_timeout = '60s';
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";

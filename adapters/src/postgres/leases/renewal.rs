@@ -18,13 +18,16 @@ const INTERVAL_AFTER_FAILURE: Duration = Duration::from_millis(250);
 /// It answers with the lost leases, since a long answer to a paused process would keep rows locked.
 const RENEW: Query = Query::repeatable(
     "renew the leases",
-    "WITH renewed AS (
+    "WITH locked AS (
+        SELECT session FROM unnest($2::text[], $3::bigint[]) AS held (session, number)
+        JOIN turnkeep_sessions ON id = session AND holder = $1 AND lease = number
+        ORDER BY id FOR NO KEY UPDATE OF turnkeep_sessions
+    ), renewed AS (
         UPDATE turnkeep_sessions SET expires_at = clock_timestamp() + make_interval(secs => $4)
-        FROM unnest($2::text[], $3::bigint[]) AS held (session, number)
-        WHERE id = session AND holder = $1 AND lease = number AND expires_at > clock_timestamp()
+        FROM locked WHERE id = session AND expires_at > clock_timestamp()
         RETURNING lease
     )
-    SELECT unnest($3) AS lease EXCEPT SELECT lease FROM renewed",
+    SELECT unnest($3::bigint[]) AS lease EXCEPT SELECT lease FROM renewed",
 )
 .within_seconds(4);
 

@@ -31,12 +31,17 @@ fn when_a_gateway_is_killed_mid_turn_another_takes_over() {
     old.signal(Signal::KILL);
     let mut taken = take_over(&new, &session.id);
     assert_eq!(taken.first["fence"], 2);
-    assert_eq!(taken.submit("Two", "queue")["state"], "accepted");
-    assert_eq!(taken.submit("Three", "queue")["state"], "rejected");
+    assert_eq!(taken.until("turn.complete")["turn_id"], "Three");
+    for repeated in ["Two", "Three"] {
+        assert_eq!(taken.submit(repeated, "queue")["state"], "accepted");
+    }
     taken.ask("Four");
     assert_eq!(inputs(&mut taken), ["One", "Two", "Three", "Four"]);
-    assert_eq!(texts(&mut taken), ["One", "re: One", "Two", "Working", "Four", "re: Four"]);
-    assert_eq!(homes[0].server.requests().len(), 3);
+    assert_eq!(
+        texts(&mut taken),
+        ["One", "re: One", "Two", "Working", "Three", "re: Three", "Four", "re: Four"]
+    );
+    assert_eq!(homes[0].server.requests().len(), 4);
 }
 
 #[test]
@@ -54,7 +59,7 @@ fn a_gateway_that_wakes_after_a_takeover_writes_and_sends_nothing_more() {
 
     old.send_signal(Signal::STOP);
     let mut taken = [&busy, &idle, &with_command].map(|session| take_over(&new, &session.id));
-    taken[0].ask("Two");
+    assert_eq!(taken[0].until("turn.complete")["turn_id"], "Queued");
     let commands = taken[2].call("execution.list", json!({}));
     assert!(commands.to_string().contains(r#""status":"unknown""#), "{commands}");
     // On waking it finds the end of its turn, a message to hand over, and a new one.
@@ -71,9 +76,9 @@ fn a_gateway_that_wakes_after_a_takeover_writes_and_sends_nothing_more() {
     assert!(locked["data"]["detail"].as_str().unwrap().contains(new.address()), "{locked}");
     old.signal(Signal::TERM).ok();
 
-    taken[0].ask("Three");
-    assert_eq!(inputs(&mut taken[0]), ["One", "Queued", "Two", "Three"]);
-    assert_eq!(texts(&mut taken[0]), ["One", "Working", "Two", "re: Two", "Three", "re: Three"]);
+    taken[0].ask("Two");
+    assert_eq!(inputs(&mut taken[0]), ["One", "Queued", "Two"]);
+    assert_eq!(texts(&mut taken[0]), ["One", "Working", "Queued", "re: Queued", "Two", "re: Two"]);
     assert_eq!(taken[2].call("execution.list", json!({})), commands);
     let requests: Vec<String> = homes[0].server.requests().iter().map(said).collect();
     assert_eq!(requests.len(), 3, "{requests:?}");
@@ -97,12 +102,13 @@ fn service_returns_by_itself_after_the_database_crashes_mid_turn() {
     server.control(&["start"]).unwrap();
 
     let mut session = first.join(&session.id);
+    assert_eq!(session.until("turn.complete")["turn_id"], "Two");
     session.ask("Three");
     assert_eq!(inputs(&mut session), ["One", "Two", "Three"]);
-    assert_eq!(texts(&mut session), ["One", "Working", "Three", "re: Three"]);
+    assert_eq!(texts(&mut session), ["One", "Working", "Two", "re: Two", "Three", "re: Three"]);
     second.session().ask("New");
     assert_eq!(second.connect().call("session.snapshot", other.about(json!({})))["fence"], 1);
-    assert_eq!(homes[0].server.requests().len(), 3);
+    assert_eq!(homes[0].server.requests().len(), 4);
     for (path, content) in homes.iter().flat_map(Sandbox::files) {
         assert!(!content.contains(&server.password), "{path}");
     }

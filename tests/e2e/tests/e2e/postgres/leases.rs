@@ -1,11 +1,13 @@
 //! Leases that run out, and appends whose request or answer goes astray.
 
+use futures_util::future::{join_all, try_join_all};
 use turnkeep::adapters::postgres::Postgres;
+use turnkeep_ports::SessionId;
 use turnkeep_ports::history::{Change, Commit, HistoryStore, Put, Scope};
-use turnkeep_ports::journal::{JournalStore, StoreError};
+use turnkeep_ports::journal::{Batch, Durability, JournalStore, StoreError, Summary};
 
 use super::relay::Relay;
-use super::rig::{Schema, acquire, append, assert_records, create, journal, session};
+use super::rig::{Schema, acquire, append, assert_records, create, journal, record, session};
 
 const EXPIRE: &str = "UPDATE turnkeep_sessions SET expires_at = now()";
 
@@ -75,12 +77,12 @@ async fn an_append_is_stored_once_whether_its_answer_is_lost_or_its_request_is_l
     let lease = acquire(&store, "a").await.unwrap();
 
     let caught = relay.catch("unanswered");
-    let lose_answer = async { caught.await.unwrap().deliver().await };
+    let lose_answer = async { caught.await.deliver().await };
     tokio::join!(append(&store, &lease, "unanswered"), lose_answer).0.unwrap();
 
     let caught = relay.catch("late");
     let cut_off = async {
-        let mut caught = caught.await.unwrap();
+        let mut caught = caught.await;
         caught.client = None;
         caught
     };
@@ -100,7 +102,7 @@ async fn a_late_append_never_lands_under_the_next_lease_of_its_host() {
     let caught = relay.catch("late");
     let mut late = tokio::select! {
         appended = append(&store, &lease, "late") => panic!("{appended:?}"),
-        caught = caught => caught.unwrap(),
+        caught = caught => caught,
     };
 
     let fence = lease.fence();
@@ -121,7 +123,7 @@ async fn a_history_commit_whose_answer_is_lost_is_not_taken_for_a_lost_race() {
     let put = Put::new("one".parse().unwrap(), "{}".into(), None, Vec::new());
     let commit = Commit::new(None, r#"{"unanswered":1}"#.into(), Change::Put(put));
     let caught = relay.catch("unanswered");
-    let lose_answer = async { caught.await.unwrap().deliver().await };
+    let lose_answer = async { caught.await.deliver().await };
     tokio::join!(store.commit(&scope, commit), lose_answer).0.unwrap_err();
     assert_eq!(store.list(&scope).await.unwrap(), ["{}"]);
 }
@@ -132,7 +134,7 @@ async fn connections_that_died_unnoticed_fail_no_call() {
     let relay = Relay::to(&Schema::new()).await;
     let store = journal(&relay.url);
     let kill_a_full_pool = async || {
-        futures_util::future::try_join_all((0..4).map(|_| store.list())).await.unwrap();
+        try_join_all((0..4).map(|_| store.list())).await.unwrap();
         relay.forget_connections();
     };
     kill_a_full_pool().await;
@@ -142,4 +144,34 @@ async fn connections_that_died_unnoticed_fail_no_call() {
     kill_a_full_pool().await;
     append(&store, &lease, "second").await.unwrap();
     assert_records(&store, &["first", "second"]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
+async fn sessions_that_append_together_each_keep_their_own_records_and_their_own_lease() {
+    let schema = Schema::new();
+    let (store, host) = (schema.open().journal(), "a".parse().unwrap());
+    let owned = join_all((0..40).map(async |number| {
+        let id = SessionId::from_number(number);
+        store.create(&id, record("first"), &Summary::default()).await.unwrap();
+        (store.acquire(&id, &host).await.unwrap(), id)
+    }));
+    let owned = owned.await;
+    schema.sql(&format!("{EXPIRE} WHERE id LIKE '%7'"));
+
+    join_all(owned.iter().map(async |(lease, id)| {
+        let mut expected = vec![record("first")];
+        for round in 0..20 {
+            let records: Vec<_> =
+                (0..round % 4).map(|place| record(&format!("{id} {round} {place}"))).collect();
+            let batch = Batch::new(records.clone(), Durability::Synced);
+            let appended = store.append(id, lease.fence(), batch).await;
+            let has_expired = id.as_str().ends_with('7');
+            assert_eq!(appended.err(), has_expired.then_some(StoreError::Fenced));
+            expected.extend(records.into_iter().filter(|_| !has_expired));
+        }
+        let journal = store.read(id).await.unwrap();
+        assert_eq!((journal.records, journal.damage), (expected, Vec::new()));
+    }))
+    .await;
 }

@@ -7,6 +7,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 
 use super::rig::{SHARED, Schema};
+use crate::support::peer::PATIENCE;
 
 pub struct Relay {
     pub url: String,
@@ -43,10 +44,10 @@ impl Relay {
     }
 
     /// Catches the next request that has `word` in it.
-    pub fn catch(&self, word: &'static str) -> oneshot::Receiver<Caught> {
+    pub fn catch(&self, word: &'static str) -> impl Future<Output = Caught> + use<> {
         let (sender, caught) = oneshot::channel();
         self.state.lock().unwrap().catch = Some((word, sender));
-        caught
+        async { tokio::time::timeout(PATIENCE, caught).await.expect("it never came").unwrap() }
     }
 
     /// As when the server's machine reboots: no connection shows that it is dead until it is used.
