@@ -1,8 +1,10 @@
 //! Finds and installs the real programs that the product is tested against.
 
+mod acp;
 mod codex;
 mod gguf;
 mod llama;
+mod npm;
 mod smollm;
 
 use std::thread;
@@ -10,6 +12,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
+pub use self::acp::install_acp_sdk;
 pub use self::codex::install_codex;
 pub use self::llama::Llama;
 use crate::error::Result;

@@ -1,1 +1,4 @@
 //! The ACP adapter.
+
+mod misbehaving;
+mod real;
