@@ -26,8 +26,9 @@ impl Call {
 
     /// Takes the fields that `update` gives. Some agents send an empty input for an unchanged one.
     pub fn merge(&mut self, update: &Value) {
-        // What described a call that was yet to run is not its output.
-        if self.is_pending() && update["status"].as_str().is_some_and(|next| next != "pending") {
+        let begins = self.is_pending() && !matches!(text(&update["status"]), "pending" | "");
+        // What described a command that was yet to run is not its output.
+        if begins && self.command().is_some() {
             let diffs = list(&self.fields["content"]).filter(|part| part["type"] == "diff");
             self.fields["content"] = diffs.cloned().collect();
         }
@@ -84,8 +85,8 @@ impl Call {
 
     pub fn cwd(&self) -> Option<Utf8PathBuf> {
         self.command()?;
-        let folder = FOLDER_KEYS.iter().find_map(|key| self.input()[key].as_str());
-        Some(self.root.join(folder.unwrap_or_default()).components().collect())
+        let folder = self.folder_key().map_or("", |key| text(&self.input()[key]));
+        Some(self.root.join(folder).components().collect())
     }
 
     pub fn is_background(&self) -> bool {
@@ -94,9 +95,10 @@ impl Call {
 
     /// The input beside a command that might change what it can do, a line each.
     pub fn unusual_arguments(&self) -> Vec<String> {
-        let usual = [&FOLDER_KEYS[..], &BACKGROUND_KEYS, &HARMLESS_KEYS].concat();
+        let usual = [self.folder_key().as_slice(), &BACKGROUND_KEYS, &HARMLESS_KEYS].concat();
         let arguments = self.input().as_object().into_iter().flatten();
-        let unusual = arguments.filter(|(name, _)| !usual.contains(&name.as_str()));
+        let unusual =
+            arguments.filter(|(name, value)| !value.is_null() && !usual.contains(&name.as_str()));
         unusual.map(|(name, value)| format!("{name}: {value}")).collect()
     }
 
@@ -141,6 +143,10 @@ impl Call {
         let raw = &self.fields["rawOutput"];
         let places = [&raw["exit_code"], &raw["exitCode"], &raw["metadata"]["exit"]];
         places.into_iter().find_map(Value::as_i64)?.try_into().ok()
+    }
+
+    fn folder_key(&self) -> Option<&'static str> {
+        FOLDER_KEYS.into_iter().find(|key| self.input()[key].is_string())
     }
 
     fn input(&self) -> &Value {

@@ -15,7 +15,7 @@ pub(super) struct Session {
     pub id: String,
     peer: Peer<Purpose>,
     models: Models,
-    /// Go before each message until one is proven, for an agent that takes no system prompt.
+    /// Go before each message until a turn completes, for an agent that takes no system prompt.
     instructions: Option<String>,
     /// The message that waits for its model to be set.
     held: Option<Outgoing>,
