@@ -23,11 +23,11 @@ fn last_words(client: &Client) -> &str {
 #[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
 async fn a_grant_stays_with_the_host_and_covers_only_the_identical_command() {
     let make = command("1", json!({"command": "make", "workdir": "src", "description": "Build"}));
-    let unsandboxed = command("1", json!({"command": "make", "workdir": "src", "sandbox": false}));
+    let elsewhere = command("1", json!({"command": "make", "cwd": "src", "workdir": "/"}));
     let rig = Rig::new(json!({
         "first": [update("tool_call", make.clone()), {"ask": {"toolCallId": "1", "rawInput": {}}}],
         "again": [{"ask": make}],
-        "wider": [{"ask": unsandboxed}],
+        "wider": [{"ask": elsewhere}],
     }));
     let mut client = rig.client().await;
     let asked = answer(&mut client, "first", Choice::Session).await;
@@ -40,7 +40,7 @@ async fn a_grant_stays_with_the_host_and_covers_only_the_identical_command() {
     assert_eq!(last_words(&client), "allowed");
 
     let asked = answer(&mut client, "wider", Choice::Deny).await;
-    assert_eq!((asked.kind, &*asked.detail), (ApprovalKind::Tool, "make\nsandbox: false"));
+    assert_eq!((asked.kind, &*asked.detail), (ApprovalKind::Tool, "make\nworkdir: \"/\""));
     assert_eq!(last_words(&client), "denied");
     let declined = client.view.messages.iter().rev().find_map(|row| row.tool.as_ref()).unwrap();
     assert_eq!((declined.result.as_deref(), &declined.execution_id), (Some("declined"), &None));

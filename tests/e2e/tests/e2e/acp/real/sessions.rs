@@ -22,7 +22,7 @@ async fn go_on_after_a_kill(rig: &Rig, mut client: Client, meanwhile: impl FnOnc
 }
 
 async fn ask_with_model(client: &mut Client, model: &str) {
-    client.host.update(&client.session, SessionChanges::new().model(model)).await.unwrap();
+    client.host.update(&client.session, SessionChanges::default().model(model)).await.unwrap();
     client.ask(model).await;
 }
 
