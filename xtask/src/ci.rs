@@ -4,7 +4,7 @@ use crate::error::{Context, Error, Result};
 use crate::isolation::Isolation;
 use crate::skips::Skips;
 use crate::workspace::{PRODUCT, Workspace};
-use crate::{layers, process, real, setup, sim, sim_mutants, test_suite};
+use crate::{layers, outside, process, real, setup, sim, sim_mutants, test_suite};
 
 type Step = fn(&mut Run<'_>) -> Result;
 
@@ -17,11 +17,14 @@ const STEPS: &[(&str, Step)] = &[
     ("layers", |run| layers::run(run.workspace)),
     ("docs", |run| build_docs(run.workspace)),
     ("tests", |run| test_suite::run(run.workspace, &run.isolation, &[], &mut run.skips)),
+    ("outside", |run| outside::run(run.workspace)),
     ("sim", |run| sim::run(run.workspace, &[])),
     ("sim mutants", |run| sim_mutants::run(run.workspace)),
     ("real codex", |run| {
         real::codex::run(run.workspace, &run.isolation, real::codex::PINNED, None)
     }),
+    ("real acp", |run| real::acp::run(run.workspace, &run.isolation, None)),
+    ("real postgres", |run| real::postgres::run(run.workspace, &run.isolation, None)),
     ("real llama", |run| real::llama::run(run.workspace, &run.isolation, &setup::Llama::locate()?)),
 ];
 

@@ -5,6 +5,7 @@ mod ci;
 mod error;
 mod isolation;
 mod layers;
+mod outside;
 mod process;
 mod real;
 mod schema;
@@ -28,12 +29,15 @@ usage: cargo xtask TASK
   ci             every check that a change must pass
   test [FILTER]  only the tests
   layers         only the layering check
+  outside        build and test a crate outside the checkout that embeds turnkeep
   schema         write docs/gateway.schema.json from the types
   sim            the delivery simulation; takes --seeds N, --seed S or --mutants
   real codex     the tests against a real Codex, on three versions; takes a FILTER too
+  real acp       the tests against an agent on the ACP SDK; takes a FILTER too
+  real postgres  the tests against a real PostgreSQL; takes a FILTER too
   real llama     a conversation with a real llama-server
   setup llama    install that server and a small model for it
-  bench [GROUP]  time and memory of the release binary; the groups are run, commands, gateway and repl";
+  bench [GROUP]  time and memory of the release binary; the groups are run, commands, gateway, repl and postgres";
 
 fn main() -> ExitCode {
     let args: Vec<String> =
@@ -56,15 +60,22 @@ fn run(args: &[&str]) -> Result {
             let mut skips = Skips::default();
             test_suite::run(&workspace, &isolation, args, &mut skips)?;
             let filter = args.first().copied().filter(|first| !first.starts_with('-'));
-            real::codex::run_or_skip(&workspace, &isolation, filter, &mut skips)?;
+            real::run_or_skip(&workspace, &isolation, filter, &mut skips)?;
             skips.report()
         }
         ["layers"] => layers::run(&Workspace::load()?),
+        ["outside"] => outside::run(&Workspace::load()?),
         ["schema"] => schema::run(&Workspace::load()?),
         ["sim", "--mutants"] => sim_mutants::run(&Workspace::load()?),
         ["sim", args @ ..] => sim::run(&Workspace::load()?, args),
         ["real", "codex", filter @ ..] if filter.len() <= 1 => {
             real::codex::run_all(&Workspace::load()?, &Isolation::detect(), filter.first().copied())
+        }
+        ["real", "acp", filter @ ..] if filter.len() <= 1 => {
+            real::acp::run(&Workspace::load()?, &Isolation::detect(), filter.first().copied())
+        }
+        ["real", "postgres", filter @ ..] if filter.len() <= 1 => {
+            real::postgres::run(&Workspace::load()?, &Isolation::detect(), filter.first().copied())
         }
         ["real", "llama"] => {
             let llama = setup::Llama::locate()?;

@@ -1,7 +1,44 @@
 //! Runs of the product against real servers and agents, one module each.
 
+pub mod acp;
 pub mod codex;
 pub mod llama;
 pub mod postgres;
 mod product;
 mod server;
+mod suite;
+
+use self::suite::Suite;
+use crate::error::{Error, Result};
+use crate::isolation::Isolation;
+use crate::skips::Skips;
+use crate::workspace::Workspace;
+
+type Run = fn(&Workspace, &Isolation, Option<&str>) -> Result;
+
+const SUITES: [(Suite, Run); 3] = [
+    (codex::SUITE, |workspace, isolation, filter| {
+        codex::run(workspace, isolation, codex::PINNED, filter)
+    }),
+    (acp::SUITE, acp::run),
+    (postgres::SUITE, postgres::run),
+];
+
+/// Runs each suite that has a test for `filter`, or adds to `skips` why it cannot.
+pub fn run_or_skip(
+    workspace: &Workspace,
+    isolation: &Isolation,
+    filter: Option<&str>,
+    skips: &mut Skips,
+) -> Result {
+    for (suite, run) in SUITES {
+        if suite.names(workspace, filter)?.is_empty() {
+            continue;
+        }
+        match run(workspace, isolation, filter) {
+            Err(Error::Unavailable(why)) => skips.add(&format!("{}: {why}", suite.against)),
+            outcome => outcome?,
+        }
+    }
+    Ok(())
+}

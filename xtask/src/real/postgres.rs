@@ -4,17 +4,16 @@ use std::process::Command;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::Suite;
 use crate::error::{Error, Result, ensure};
 use crate::isolation::Isolation;
 use crate::process;
-use crate::test_suite::CARGO_TEST;
 use crate::workspace::Workspace;
 
 /// Names the folder of PostgreSQL's programs, to this task and to the tests.
 pub const VARIABLE: &str = "TURNKEEP_TEST_POSTGRES";
 
-/// The module of the tests, which a plain `cargo test` ignores.
-const MODULE: &str = "postgres::";
+pub const SUITE: Suite = Suite { against: "PostgreSQL", module: "postgres::", variable: VARIABLE };
 
 /// Debian has a folder here for each version, and keeps the server off the `PATH`.
 const DEBIAN: &str = "/usr/lib/postgresql";
@@ -22,17 +21,8 @@ const DEBIAN: &str = "/usr/lib/postgresql";
 /// Runs the tests whose names contain `filter`.
 pub fn run(workspace: &Workspace, isolation: &Isolation, filter: Option<&str>) -> Result {
     let programs = locate()?;
-    // This also builds them, which may need the network.
-    let list = process::read(tests(workspace).args(["--list", MODULE]))?;
-    let names = list.lines().filter_map(|line| line.strip_suffix(": test"));
-    let chosen = |name: &&str| name.starts_with(MODULE) && name.contains(filter.unwrap_or(""));
-    let names: Vec<&str> = names.filter(chosen).collect();
-    ensure(!names.is_empty(), "no test against PostgreSQL has such a name")?;
-
     print!("{}", process::read(Command::new(programs.join("postgres")).arg("--version"))?);
-    let mut tests = tests(workspace);
-    tests.arg("--exact").args(names).env(VARIABLE, programs).env("CARGO_NET_OFFLINE", "true");
-    isolation.run("the tests against PostgreSQL", tests)
+    SUITE.run(workspace, isolation, filter, programs)
 }
 
 /// The folder of the server's programs: the named one, Debian's newest, or the one on the `PATH`.
@@ -63,10 +53,4 @@ fn on_path() -> Option<Utf8PathBuf> {
 
 fn has_server(folder: &Utf8Path) -> bool {
     ["postgres", "initdb", "pg_ctl", "psql"].iter().all(|name| folder.join(name).is_file())
-}
-
-fn tests(workspace: &Workspace) -> Command {
-    let mut command = workspace.cargo(CARGO_TEST);
-    command.args(["--test", "e2e", "--", "--ignored"]);
-    command
 }
