@@ -21,21 +21,23 @@ pub(super) const APPEND: Query = Query::repeatable(
     "write a session",
     "WITH locked AS (
         SELECT asked.*
-        FROM unnest($2::text[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bytea[])
-            AS asked (session, its_lease, its_fence, number, added, new_summary)
+        FROM unnest(
+            $2::text[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[],
+            $8::bytea[]
+        ) AS asked (session, its_lease, its_fence, confirmed, number, added, new_summary)
         JOIN turnkeep_sessions ON id = session AND holder = $1 AND lease = its_lease
         ORDER BY id FOR NO KEY UPDATE OF turnkeep_sessions
     ), owned AS (
         UPDATE turnkeep_sessions
         SET length = length + added, last_append = number, summary = coalesce(new_summary, summary)
         FROM locked
-        WHERE id = session AND fence = its_fence AND last_append < number
-            AND expires_at > clock_timestamp()
+        WHERE id = session AND fence = its_fence AND expires_at > clock_timestamp()
+            AND last_append >= confirmed AND last_append < number
         RETURNING id, lease, length - added AS before
     ), stored AS (
         INSERT INTO turnkeep_records
         SELECT id, before + place, record
-        FROM unnest($8::bigint[], $9::bigint[], $10::bytea[]) AS records (lease, place, record)
+        FROM unnest($9::bigint[], $10::bigint[], $11::bytea[]) AS records (lease, place, record)
         JOIN owned USING (lease)
     )
     SELECT lease FROM owned",
@@ -52,10 +54,17 @@ pub(super) struct Append {
     pub session: SessionId,
     pub lease: i64,
     pub fence: Fence,
-    /// Higher than that of the lease's earlier appends.
-    pub number: i64,
+    pub progress: Progress,
     pub records: Vec<String>,
     pub summary: Option<Vec<u8>>,
+}
+
+/// The numbers of a lease's appends, which rise from 1.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Progress {
+    pub latest: i64,
+    /// A database that has not got this one went back in time, and must not be written to.
+    pub confirmed: i64,
 }
 
 type Reply = oneshot::Sender<Result<bool, StoreError>>;
@@ -125,7 +134,8 @@ impl Appends {
                     &sessions,
                     &numbers(|append| append.lease),
                     &numbers(|append| append.fence.get().cast_signed()),
-                    &numbers(|append| append.number),
+                    &numbers(|append| append.progress.confirmed),
+                    &numbers(|append| append.progress.latest),
                     &numbers(|append| append.records.len() as i64),
                     &summaries,
                     &owners,

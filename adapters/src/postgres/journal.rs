@@ -117,22 +117,28 @@ impl JournalStore for PostgresJournal {
         self.check_records(&batch.records)?;
         let summary = batch.summary.as_ref().map(|summary| self.encode(summary)).transpose()?;
 
-        let mut number = held.appends.lock().await;
-        *number += 1;
+        let mut progress = held.appends.lock().await;
+        progress.latest += 1;
+        let (lease, records) = (held.number, batch.records);
         let append = Append {
             session: session.clone(),
-            lease: held.number,
+            lease,
             fence,
-            number: *number,
-            records: batch.records,
+            progress: *progress,
+            records,
             summary,
         };
-        // A repeat changes nothing if the first try was stored, and only its answer was lost.
-        if !self.appends.write(append).await?
-            && column::<i64>(&self.standing(session, held.number).await?, "last_append")? != *number
-        {
-            return Err(StoreError::Fenced);
+        if !self.appends.write(append).await? {
+            match column::<i64>(&self.standing(session, lease).await?, "last_append")? {
+                // An earlier try was stored, and only its answer was lost.
+                last if last == progress.latest => {}
+                last if last < progress.confirmed => {
+                    return Err(self.database.failure(APPEND, "it has lost earlier writes"));
+                }
+                _ => return Err(StoreError::Fenced),
+            }
         }
+        progress.confirmed = progress.latest;
         Ok(())
     }
 

@@ -19,6 +19,7 @@ use turnkeep_ports::{Fence, HostId, SessionId};
 use uuid::Uuid;
 
 use self::renewal::{TERM, Term};
+use super::appends::Progress;
 use super::database::{Database, Query, column};
 
 const ACQUIRE: Query = Query::repeatable(
@@ -66,8 +67,8 @@ struct State {
 pub(super) struct Held {
     pub session: SessionId,
     pub number: i64,
-    /// The number of its latest append, locked while one runs.
-    pub appends: tokio::sync::Mutex<i64>,
+    /// Locked while an append runs.
+    pub appends: tokio::sync::Mutex<Progress>,
     /// Set once the lease is granted.
     fence: OnceLock<Fence>,
     term: watch::Sender<Term>,
@@ -147,7 +148,7 @@ impl Leases {
         let held = Arc::new(Held {
             session: session.clone(),
             number: state.last_number,
-            appends: tokio::sync::Mutex::new(0),
+            appends: tokio::sync::Mutex::default(),
             fence: OnceLock::new(),
             term: watch::Sender::new(Term::starting(Instant::now())),
             needs_release: AtomicBool::new(true),

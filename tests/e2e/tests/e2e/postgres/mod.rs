@@ -3,6 +3,7 @@
 mod connections;
 mod contracts;
 mod gateways;
+mod hosts;
 mod leases;
 mod migrations;
 mod relay;

@@ -3,8 +3,25 @@
 use turnkeep_ports::history::{Change, Chunk, Commit, HistoryStore, Put, Scope, Span};
 use turnkeep_ports::journal::{Damage, JournalStore};
 
-use super::rig::{Schema, acquire, append, create, record, session};
+use super::rig::{Schema, acquire, append, assert_records, create, record, session};
 use crate::gateway::rig::seeded;
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
+async fn an_owner_writes_nothing_past_what_a_failover_took() {
+    let schema = Schema::new();
+    let store = schema.open().journal();
+    create(&store).await;
+    let lease = acquire(&store, "a").await.unwrap();
+    append(&store, &lease, "taken").await.unwrap();
+    schema.sql(
+        "DELETE FROM turnkeep_records WHERE number = 2;
+        UPDATE turnkeep_sessions SET length = 1, last_append = 0",
+    );
+    let error = append(&store, &lease, "past").await.unwrap_err().to_string();
+    assert!(error.ends_with("it has lost earlier writes"), "{error}");
+    assert_records(&store, &["first"]).await;
+}
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
