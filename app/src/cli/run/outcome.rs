@@ -29,7 +29,7 @@ impl Outcome {
             }
             Delivery::Unknown { failure, .. } => {
                 let hint = "the prompt may or may not have been delivered, and will not be sent \
-                            again; the session's next run looks for it in the provider's history";
+                            again; where the provider has a history, the session's next run looks there";
                 let problem = Problem { exit: Exit::Unknown, ..problem(failure, "unknown") };
                 Self::Unknown(problem.with_hint(hint))
             }
