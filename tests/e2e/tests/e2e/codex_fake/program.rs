@@ -178,7 +178,7 @@ async fn an_unknown_prompt_exits_with_three_and_the_next_run_finds_it_in_history
     exit 3
     [stderr]
     error: provider_exited: Codex ended with exit status 9: error: out of memory
-    hint: the prompt may or may not have been delivered, and will not be sent again; the session's next run looks for it in the provider's history
+    hint: the prompt may or may not have been delivered, and will not be sent again; where the provider has a history, the session's next run looks there
     ");
 
     let running = it.start(&["-c", "Second"]);
