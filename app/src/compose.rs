@@ -67,7 +67,10 @@ pub(crate) fn host(home: &Home, settings: &Settings) -> Result<Host, Problem> {
 }
 
 pub(crate) fn host_builder(home: &Home, settings: &Settings) -> Result<HostBuilder, Problem> {
-    let password = home.database.as_ref().and_then(Database::password).map(str::to_owned);
+    // Masking a plain word wherever it stands would spoil other text, and give the word away.
+    let is_distinctive = |password: &&str| !password.chars().all(char::is_alphabetic);
+    let password = home.database.as_ref().and_then(Database::password);
+    let password = password.filter(is_distinctive).map(str::to_owned);
     let mut builder = Host::builder(provider(settings)?, store(home))
         .approvals(settings.approvals)
         .redactor(password.into_iter().fold(settings.redactor.clone(), Redactor::with_secret))

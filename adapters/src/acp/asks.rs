@@ -59,7 +59,7 @@ pub(super) fn cancelled() -> Value {
     json!({"outcome": {"outcome": "cancelled"}})
 }
 
-/// The detail has all that the agent has said of what the call would do.
+/// The summary and the detail have all that the agent has said of what the call would do.
 pub(super) fn about(call: &Call, item: Handle) -> Ask {
     let (diffs, title) = (call.diffs(), call.title_line());
     let mut ask = match call.command() {
@@ -67,14 +67,20 @@ pub(super) fn about(call: &Call, item: Handle) -> Ask {
             let more: Vec<String> = call.unusual_arguments().into_iter().chain(diffs).collect();
             // A session's grant for a command must not cover more than running it.
             let kind = if more.is_empty() { ApprovalKind::Command } else { ApprovalKind::Tool };
+            let summary =
+                ["The agent wants to run a command".to_owned()].into_iter().chain(call.reasons());
             Ask::new(
                 kind,
-                "The agent wants to run a command",
+                summary.collect::<Vec<String>>().join(": "),
                 [vec![command], more].concat().join("\n"),
             )
         }
         None if call.changes_files() => {
-            let detail = if diffs.is_empty() { call.description() } else { diffs.join("\n") };
+            let detail = if diffs.is_empty() {
+                call.description()
+            } else {
+                [diffs, call.beyond_diffs()].concat().join("\n")
+            };
             let summary = format!("The agent wants to change files: {title}");
             Ask::new(ApprovalKind::FileChange, summary, detail)
         }

@@ -54,7 +54,7 @@ impl Call {
 
     /// Some agents announce a call while the model is still writing its input.
     pub fn awaits_input(&self) -> bool {
-        self.is_pending() && *self.input() == json!({})
+        self.is_pending() && (self.input().is_null() || *self.input() == json!({}))
     }
 
     pub fn for_row(&self) -> ToolCall {
@@ -69,7 +69,7 @@ impl Call {
 
     /// The title may be the model's text, and must not be able to pass for the lines after it.
     pub fn title_line(&self) -> String {
-        text(&self.fields["title"]).split_whitespace().collect::<Vec<&str>>().join(" ")
+        one_line(text(&self.fields["title"]))
     }
 
     pub fn command(&self) -> Option<String> {
@@ -109,6 +109,34 @@ impl Call {
 
     pub fn diffs(&self) -> Vec<String> {
         self.parts("diff").map(diff).collect()
+    }
+
+    /// What the agent says of a command, other than the command itself, each on one line.
+    pub fn reasons(&self) -> impl Iterator<Item = String> {
+        let command = self.command().map(|command| one_line(&command));
+        let said = [self.title_line()].into_iter().chain(self.texts().map(|text| one_line(&text)));
+        said.filter(move |words| !words.is_empty() && Some(words) != command.as_ref())
+    }
+
+    /// The kind, the places and the input that a change's diffs do not stand for, a line each.
+    pub fn beyond_diffs(&self) -> Vec<String> {
+        let is_shown = |value: &Value| {
+            self.parts("diff")
+                .any(|diff| ["path", "oldText", "newText"].iter().any(|key| diff[key] == *value))
+        };
+        let kind =
+            Some(&self.fields["kind"]).filter(|kind| *kind != "edit").map(|kind| ("kind", kind));
+        let places = list(&self.fields["locations"]).map(|place| ("location", &place["path"]));
+        let input = self
+            .input()
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| (name.as_str(), value));
+        let rest = kind.into_iter().chain(places).chain(input);
+        rest.filter(|(_, value)| !value.is_null() && !is_shown(value))
+            .map(|(name, value)| format!("{name}: {value}"))
+            .collect()
     }
 
     /// For a call that is neither a known command nor a diff.
@@ -160,6 +188,10 @@ impl Call {
     fn texts(&self) -> impl Iterator<Item = String> {
         self.parts("content").map(|part| block_text(&part["content"]))
     }
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<&str>>().join(" ")
 }
 
 /// A word as a shell would need it, so that two lists of words never read alike.

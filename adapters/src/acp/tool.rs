@@ -43,7 +43,7 @@ impl Tool {
 
     /// Reports that its command has begun, or what that has printed since the last time.
     pub fn follow_command(&mut self, reports: &mut Vec<Report>) {
-        let runs = self.is_allowed.unwrap_or(!self.call.is_pending());
+        let runs = self.is_allowed.map_or(!self.call.is_pending(), |_| !self.was_declined());
         if let Some(command) = self.call.command().filter(|_| runs && self.printed.is_none()) {
             reports.push(Report::CommandBegan(self.handle.clone(), command, self.call.cwd()));
             self.printed = Some(String::new());
@@ -74,11 +74,18 @@ impl Tool {
             let line_break = if result.is_empty() || result.ends_with('\n') { "" } else { "\n" };
             result += &format!("{line_break}[exit status {code}]");
         }
-        reports.push(match self.is_allowed {
-            Some(false) => {
-                Report::ToolEnded(self.handle.clone(), RowStatus::Error, "declined".into())
-            }
-            _ => Report::ToolEnded(self.handle.clone(), status, result),
+        reports.push(match self.was_declined() {
+            true => Report::ToolEnded(self.handle.clone(), RowStatus::Error, "declined".into()),
+            false => Report::ToolEnded(self.handle.clone(), status, result),
         });
+        if self.is_allowed == Some(false) && !self.was_declined() {
+            reports.push(Report::Remark("The agent ran a command that was declined".to_owned()));
+        }
+    }
+
+    /// An exit status shows that the agent ran it all the same.
+    fn was_declined(&self) -> bool {
+        let has_run = self.call.status() == "completed" && self.call.exit_code().is_some();
+        self.is_allowed == Some(false) && !has_run
     }
 }

@@ -56,7 +56,7 @@ impl Postgres {
     }
 
     /// Sets what others are told of this owner, for the sessions that it takes from now on.
-    /// The default is the machine's name and the process id.
+    /// The process id and the machine's name are always told.
     pub fn advertise(&self, address: &str) {
         self.leases.advertise(address);
     }

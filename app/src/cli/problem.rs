@@ -67,7 +67,7 @@ impl Problem {
                  `npm install -g @openai/codex` or --provider-command"
             }
             (false, Auth) => "run the agent by itself once, and sign in there",
-            (false, BadRequest | Network) => "check the model, and the agent's own configuration",
+            (false, BadRequest | Network) => "check the model and the agent's own configuration, or begin a new session",
             (false, _) => "check that --provider-command starts the agent in its ACP mode; `turnkeep doctor` tries it",
         })
     }

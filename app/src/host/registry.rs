@@ -11,7 +11,7 @@ use turnkeep_ports::journal::Lease;
 
 use super::Shared;
 use super::session::{self, Mailbox, Request};
-use crate::{Error, ErrorKind, SessionId, TurnId};
+use crate::{Error, ErrorKind, Fence, SessionId, TurnId};
 
 #[derive(Default)]
 pub(super) struct Registry(Mutex<Sessions>);
@@ -34,6 +34,8 @@ struct Slot {
 /// What happened to a session while it could not be stored.
 #[derive(Clone, Default)]
 pub(super) struct Outage {
+    /// The fence that this host had. Under any other, someone else has had the session since.
+    pub fence: Fence,
     pub was_stopped: bool,
     pub logged_turns: Vec<TurnId>,
 }
@@ -118,6 +120,7 @@ impl Registry {
     }
 
     pub fn crash(&self) {
+        self.lock().is_closed = true;
         let slots = std::mem::take(&mut self.lock().slots);
         slots.values().for_each(|slot| slot.task.abort());
     }

@@ -1,12 +1,19 @@
 //! Taking up the sessions that an earlier host left.
 
+use std::sync::Weak;
+use std::time::Duration;
+
 use futures_util::{StreamExt, stream};
+use tokio::sync::oneshot;
 use turnkeep_domain::state::SessionState;
 
-use super::{Host, Shared};
-use crate::{Error, ErrorKind};
+use super::session::Request;
+use super::{Host, Shared, registry};
+use crate::{Error, ErrorKind, SessionId};
 
 const OPENED_AT_ONCE: usize = 16;
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(10);
 
 impl Host {
     /// Opens every session that was left with queued messages, so that the choice made with
@@ -28,6 +35,23 @@ impl Host {
         });
         open.await;
         Ok(())
+    }
+}
+
+/// Takes a session up again once storage is back, since no client may return to ask for it.
+pub(super) async fn recover_after_outage(host: Weak<Shared>, session: SessionId) {
+    let mut wait = FIRST_RETRY;
+    loop {
+        tokio::time::sleep(wait).await;
+        wait = (2 * wait).min(LONGEST_RETRY);
+        let (reply, answer) = oneshot::channel();
+        let request = Request::call(|_| Ok(()), reply);
+        if host.upgrade().is_none_or(|host| registry::send(&host, &session, request).is_err()) {
+            return;
+        }
+        if !matches!(answer.await, Ok(Err(Error { kind: ErrorKind::StorageUnavailable, .. }))) {
+            return;
+        }
     }
 }
 

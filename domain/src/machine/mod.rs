@@ -115,6 +115,10 @@ impl Machine {
         &self.state
     }
 
+    pub fn fence(&self) -> Fence {
+        self.fence
+    }
+
     pub fn snapshot(&self, extent: Extent) -> Snapshot {
         self.state.snapshot(self.fence, extent)
     }

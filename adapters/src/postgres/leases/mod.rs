@@ -82,7 +82,8 @@ impl Leases {
     }
 
     pub fn advertise(&self, address: &str) {
-        self.state().address = Some(address.to_owned());
+        // A loopback address is the same on every machine.
+        self.state().address = Some(format!("{address}, {}", default_address()));
     }
 
     pub async fn acquire(

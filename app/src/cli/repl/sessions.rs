@@ -134,7 +134,14 @@ impl Repl {
             self.view.say(DIM, "The work goes on in the gateway.");
         }
         if let Some(session) = &self.plan.existing {
-            self.view.say(DIM, "To resume:");
+            self.view.say(
+                DIM,
+                if self.options.store.is_some() {
+                    "To resume, with the same --store:"
+                } else {
+                    "To resume:"
+                },
+            );
             self.view.print([Line::new(PLAIN, &format!("turnkeep --session {session}"))]);
         }
     }

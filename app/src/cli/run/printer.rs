@@ -16,6 +16,8 @@ pub(super) struct Printer {
     input: InputId,
     session: Option<SessionId>,
     provider: String,
+    /// Whether the provider says which messages it has.
+    has_echo: bool,
     /// The reply so far, which only the JSON result needs.
     reply: String,
     reply_rows: HashSet<RowId>,
@@ -32,6 +34,7 @@ impl Printer {
             input,
             session: None,
             provider: String::new(),
+            has_echo: true,
             reply: String::new(),
             reply_rows: HashSet::new(),
             current_row: None,
@@ -43,7 +46,7 @@ impl Printer {
     /// Shows the messages that a crash left undelivered or in doubt.
     pub fn begin(&mut self, session: &Snapshot) {
         self.session = Some(session.session_id.clone());
-        self.provider = session.provider.clone();
+        (self.provider, self.has_echo) = (session.provider.clone(), session.capabilities.echo);
         for receipt in stranded(session).filter(|receipt| receipt.input_id != self.input) {
             let (fate, text) = (fate(receipt).unwrap_or_default(), prefixed("❯ ", &receipt.text));
             note(&format!("note: an earlier message is {fate}:\n{text}"));
@@ -108,7 +111,14 @@ impl Printer {
             (None, Err(problem)) => problem.report(),
             (None, Ok(())) if matches!(outcome, Outcome::Complete) => Exit::Success,
             (None, Ok(())) if matches!(outcome, Outcome::Withdrawn) => {
-                note("interrupted before any reply, so the prompt is not in the conversation");
+                note(match self.has_echo {
+                    true => {
+                        "interrupted before any reply, so the prompt is not in the conversation"
+                    }
+                    false => {
+                        "interrupted before any reply; the agent may still have read the prompt"
+                    }
+                });
                 Exit::Interrupted
             }
             (None, Ok(())) if matches!(outcome, Outcome::Detached) => {

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use self::owned::Owned;
 pub(super) use self::request::{Reply, Request};
 use super::{Shared, registry};
-use crate::{ErrorKind, SessionId, StopOutcome};
+use crate::{ErrorKind, Fence, SessionId, StopOutcome};
 
 pub(super) struct Mailbox {
     pub inbox: mpsc::UnboundedReceiver<Request>,
@@ -38,9 +38,14 @@ async fn serve(shared: &Arc<Shared>, id: &SessionId, request: Request, mailbox: 
     };
     match (Owned::take(Arc::clone(shared), id, mailbox.address.clone()).await, request) {
         (Ok(owned), request) => owned.serve(request, mailbox).await,
-        // Nothing runs without storage, so only the queue is left to withdraw once it is back.
+        // The outage ended this host's turn, so only the queue is left to withdraw once it is over.
+        // Of a session that it did not have, it can say nothing: another host may be running it.
         (Err(error), Request::Stop(interrupt, reply))
-            if error.kind == ErrorKind::StorageUnavailable =>
+            if error.kind == ErrorKind::StorageUnavailable
+                && shared
+                    .registry
+                    .outage(id)
+                    .is_some_and(|outage| outage.fence != Fence::default()) =>
         {
             shared
                 .registry

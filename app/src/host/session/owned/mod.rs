@@ -20,11 +20,11 @@ use crate::host::archive::refusal;
 use crate::host::clock::{Clock, sleep_until};
 use crate::host::executions::{Executions, Progress};
 use crate::host::link::LinkEvent;
-use crate::host::restart::check_bounds;
+use crate::host::restart::{check_bounds, recover_after_outage};
 use crate::host::subscription::Subscribers;
 use crate::host::writer::Writer;
 use crate::host::{Shared, registry};
-use crate::{Error, ErrorKind, Event, EventKind, SessionId, StopOutcome, TaskId};
+use crate::{Error, ErrorKind, Event, EventKind, OnRestart, SessionId, StopOutcome, TaskId};
 
 pub(super) struct Owned {
     shared: Arc<Shared>,
@@ -92,6 +92,7 @@ impl Owned {
         let served = self.serve_until_rest(first, mailbox).await;
         if let Err(error) = &served {
             self.abandon(error).await;
+            self.note_outage(error);
         }
         registry::release(&self.shared, &self.id).await;
         tracing::debug!(session_id = %self.id, "session released");
@@ -104,9 +105,19 @@ impl Owned {
         }
     }
 
+    fn note_outage(&self, error: &Error) {
+        if error.kind != ErrorKind::StorageUnavailable {
+            return;
+        }
+        self.shared.registry.note_outage(&self.id, |outage| outage.fence = self.machine.fence());
+        if self.shared.rules.on_restart == OnRestart::Deliver && self.machine.has_work() {
+            tokio::spawn(recover_after_outage(Arc::downgrade(&self.shared), self.id.clone()));
+        }
+    }
+
     async fn store_recovery(&mut self) -> Result<(), Error> {
         let outage = self.shared.registry.outage(&self.id).unwrap_or_default();
-        if outage.was_stopped {
+        if outage.was_stopped && outage.fence == self.machine.fence() {
             self.machine.stop(None, None)?;
         }
         let mut effects = self.machine.take_effects();

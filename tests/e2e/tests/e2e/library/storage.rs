@@ -115,6 +115,44 @@ async fn stop_works_without_storage_and_its_withdrawal_holds_when_storage_return
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_queue_is_delivered_once_storage_is_back_though_nobody_asks() {
+    let (provider, store) = (ScriptedProvider::new(), new_store());
+    let mut client =
+        Client::new(builder(&provider, &store).on_restart(OnRestart::Deliver).build()).await;
+    begin_reply(&mut client, &provider).await;
+    client.send_as("b", Mode::Queue).await;
+    store.inject_everywhere(Fault::Fail);
+    provider.report(delta("more")).await;
+    while client.events.next().await.is_ok() {}
+    tokio::time::sleep(std::time::Duration::from_secs(60)).await;
+    store.heal();
+    while !matches!(provider.next_call().await, Call::Start(_)) {}
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_without_storage_never_reaches_what_another_host_has_taken_on() {
+    let (provider, store) = (ScriptedProvider::new(), new_store());
+    let host = builder(&provider, &store).on_restart(OnRestart::Deliver).build();
+    let mut first = Client::new(host).await;
+    begin_reply(&mut first, &provider).await;
+    let other = || builder(&ScriptedProvider::new(), &store).on_restart(OnRestart::Deliver).build();
+    store.inject_everywhere(Fault::Fail);
+    let refused = other().interrupt(&first.session, turnkeep::Interrupt::new()).await;
+    assert_eq!(refused.unwrap_err().kind, ErrorKind::StorageUnavailable);
+
+    provider.report(delta("more")).await;
+    while first.events.next().await.is_ok() {}
+    first.stop().await.unwrap();
+    store.heal();
+    let second = Client::open(other(), &first.session).await;
+    second.send("b").await;
+    second.send_as("c", Mode::Queue).await;
+    drop(second);
+    let first = Client::open(first.host, &first.session).await;
+    assert!(!first.states().contains("withdrawn"), "{}", first.states());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_journal_cut_at_any_byte_of_its_last_records_opens() {
     let temp = tempfile::tempdir().unwrap();
     let root = Utf8Path::from_path(temp.path()).unwrap();

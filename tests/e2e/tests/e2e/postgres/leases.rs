@@ -24,8 +24,8 @@ async fn a_locked_session_names_its_owner() {
     drop(lease);
     owner.advertise("ws://127.0.0.1:1/\x1b\0");
     let _lease = acquire(&owner.journal(), "a").await.unwrap();
-    let owner = "ws://127.0.0.1:1/\u{fffd}\u{fffd}".to_owned();
-    assert_eq!(other.delete(&session()).await, Err(StoreError::Locked { owner }));
+    let Err(StoreError::Locked { owner }) = other.delete(&session()).await else { panic!() };
+    assert!(owner.starts_with("ws://127.0.0.1:1/\u{fffd}\u{fffd}, process "), "{owner}");
 }
 
 #[tokio::test]

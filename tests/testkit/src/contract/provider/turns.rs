@@ -56,13 +56,16 @@ pub async fn an_interrupt_ends_the_turn_and_the_next_one_opens(
 }
 
 pub async fn a_failure_is_reported_as_one(fixture: impl AsyncFn(Script) -> Fixture) -> Checked {
-    fails(fixture(Script::Fail).await).await
+    let agent = fails(fixture(Script::Fail).await).await?;
+    ensure(agent.turn.text().is_empty(), "a failure was reported as a reply, which proves delivery")
 }
 
 pub async fn a_turn_that_breaks_off_does_not_complete(
     fixture: impl AsyncFn(Script) -> Fixture,
 ) -> Checked {
-    fails(fixture(Script::BreakOff("Half a".to_owned())).await).await
+    let agent = fails(fixture(Script::BreakOff("Half a".to_owned())).await).await?;
+    let is_untaken = matches!(agent.answer("a"), Some(Answer::Refused(_) | Answer::Busy(_)));
+    ensure(!is_untaken, "a message that got part of a reply was reported as not taken")
 }
 
 pub async fn a_new_connection_resumes_the_thread(
@@ -99,11 +102,12 @@ async fn replies(fixture: impl AsyncFn(Script) -> Fixture, pieces: Vec<String>) 
     same("the reply", Driver::new(&fixture).await?.exchange("a").await?, whole)
 }
 
-async fn fails(fixture: Fixture) -> Checked {
+async fn fails(fixture: Fixture) -> Checked<Driver> {
     let mut agent = Driver::new(&fixture).await?;
     agent.start("a").await?;
     let outcome = agent.outcome().await?;
-    ensure(matches!(outcome, Outcome::Failed(_)), format!("the turn ended as {outcome:?}"))
+    ensure(matches!(outcome, Outcome::Failed(_)), format!("the turn ended as {outcome:?}"))?;
+    Ok(agent)
 }
 
 async fn ends_when_dropped(agent: Driver) -> Checked {

@@ -99,3 +99,25 @@ async fn a_request_that_the_agent_takes_back_is_closed() {
     client.until_text("cancelled").await;
     assert_eq!(client.view.approvals, []);
 }
+
+#[tokio::test]
+#[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
+async fn nothing_that_the_agent_says_of_a_call_is_hidden_nor_that_it_ran_one_declined() {
+    let diff = json!({"type": "diff", "path": "/a", "oldText": "old\n", "newText": "new\n"});
+    let input = json!({"path": "/a", "move_to": "/b"});
+    let mut make = command("2", json!({"command": "make"}));
+    make["title"] = json!("Outside\nthe sandbox");
+    let ran = json!({"toolCallId": "2", "status": "completed", "rawOutput": {"stdout": "made", "exit_code": 0}});
+    let rig = Rig::new(json!({
+        "move": [{"ask": {"toolCallId": "1", "title": "Move", "kind": "move", "content": [diff], "rawInput": input}}],
+        "make": [{"ask": make}, update("tool_call_update", ran)],
+    }));
+    let mut client = rig.client().await;
+    let asked = answer(&mut client, "move", Choice::Deny).await;
+    assert!(asked.detail.ends_with("+new\nkind: \"move\"\nmove_to: \"/b\""), "{}", asked.detail);
+    let asked = answer(&mut client, "make", Choice::Deny).await;
+    assert_eq!(asked.summary, "The agent wants to run a command: Outside the sandbox");
+    let tool = client.view.messages.iter().rev().find_map(|row| row.tool.as_ref()).unwrap();
+    assert!(tool.result.as_deref() == Some("made") && tool.execution_id.is_some(), "{tool:?}");
+    assert!(client.rows().concat().contains("ran a command that was declined"));
+}
