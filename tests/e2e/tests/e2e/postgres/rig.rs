@@ -8,8 +8,9 @@ use turnkeep_ports::journal::{Batch, Durability, JournalStore, Lease, StoreError
 
 use super::server::Server;
 
-/// For the tests that leave the server as it is.
-pub static SHARED: LazyLock<Server> = LazyLock::new(Server::new);
+/// For the tests that leave the server as it is. They open hundreds of connections, and SCRAM
+/// is slow in a debug build.
+pub static SHARED: LazyLock<Server> = LazyLock::new(|| Server::checking_passwords_by("md5"));
 
 /// An empty schema on the shared server.
 pub struct Schema {

@@ -38,6 +38,10 @@ pub struct Server {
 
 impl Server {
     pub fn new() -> Self {
+        Self::checking_passwords_by("scram-sha-256")
+    }
+
+    pub fn checking_passwords_by(method: &str) -> Self {
         let programs = std::env::var("TURNKEEP_TEST_POSTGRES").expect("run this through xtask");
         let folder = tempfile::Builder::new().prefix("turnkeep-postgres").tempdir().unwrap().keep();
         let password: String = std::iter::repeat_with(fastrand::alphanumeric).take(24).collect();
@@ -56,8 +60,8 @@ impl Server {
         server.cleaner = Some(cleaner.spawn().unwrap());
 
         run(server.command("/bin/sh").args(["-c", CERTIFICATES])).unwrap();
-        let options = "-D data -U admin --pwfile password -A scram-sha-256 -E UTF8 --no-locale -N";
-        run(server.program("initdb").args(options.split(' '))).unwrap();
+        let options = "-D data -U admin --pwfile password -E UTF8 --no-locale -N";
+        run(server.program("initdb").args(options.split(' ')).args(["-A", method])).unwrap();
         server.configure(
             "listen_addresses = '127.0.0.1'\nunix_socket_directories = ''\nmax_connections = 200\n\
              ssl = on\nssl_cert_file = '../server.crt'\nssl_key_file = '../server.key'",

@@ -42,12 +42,19 @@ impl Peer {
         let stream = TcpStream::connect(address).or(Err(Refused::Gone))?;
         let timeout = stream.set_read_timeout(Some(PATIENCE));
         timeout.and(stream.set_nodelay(true)).or(Err(Refused::Gone))?;
-        let (socket, response) = tungstenite::client(request, stream).map_err(|why| match why {
-            HandshakeError::Failure(Error::Http(response)) => {
-                Refused::Status(response.status().as_u16())
+        let (socket, response) = match tungstenite::client(request, stream) {
+            Ok(connected) => connected,
+            Err(HandshakeError::Failure(Error::Http(response))) => {
+                return Err(Refused::Status(response.status().as_u16()));
             }
-            _ => Refused::Gone,
-        })?;
+            // A signal, such as another test's SIGCHLD, ends a read that has a timeout.
+            Err(HandshakeError::Failure(Error::Io(why)))
+                if why.kind() == ErrorKind::Interrupted =>
+            {
+                return Self::connect(address, headers);
+            }
+            Err(_) => return Err(Refused::Gone),
+        };
         let protocol = response.headers().get("sec-websocket-protocol");
         Ok(Self {
             socket,
