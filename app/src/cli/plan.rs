@@ -49,11 +49,12 @@ impl Plan {
         let archive = compose::archive(home);
         let request_id = wish.input_id.cloned().map(RequestId::from);
         let existing = existing(&archive, wish, request_id.as_ref()).await?;
-        let is_served = match &existing {
-            Some(session) => is_served(home, &archive, &session.session_id).await?,
-            None => false,
+        let is_remote = match &existing {
+            Some(session) if !options.connect => {
+                is_served(home, &archive, &session.session_id).await?
+            }
+            _ => options.connect,
         };
-        let is_remote = options.connect || is_served;
         // A repeat sends nothing, so its flags must not change what the session remembers.
         let is_repeat = existing.as_ref().is_some_and(|session| has_input(session, wish));
         let (flags, options) = (options, if is_repeat { &Options::default() } else { options });
