@@ -1,5 +1,8 @@
 //! Text as people's editors and shells save it.
 
+/// More than any prompt within the limit takes, in any encoding.
+pub(super) const PROMPT_BYTES: u64 = 8 << 20;
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(super) enum NotText {
     #[error("it is not UTF-8 at byte {0}")]

@@ -7,10 +7,7 @@ use crossterm::event::{self, Event, KeyEvent, KeyEventKind};
 use tokio::sync::mpsc;
 
 use crate::cli::problem::Problem;
-use crate::cli::text_file;
-
-/// More than any prompt within the limit takes, in any encoding.
-const LINE_BYTES: u64 = 8 << 20;
+use crate::cli::text_file::{self, PROMPT_BYTES};
 
 pub(super) enum Input {
     /// With the time at which it was typed.
@@ -56,7 +53,7 @@ fn lines(send: impl Fn(Input) -> bool) {
         };
         let unusable = |why: String| Problem::usage(format!("line {number} was left out: {why}"));
         let text = match bytes.len() as u64 {
-            0..=LINE_BYTES => text_file::decode(&bytes).map_err(|why| unusable(why.to_string())),
+            0..=PROMPT_BYTES => text_file::decode(&bytes).map_err(|why| unusable(why.to_string())),
             _ => Err(unusable("it is over 8 MiB".to_owned())),
         };
         let is_wanted = match text {
@@ -72,12 +69,12 @@ fn lines(send: impl Fn(Input) -> bool) {
 /// One line, or the whole input if it is UTF-16, where a line does not end at a byte.
 fn next_bytes(stdin: &mut impl BufRead, is_first: bool) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut limited = stdin.take(LINE_BYTES + 1);
+    let mut limited = stdin.take(PROMPT_BYTES + 1);
     limited.read_until(b'\n', &mut bytes)?;
     if is_first && matches!(bytes.as_slice(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
         limited.read_to_end(&mut bytes)?;
     }
-    if bytes.len() as u64 > LINE_BYTES && !bytes.ends_with(b"\n") {
+    if bytes.len() as u64 > PROMPT_BYTES && !bytes.ends_with(b"\n") {
         stdin.skip_until(b'\n')?;
     }
     Ok(bytes)

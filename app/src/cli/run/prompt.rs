@@ -4,10 +4,7 @@ use std::io::{self, IsTerminal, Read};
 
 use crate::ErrorKind;
 use crate::cli::problem::{Exit, Problem};
-use crate::cli::text_file;
-
-/// More than any prompt within the limit takes, in any encoding.
-const STDIN_BYTES: u64 = 8 << 20;
+use crate::cli::text_file::{self, PROMPT_BYTES};
 
 pub(super) fn read(first: Option<&str>, second: Option<&str>) -> Result<String, Problem> {
     match (first, second) {
@@ -23,8 +20,8 @@ pub(super) fn read(first: Option<&str>, second: Option<&str>) -> Result<String, 
 
 fn stdin() -> Result<String, Problem> {
     let mut bytes = Vec::new();
-    let read = io::stdin().lock().take(STDIN_BYTES + 1).read_to_end(&mut bytes);
-    if read.map_err(|error| Problem::io("cannot read stdin", &error))? as u64 > STDIN_BYTES {
+    let read = io::stdin().lock().take(PROMPT_BYTES + 1).read_to_end(&mut bytes);
+    if read.map_err(|error| Problem::io("cannot read stdin", &error))? as u64 > PROMPT_BYTES {
         let cause = "stdin is over 8 MiB, and a prompt's limit is 1048576 characters";
         return Err(Problem::new(ErrorKind::TooLarge.as_str(), cause, Exit::Usage));
     }
