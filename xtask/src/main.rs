@@ -1,8 +1,11 @@
 //! The project's tasks, run as `cargo xtask TASK`. `docs/contributing.md` describes them.
 
+mod api;
 mod bench;
 mod ci;
 mod error;
+mod fuzz;
+mod install;
 mod isolation;
 mod layers;
 mod outside;
@@ -13,6 +16,7 @@ mod setup;
 mod sim;
 mod sim_mutants;
 mod skips;
+mod soak;
 mod test_suite;
 mod workspace;
 
@@ -30,6 +34,10 @@ usage: cargo xtask TASK
   test [FILTER]  only the tests
   layers         only the layering check
   outside        build and test a crate outside the checkout that embeds turnkeep
+  install        install the binary from a git URL and from the packages, and run a turn with each
+  api COMMIT     check that programs written against COMMIT still compile
+  fuzz [PARSER]  fuzz each parser, or one; takes --seconds N
+  soak           run the gateway under random use and watch it for growth; takes --seconds N and --seed S
   schema         write docs/gateway.schema.json from the types
   sim            the delivery simulation; takes --seeds N, --seed S or --mutants
   real codex     the tests against a real Codex, on three versions; takes a FILTER too
@@ -65,6 +73,10 @@ fn run(args: &[&str]) -> Result {
         }
         ["layers"] => layers::run(&Workspace::load()?),
         ["outside"] => outside::run(&Workspace::load()?),
+        ["install"] => install::run(&Workspace::load()?),
+        ["api", commit] => api::run(&Workspace::load()?, commit),
+        ["fuzz", args @ ..] => fuzz::run(&Workspace::load()?, args),
+        ["soak", args @ ..] => soak::run(&Workspace::load()?, args),
         ["schema"] => schema::run(&Workspace::load()?),
         ["sim", "--mutants"] => sim_mutants::run(&Workspace::load()?),
         ["sim", args @ ..] => sim::run(&Workspace::load()?, args),

@@ -1,0 +1,3 @@
+//! Runs the gateway under random use, and watches it for growth.
+
+fn main() {}

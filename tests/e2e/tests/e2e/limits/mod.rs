@@ -1,0 +1,1 @@
+//! Every limit, just under it and far over it.

@@ -1,0 +1,1 @@
+//! Promises that cross several parts of the product.
