@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 /// What a message says: a list of parts. `Debug` shows only its size, so it is safe in a log.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Content(Vec<Part>);
+pub struct Content(pub(crate) Vec<Part>);
 
 /// One part of a message.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]

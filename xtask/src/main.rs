@@ -45,7 +45,7 @@ usage: cargo xtask TASK
   real postgres  the tests against a real PostgreSQL; takes a FILTER too
   real llama     a conversation with a real llama-server
   setup llama    install that server and a small model for it
-  bench [GROUP]  time and memory of the release binary; the groups are run, commands, gateway, repl and postgres";
+  bench [GROUP]  time and memory of the release binary; the groups are run, growth, commands, gateway, repl and postgres";
 
 fn main() -> ExitCode {
     let args: Vec<String> =
@@ -106,6 +106,9 @@ fn run(args: &[&str]) -> Result {
         [real::llama::DRIVE_TASK, product, server, model] => {
             let llama = setup::Llama { server: server.into(), model: model.into() };
             real::llama::drive(product.into(), &llama)
+        }
+        [bench::peers::COMPARE_TASK, home, product, codex @ ..] => {
+            bench::peers::compare(home.as_ref(), product.as_ref(), codex.first().map(AsRef::as_ref))
         }
         [bench::memory::PROBE_TASK, program, args @ ..] => bench::memory::probe(program, args),
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
+use tokio::task::coop;
 use turnkeep_domain::journal::{DecodeError, Entry, FORMAT_VERSION, Record, Route, Stamp};
 use turnkeep_domain::machine::Machine;
 use turnkeep_domain::state::{Extent, SessionState};
@@ -34,9 +35,8 @@ pub struct SessionInfo {
     pub summary: Summary,
 }
 
-/// A journal, decoded.
+/// What a read of a journal finds beside its records.
 pub(super) struct Stored {
-    pub records: Vec<Record>,
     pub damage: Vec<Damage>,
     fence: Fence,
     owned: bool,
@@ -134,13 +134,20 @@ impl Archive {
         Err(Error::new(ErrorKind::OperationConflict, detail).with_hint("use a new request id"))
     }
 
-    pub(super) async fn read(&self, session: &SessionId) -> Result<Stored, Error> {
+    /// Gives each record to `take` as it is decoded, so that no list of them has to be built.
+    pub(super) async fn read(
+        &self,
+        session: &SessionId,
+        mut take: impl FnMut(Record),
+    ) -> Result<Stored, Error> {
         let journal = self.store.read(session).await.map_err(|error| refusal(session, error))?;
         let (fence, owned) = (journal.fence, journal.owned);
-        let mut stored = Stored { records: Vec::new(), damage: journal.damage, fence, owned };
+        let mut stored = Stored { damage: journal.damage, fence, owned };
         for (number, text) in (1_u64..).zip(journal.records) {
+            // A long journal must not hold up the other sessions on this thread.
+            coop::consume_budget().await;
             match Record::decode(&text) {
-                Ok(record) => stored.records.push(record),
+                Ok(record) => take(record),
                 Err(DecodeError::Newer(found)) => {
                     let newer = StoreError::NewerFormat { found, supported: FORMAT_VERSION };
                     return Err(refusal(session, newer));
@@ -153,9 +160,14 @@ impl Archive {
         Ok(stored)
     }
 
+    pub(super) async fn fold(&self, session: &SessionId) -> Result<(SessionState, Stored), Error> {
+        let mut state = SessionState::fold(session.clone(), []);
+        let stored = self.read(session, |record| state.apply(&record)).await?;
+        Ok((state, stored))
+    }
+
     async fn view(&self, session: &SessionId) -> Result<(SessionState, Stored), Error> {
-        let stored = self.read(session).await?;
-        let state = SessionState::fold(session.clone(), &stored.records);
+        let (state, stored) = self.fold(session).await?;
         let state =
             if stored.owned { state } else { Machine::as_if_recovered(state, stored.fence) };
         Ok((state, stored))

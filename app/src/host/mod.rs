@@ -90,7 +90,8 @@ impl Host {
     pub async fn resume(&self, session: &SessionId, cursor: Cursor) -> Result<Resumed, Error> {
         let (joined_at, events) = self.ask(session, Request::Join).await?;
         // Read here and not in the session's task, where it would hold up the turn and a Stop.
-        let mut records = self.archive().read(session).await?.records;
+        let mut records = Vec::new();
+        self.archive().read(session, |record| records.push(record)).await?;
         records.retain(|record| record.stamp.seq <= joined_at.seq);
         if let Some(replay) = events_after(session.clone(), &records, cursor) {
             return Ok(Resumed { snapshot: None, events: events.after(replay) });

@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 
 use super::memory;
-use super::server::Server;
+use super::server::{Api, Server};
 use crate::error::{Context, Result, ensure};
 use crate::process::{self, Captured};
 use crate::workspace::PRODUCT;
@@ -22,12 +22,16 @@ pub struct Contender {
 }
 
 impl Contender {
-    /// The product, then each peer that is on the `PATH`.
-    pub fn all(product: Utf8PathBuf) -> Vec<Self> {
-        let peers = [Kind::Aichat, Kind::Curl].into_iter().filter_map(|kind| {
-            process::find_program(kind.name()).map(|program| Self { kind, program })
-        });
-        [Self { kind: Kind::Turnkeep, program: product }].into_iter().chain(peers).collect()
+    /// The product, then each peer at hand that speaks `api`.
+    pub fn all(api: Api, product: &Utf8Path, codex: Option<&Utf8Path>) -> Vec<Self> {
+        let on_path = |kind: Kind| (kind, process::find_program(kind.name()));
+        let mut programs = vec![(Kind::Turnkeep(api), Some(product.to_owned()))];
+        match api {
+            Api::Chat => programs.extend([Kind::Aichat, Kind::Curl].map(on_path)),
+            Api::Responses => programs.push((Kind::Codex, codex.map(Utf8Path::to_owned))),
+        }
+        let found = |(kind, program): (Kind, Option<_>)| Some(Self { kind, program: program? });
+        programs.into_iter().filter_map(found).collect()
     }
 
     /// The name of its program.
@@ -35,11 +39,12 @@ impl Contender {
         self.kind.name()
     }
 
-    /// Its name and version, as it states them.
-    pub fn version(&self) -> String {
-        let output = process::capture(Command::new(&self.program).arg("--version"));
+    /// Its version, as it states it.
+    pub fn version(&self, home: &Utf8Path) -> String {
+        let output =
+            process::capture(Command::new(&self.program).env("HOME", home).arg("--version"));
         let stated = output.map(|output| output.stdout).unwrap_or_default();
-        format!("{} {}", self.name(), stated.split_whitespace().nth(1).unwrap_or("(no version)"))
+        stated.split_whitespace().nth(1).unwrap_or("(no version)").to_owned()
     }
 
     /// The time of one whole process, whose output was right.
@@ -60,13 +65,22 @@ impl Contender {
         let base_url = &server.base_url;
         let mut command = process::clean_command(&self.program, home);
         match self.kind {
-            Kind::Turnkeep => command
+            Kind::Turnkeep(api) => command
                 .env("TURNKEEP_HOME", home.join("turnkeep"))
-                .args(["run", "--provider", "openai", "--base-url", base_url, "--model", "m"])
+                .args(["run", "--base-url", base_url, "--model", "m", "--provider"])
+                .arg(match api {
+                    Api::Chat => "openai",
+                    Api::Responses => "openai-responses",
+                })
                 .arg(PROMPT),
             Kind::Aichat => {
                 command.env("AICHAT_CONFIG_DIR", aichat_config(home, base_url)?).arg(PROMPT)
             }
+            // npm's launcher finds Node.js on the `PATH`.
+            Kind::Codex => command
+                .env("PATH", process::setting("PATH").unwrap_or_default())
+                .env("CODEX_HOME", codex_config(home, base_url)?)
+                .args(["exec", "--skip-git-repo-check", PROMPT]),
             Kind::Curl => {
                 let messages = json!([{"role": "user", "content": PROMPT}]);
                 let request = json!({"model": "m", "stream": true, "messages": messages});
@@ -83,7 +97,7 @@ impl Contender {
         let (name, Captured { status, stdout, stderr, .. }) = (self.name(), output);
         ensure(status.success(), format!("{name} ended with {status}: {stderr}"))?;
         let expected = match self.kind {
-            Kind::Turnkeep | Kind::Aichat => &server.reply,
+            Kind::Turnkeep(_) | Kind::Aichat | Kind::Codex => &server.reply,
             Kind::Curl => &server.body,
         };
         ensure(
@@ -95,28 +109,39 @@ impl Contender {
 
 #[derive(Clone, Copy)]
 enum Kind {
-    Turnkeep,
+    Turnkeep(Api),
     Aichat,
+    Codex,
     Curl,
 }
 
 impl Kind {
     fn name(self) -> &'static str {
         match self {
-            Self::Turnkeep => PRODUCT,
+            Self::Turnkeep(_) => PRODUCT,
+            Self::Codex => "codex",
             Self::Aichat => "aichat",
             Self::Curl => "curl",
         }
     }
 }
 
-/// Written once for each server: a write before every run would be paid for by turnkeep's syncs.
 fn aichat_config(home: &Utf8Path, base_url: &str) -> Result<Utf8PathBuf> {
-    let folder = home.join("aichat");
-    let file = folder.join("config.yaml");
     let client = json!({"type": "openai-compatible", "name": "local", "api_base": base_url, "models": [{"name": "m"}]});
     // JSON is YAML too.
     let config = json!({"model": "local:m", "stream": true, "clients": [client]}).to_string();
+    configure(home.join("aichat"), "config.yaml", &config)
+}
+
+/// The tests' settings, which switch off all that would use the network.
+fn codex_config(home: &Utf8Path, base_url: &str) -> Result<Utf8PathBuf> {
+    let config = include_str!("../../../tests/e2e/tests/e2e/codex_real/config.toml");
+    configure(home.join("codex"), "config.toml", &config.replace("SERVER", base_url))
+}
+
+/// Writes once for each server: a write before every run would be paid for by turnkeep's syncs.
+fn configure(folder: Utf8PathBuf, name: &str, config: &str) -> Result<Utf8PathBuf> {
+    let file = folder.join(name);
     if !fs::read_to_string(&file).is_ok_and(|current| current == config) {
         fs::create_dir_all(&folder)
             .and_then(|()| fs::write(&file, config))

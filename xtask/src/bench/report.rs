@@ -6,8 +6,7 @@ use std::{fs, thread};
 
 use camino::Utf8Path;
 
-use super::contender::Contender;
-use super::{MEMORY_TARGET_MIB, Measurement, Scenario};
+use super::peers::{MEMORY_TARGET_MIB, Measurement, Scenario};
 use crate::process;
 use crate::workspace::PRODUCT;
 
@@ -27,13 +26,6 @@ pub fn print_machine(home: &Utf8Path) {
     println!("- Load average: {}", or_unknown(load));
 }
 
-/// Prints the programs' versions, and the least memory that one can be measured at.
-pub fn print_programs(contenders: &[Contender], memory_floor_mib: f64) {
-    let versions: Vec<String> = contenders.iter().map(Contender::version).collect();
-    println!("- Programs: {}", versions.join(", "));
-    println!("- A program that does nothing reads as {memory_floor_mib:.1} MiB");
-}
-
 /// One scenario's measurements, then its targets.
 pub fn table(scenario: &Scenario, results: &[Measurement]) -> String {
     let mut lines = vec![
@@ -45,8 +37,8 @@ pub fn table(scenario: &Scenario, results: &[Measurement]) -> String {
     ];
     lines.extend(results.iter().map(|result| {
         let [low, median, high] = [1, 2, 3].map(|quartile| quartile_ms(result, quartile));
-        let (name, peak) = (result.contender, result.peak_mib);
-        format!("| {name} | {median:.1} ms | {low:.1} to {high:.1} ms | {peak:.1} MiB |")
+        let (name, version, peak) = (result.contender, &result.version, result.peak_mib);
+        format!("| {name} {version} | {median:.1} ms | {low:.1} to {high:.1} ms | {peak:.1} MiB |")
     }));
     lines.push(String::new());
 
@@ -55,7 +47,7 @@ pub fn table(scenario: &Scenario, results: &[Measurement]) -> String {
         lines.extend(scenario.targets.iter().map(|(peer, limit)| {
             let outcome = match find(peer) {
                 Some(peer) => verdict(quartile_ms(product, 2) / quartile_ms(peer, 2), *limit),
-                None => format!("not measured, since {peer} is not on the PATH"),
+                None => format!("not measured, since {peer} is not at hand"),
             };
             format!("- Time as a multiple of {peer}'s: {outcome}")
         }));
@@ -100,20 +92,22 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+    use crate::bench::server::Api;
 
     #[test]
     fn targets_are_judged_on_medians_and_an_absent_peer_is_named() {
         let targets = &[("aichat", 0.25), ("curl", 3.0)];
-        let scenario = Scenario { name: "long", deltas: 1, rounds: 3, targets };
+        let scenario = Scenario { name: "long", api: Api::Chat, deltas: 1, rounds: 3, targets };
         let measured = |contender, times: [u64; 3], peak_mib| Measurement {
             contender,
+            version: "1".into(),
             times: times.map(Duration::from_millis).into(),
             peak_mib,
         };
         let results =
             [measured("turnkeep", [1, 20, 900], 15.5), measured("curl", [9, 10, 11], 9.0)];
         let table = table(&scenario, &results);
-        assert!(table.contains("| turnkeep | 20.0 ms | 1.0 to 900.0 ms | 15.5 MiB |"), "{table}");
+        assert!(table.contains("| turnkeep 1 | 20.0 ms | 1.0 to 900.0 ms | 15.5 MiB |"), "{table}");
         assert!(table.contains("curl's: 2.00, target at most 3: met"), "{table}");
         assert!(table.contains("aichat's: not measured"), "{table}");
         assert!(table.contains("15.50, target at most 15: missed"), "{table}");

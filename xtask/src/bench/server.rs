@@ -1,4 +1,4 @@
-//! A Chat Completions server whose whole answer is built beforehand and written at once.
+//! A model server whose whole answer is built beforehand and written at once.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -12,6 +12,13 @@ const STREAM_HEAD: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\
                            Transfer-Encoding: chunked\r\nConnection: close\r\n\r\n";
 const REFUSAL: &str = "HTTP/1.1 400 Only Streams\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
 
+/// Which of OpenAI's two APIs a server speaks.
+#[derive(Clone, Copy)]
+pub enum Api {
+    Chat,
+    Responses,
+}
+
 /// A server that lasts as long as this process.
 pub struct Server {
     /// The base URL, ending in `/v1`.
@@ -24,14 +31,15 @@ pub struct Server {
 
 impl Server {
     /// Listens on loopback, and answers every streaming request with a reply in `deltas` pieces.
-    pub fn start(deltas: usize) -> Result<Self> {
+    pub fn start(api: Api, deltas: usize) -> Result<Self> {
         // Numbered words, so that a lost, repeated or misplaced delta changes the text.
         let words: Vec<String> = (1..=deltas)
             .map(|number| format!("w{number}{}", if number % 12 == 0 { '\n' } else { ' ' }))
             .collect();
-        let mut events = vec![event(&json!({"role": "assistant", "content": ""}), None)];
-        events.extend(words.iter().map(|word| event(&json!({"content": word}), None)));
-        events.extend([event(&json!({}), Some("stop")), "data: [DONE]\n\n".into()]);
+        let events = match api {
+            Api::Chat => chat_events(&words),
+            Api::Responses => responses_events(&words),
+        };
         let chunks: String =
             events.iter().map(|event| format!("{:x}\r\n{event}\r\n", event.len())).collect();
         let response = format!("{STREAM_HEAD}{chunks}0\r\n\r\n");
@@ -52,7 +60,39 @@ impl Server {
     }
 }
 
-fn event(delta: &Value, finish_reason: Option<&str>) -> String {
+fn chat_events(words: &[String]) -> Vec<String> {
+    let mut events = vec![chunk(&json!({"role": "assistant", "content": ""}), None)];
+    events.extend(words.iter().map(|word| chunk(&json!({"content": word}), None)));
+    events.extend([chunk(&json!({}), Some("stop")), "data: [DONE]\n\n".into()]);
+    events
+}
+
+fn responses_events(words: &[String]) -> Vec<String> {
+    let message = |content: Value| json!({"type": "message", "id": "msg_1", "role": "assistant", "content": content});
+    let whole = message(json!([{"type": "output_text", "text": words.concat()}]));
+    let delta =
+        |word| json!({"item_id": "msg_1", "output_index": 0, "content_index": 0, "delta": word});
+    let mut events = vec![
+        ("created", json!({"response": {"id": "resp_1"}})),
+        ("output_item.added", json!({"output_index": 0, "item": message(json!([]))})),
+    ];
+    events.extend(words.iter().map(|word| ("output_text.delta", delta(word))));
+    events.extend([
+        ("output_item.done", json!({"output_index": 0, "item": whole})),
+        (
+            "completed",
+            json!({"response": {"id": "resp_1", "status": "completed", "output": [whole]}}),
+        ),
+    ]);
+    let numbered = events.into_iter().enumerate().map(|(number, (name, mut event))| {
+        event["type"] = format!("response.{name}").into();
+        event["sequence_number"] = number.into();
+        format!("event: response.{name}\ndata: {event}\n\n")
+    });
+    numbered.collect()
+}
+
+fn chunk(delta: &Value, finish_reason: Option<&str>) -> String {
     let chunk = json!({
         "id": "chatcmpl-bench",
         "object": "chat.completion.chunk",

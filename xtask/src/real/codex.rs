@@ -38,9 +38,13 @@ pub fn run(
     version: &str,
     filter: Option<&str>,
 ) -> Result {
-    if let Isolation::Unavailable(why) = isolation {
-        let why = why.replace('\n', " ");
-        return Err(Error::Unavailable(format!("Codex only runs in a network namespace ({why})")));
-    }
+    require_namespace(isolation)?;
     SUITE.run(workspace, isolation, filter, setup::install_codex(workspace, version)?)
+}
+
+/// Codex is never started where it could reach the network.
+pub fn require_namespace(isolation: &Isolation) -> Result {
+    let Isolation::Unavailable(why) = isolation else { return Ok(()) };
+    let why = why.replace('\n', " ");
+    Err(Error::Unavailable(format!("Codex only runs in a network namespace ({why})")))
 }

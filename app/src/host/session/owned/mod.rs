@@ -54,11 +54,10 @@ impl Owned {
         let lease = store.acquire(id, &shared.id).await.map_err(|error| refusal(id, error))?;
         let (fence, lease_lost) = (lease.fence(), Box::pin(lease.lost()));
         shared.registry.set_lease(id, Some(lease));
-        let stored = shared.archive.read(id).await?;
+        let (state, stored) = shared.archive.fold(id).await?;
         if let Some(damage) = stored.damage.into_iter().next() {
             return Err(refusal(id, StoreError::Damaged(damage)));
         }
-        let state = SessionState::fold(id.clone(), &stored.records);
         check_provider(&state, &shared.route.provider)?;
         check_bounds(&state, &shared)?;
 

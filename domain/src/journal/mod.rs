@@ -1,7 +1,12 @@
-//! The stored form of a session: a list of records, any leading part of which is a valid session.
+//! A session's journal: a list of records, any leading part of which is a valid session.
+
+mod form;
+mod line;
+mod v1;
+
+pub use line::{DecodeError, FORMAT_VERSION};
 
 use camino::Utf8PathBuf;
-use serde::{Deserialize, Serialize};
 
 use crate::client::{
     Approval, Mode, NewTask, RowKind, RowStatus, RunningCommand, SessionChanges, Settlement,
@@ -13,9 +18,6 @@ use crate::failure::Failure;
 use crate::ids::{ApprovalId, ExecutionId, Fence, InputId, RowId, TaskId, TurnId};
 use crate::provider::Capabilities;
 use crate::rejection::Rejection;
-
-/// The version that records are written in, and the newest that can be read.
-pub const FORMAT_VERSION: u64 = 1;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Record {
@@ -31,9 +33,8 @@ pub struct Stamp {
     pub at_ms: u64,
 }
 
-/// One change to a session. Changing a name or a field here changes the stored format.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// One change to a session. How it is stored is up to `v1.rs`.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Entry {
     Created {
         origin: Origin,
@@ -48,7 +49,6 @@ pub enum Entry {
         mode: Mode,
         content: Content,
         waiting_for: WaitingFor,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         resend_of: Option<InputId>,
     },
     /// The message came back to the queue, or waits for something else there.
@@ -60,10 +60,8 @@ pub enum Entry {
     Sent {
         input: InputId,
         /// The turn that it steers.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         into: Option<TurnId>,
         /// The client's commands that go before its text.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         preface: Option<String>,
     },
     Accepted {
@@ -76,7 +74,6 @@ pub enum Entry {
     },
     Unknown {
         input: InputId,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         failure: Option<Failure>,
     },
     Dismissed {
@@ -96,7 +93,6 @@ pub enum Entry {
         kind: RowKind,
         status: RowStatus,
         text: String,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         tool: Option<ToolUse>,
     },
     Delta {
@@ -107,7 +103,6 @@ pub enum Entry {
         row: RowId,
         status: RowStatus,
         /// A tool's result, or a final text that is not what the deltas add up to.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         text: Option<String>,
     },
     /// In a model's context, `summary` stands for every row before `keep_from`.
@@ -118,7 +113,6 @@ pub enum Entry {
     /// A model's reply that makes calls or must be replayed. It begins at the row `first`.
     Round {
         first: RowId,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         replay: Option<serde_json::Value>,
     },
     CommandStarted {
@@ -129,7 +123,6 @@ pub enum Entry {
         execution: ExecutionId,
         finished: Finished,
         /// The stopped call that this is the result of.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         answers: Option<RowId>,
     },
     Asked(Box<Approval>),
@@ -146,7 +139,7 @@ pub enum Entry {
 }
 
 /// What a client asked for when it created the session.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Origin {
     pub source: String,
     pub cwd: Utf8PathBuf,
@@ -157,7 +150,7 @@ pub struct Origin {
 }
 
 /// How a session reaches its provider.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Route {
     pub provider: String,
     pub profile: Option<String>,
@@ -166,39 +159,10 @@ pub struct Route {
     pub capabilities: Capabilities,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TurnKind {
     Conversation,
     Compaction,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum DecodeError {
-    #[error("it has format version {0}")]
-    Newer(u64),
-    /// The parser's own message is left out, since it may quote a prompt.
-    #[error("it is not a turnkeep record")]
-    Malformed,
-}
-
-impl Record {
-    pub fn encode(&self) -> Result<String, serde_json::Error> {
-        let Stamp { seq, fence, at_ms } = self.stamp;
-        serde_json::to_string(&Line { v: FORMAT_VERSION, seq, fence, at_ms, entry: &self.entry })
-    }
-
-    pub fn decode(text: &str) -> Result<Self, DecodeError> {
-        match serde_json::from_str::<Line<Entry>>(text) {
-            Ok(Line { v, seq, fence, at_ms, entry }) if v <= FORMAT_VERSION => {
-                Ok(Self { stamp: Stamp { seq, fence, at_ms }, entry })
-            }
-            _ => match serde_json::from_str(text) {
-                Ok(Versioned { v }) if v > FORMAT_VERSION => Err(DecodeError::Newer(v)),
-                _ => Err(DecodeError::Malformed),
-            },
-        }
-    }
 }
 
 impl Entry {
@@ -231,31 +195,5 @@ impl Entry {
             | Self::CommandEnded { .. }
             | Self::Summarized { .. } => false,
         }
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Line<E> {
-    v: u64,
-    seq: u64,
-    fence: Fence,
-    at_ms: u64,
-    entry: E,
-}
-
-#[derive(Deserialize)]
-struct Versioned {
-    v: u64,
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_newer_record_is_told_from_a_malformed_one() {
-        let newer = r#"{"v":2,"entry":{"not_invented_yet":{}}}"#;
-        assert_eq!(Record::decode(newer), Err(DecodeError::Newer(2)));
-        assert_eq!(Record::decode(r#"{"v":1,"entry":7}"#), Err(DecodeError::Malformed));
     }
 }
