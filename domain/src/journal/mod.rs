@@ -7,6 +7,7 @@ mod v1;
 pub use line::{DecodeError, FORMAT_VERSION};
 
 use camino::Utf8PathBuf;
+use serde_json::{Map, Value};
 
 use crate::client::{
     Approval, Mode, NewTask, RowKind, RowStatus, RunningCommand, SessionChanges, Settlement,
@@ -105,6 +106,13 @@ pub enum Entry {
         /// A tool's result, or a final text that is not what the deltas add up to.
         text: Option<String>,
     },
+    /// A running call's input, where it differs from what its row began with.
+    CallChanged {
+        row: RowId,
+        text: String,
+        name: String,
+        arguments: Map<String, Value>,
+    },
     /// In a model's context, `summary` stands for every row before `keep_from`.
     Summarized {
         summary: Content,
@@ -113,7 +121,7 @@ pub enum Entry {
     /// A model's reply that makes calls or must be replayed. It begins at the row `first`.
     Round {
         first: RowId,
-        replay: Option<serde_json::Value>,
+        replay: Option<Value>,
     },
     CommandStarted {
         command: RunningCommand,
@@ -191,6 +199,7 @@ impl Entry {
             | Self::Row { .. }
             | Self::Delta { .. }
             | Self::RowEnded { .. }
+            | Self::CallChanged { .. }
             | Self::Round { .. }
             | Self::CommandEnded { .. }
             | Self::Summarized { .. } => false,

@@ -57,6 +57,7 @@ stored!(enum Entry for journal {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         text: Option<String>,
     },
+    CallChanged { row: RowId, text: String, name: String, arguments: Map<String, Value> },
     Summarized { summary: Vec<Part>, keep_from: RowId },
     Round {
         first: RowId,

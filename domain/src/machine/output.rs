@@ -11,6 +11,9 @@ use crate::limits;
 use crate::output::{clean, shorten};
 use crate::provider::{Handle, TextKind, ToolCall};
 
+/// Records and events wrap a provider's JSON in more levels, and common parsers read 128 in all.
+const JSON_LEVELS: usize = 64;
+
 impl Machine {
     pub(super) fn on_delta(&mut self, item: Handle, kind: TextKind, text: String) {
         if text.is_empty() || !self.admit(&text) {
@@ -45,11 +48,30 @@ impl Machine {
         self.end_item(&item, RowStatus::Complete, replacement);
     }
 
+    /// A call that is reported again while it runs has changed its input.
     pub(super) fn on_tool_started(&mut self, item: Handle, call: ToolCall) {
-        if !self.work.items.contains_key(&item) && self.admit(&call.summary) {
-            let ToolCall { name, arguments, summary, call_id } = call;
-            let tool = ToolUse { name, arguments, result: None, call_id, execution_id: None };
-            self.open_item(item, RowKind::Tool, summary, Some(tool));
+        let ToolCall { name, mut arguments, summary, call_id } = call;
+        for value in arguments.values_mut().filter(|value| !is_shallow(value, JSON_LEVELS)) {
+            *value = value.to_string().into();
+        }
+        let known = self.work.items.get(&item).and_then(|row| self.state.transcript.rows.get(row));
+        let is_news = known.is_none_or(|row| {
+            let differs = |tool: &ToolUse| {
+                (&row.text, &tool.name, &tool.arguments) != (&summary, &name, &arguments)
+            };
+            row.status == RowStatus::Streaming && row.tool.as_ref().is_some_and(differs)
+        });
+        let row = known.map(|row| row.id);
+        let input = serde_json::to_string(&arguments).unwrap_or_default();
+        if !is_news || ![&summary, &name, &input].into_iter().all(|text| self.admit(text)) {
+            return;
+        }
+        match row {
+            Some(row) => self.record(Entry::CallChanged { row, text: summary, name, arguments }),
+            None => {
+                let tool = ToolUse { name, arguments, result: None, call_id, execution_id: None };
+                self.open_item(item, RowKind::Tool, summary, Some(tool));
+            }
         }
     }
 
@@ -62,6 +84,7 @@ impl Machine {
     }
 
     pub(super) fn on_replied(&mut self, item: Option<&Handle>, replay: Option<Value>) {
+        let replay = replay.filter(|data| is_shallow(data, JSON_LEVELS));
         if self.turn_for_output().is_none()
             || replay.as_ref().is_some_and(|data| !self.admit(&data.to_string()))
         {
@@ -142,5 +165,14 @@ impl Machine {
             self.begin_stop(Some(self.own_failure(FailureReason::Protocol, &message)));
         }
         is_within
+    }
+}
+
+fn is_shallow(value: &Value, levels: usize) -> bool {
+    let fits = |inner: &Value| is_shallow(inner, levels - 1);
+    match value {
+        Value::Array(items) => levels > 0 && items.iter().all(fits),
+        Value::Object(fields) => levels > 0 && fields.values().all(fits),
+        _ => true,
     }
 }

@@ -54,7 +54,9 @@ impl SessionState {
             }
             Entry::Row { .. } => only(self.row_put(RowId(record.stamp.seq))),
             Entry::Delta { row, text } => only(self.delta(*row, text)),
-            Entry::RowEnded { row, .. } => only(self.row_put(*row)),
+            Entry::RowEnded { row, .. } | Entry::CallChanged { row, .. } => {
+                only(self.row_put(*row))
+            }
             Entry::CommandStarted { command, .. } => [
                 Some(EventKind::ExecutionStart(command.clone())),
                 command.row_id.and_then(|row| self.row_put(row)),

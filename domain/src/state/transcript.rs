@@ -44,6 +44,12 @@ impl Transcript {
             }),
             Entry::Delta { row, text } => self.append(*row, text),
             Entry::RowEnded { row, status, text } => self.end_row(*row, *status, text.as_deref()),
+            Entry::CallChanged { row, text, name, arguments } => {
+                if let Some(Row { text: summary, tool: Some(tool), .. }) = self.rows.get_mut(row) {
+                    (*summary, tool.name) = (text.clone(), name.clone());
+                    tool.arguments = arguments.clone();
+                }
+            }
             Entry::CommandStarted { command, .. } => {
                 if let Some(tool) = self.tool(command.row_id) {
                     tool.execution_id = Some(command.execution_id.clone());

@@ -39,6 +39,7 @@ pub fn record(record: &Record) -> String {
         Entry::TurnEnded(turn) => format!("turn {} ends: {:?}", turn.turn_id, turn.status),
         Entry::Row { turn, kind, text, .. } => format!("{kind:?} row {text:?}, in turn {turn}"),
         Entry::Delta { row, .. } => format!("{row} grows"),
+        Entry::CallChanged { row, .. } => format!("{row} changes its call"),
         Entry::RowEnded { row, status, .. } => format!("{row} ends: {status:?}"),
         Entry::Asked(asked) => format!("{} is asked, for {}", asked.approval_id, asked.summary),
         Entry::Settled { approval, answer } => {

@@ -1,6 +1,7 @@
 //! The delivery rules, on a fake clock. Each test is a story, and the rig checks the invariants.
 
 mod approvals;
+mod calls;
 mod commands;
 mod compaction;
 mod delivery;
