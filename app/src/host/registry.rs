@@ -35,7 +35,7 @@ struct Slot {
 #[derive(Clone, Default)]
 pub(super) struct Outage {
     /// The fence that this host had. Under any other, someone else has had the session since.
-    pub fence: Fence,
+    pub fence: Option<Fence>,
     pub was_stopped: bool,
     pub logged_turns: Vec<TurnId>,
 }

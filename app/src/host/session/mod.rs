@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use self::owned::Owned;
 pub(super) use self::request::{Reply, Request};
 use super::{Shared, registry};
-use crate::{ErrorKind, Fence, SessionId, StopOutcome};
+use crate::{ErrorKind, SessionId, StopOutcome};
 
 pub(super) struct Mailbox {
     pub inbox: mpsc::UnboundedReceiver<Request>,
@@ -42,10 +42,7 @@ async fn serve(shared: &Arc<Shared>, id: &SessionId, request: Request, mailbox: 
         // Of a session that it did not have, it can say nothing: another host may be running it.
         (Err(error), Request::Stop(interrupt, reply))
             if error.kind == ErrorKind::StorageUnavailable
-                && shared
-                    .registry
-                    .outage(id)
-                    .is_some_and(|outage| outage.fence != Fence::default()) =>
+                && shared.registry.outage(id).is_some_and(|outage| outage.fence.is_some()) =>
         {
             shared
                 .registry

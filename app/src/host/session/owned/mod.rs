@@ -108,7 +108,9 @@ impl Owned {
         if error.kind != ErrorKind::StorageUnavailable {
             return;
         }
-        self.shared.registry.note_outage(&self.id, |outage| outage.fence = self.machine.fence());
+        self.shared
+            .registry
+            .note_outage(&self.id, |outage| outage.fence = Some(self.machine.fence()));
         if self.shared.rules.on_restart == OnRestart::Deliver && self.machine.has_work() {
             tokio::spawn(recover_after_outage(Arc::downgrade(&self.shared), self.id.clone()));
         }
@@ -116,7 +118,7 @@ impl Owned {
 
     async fn store_recovery(&mut self) -> Result<(), Error> {
         let outage = self.shared.registry.outage(&self.id).unwrap_or_default();
-        if outage.was_stopped && outage.fence == self.machine.fence() {
+        if outage.was_stopped && outage.fence == Some(self.machine.fence()) {
             self.machine.stop(None, None)?;
         }
         let mut effects = self.machine.take_effects();
