@@ -27,9 +27,7 @@ struct Row {
 
 impl Row {
     fn check_free(&self) -> Result<(), StoreError> {
-        self.lease
-            .upgrade()
-            .map_or(Ok(()), |host| Err(StoreError::Locked { owner: host.to_string() }))
+        self.lease.upgrade().map_or(Ok(()), |host| Err(StoreError::locked(host.as_str())))
     }
 }
 

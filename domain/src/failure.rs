@@ -47,8 +47,9 @@ pub enum FailureReason {
     /// The journal could not be written or read.
     StorageUnavailable,
     /// Anything else, such as an adapter's panic or a word from a newer version.
+    // Serde needs it last, so it has a number that a new variant will not shift.
     #[serde(other)]
-    Internal,
+    Internal = 255,
 }
 
 impl FailureReason {
@@ -142,6 +143,7 @@ impl ProviderError {
     }
 
     /// An `internal` failure from a caught panic.
+    #[doc(hidden)]
     pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
         let formatted = payload.downcast_ref::<String>().map(String::as_str);
         let message = formatted.or_else(|| payload.downcast_ref::<&str>().copied());

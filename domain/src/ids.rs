@@ -152,6 +152,7 @@ impl TryFrom<String> for RowId {
     }
 }
 
+#[doc(hidden)]
 impl From<InputId> for RequestId {
     fn from(id: InputId) -> Self {
         Self(id.0)
@@ -164,6 +165,7 @@ impl From<InputId> for TurnId {
     }
 }
 
+#[doc(hidden)]
 impl From<TaskId> for TurnId {
     fn from(id: TaskId) -> Self {
         Self(id.0)

@@ -42,8 +42,9 @@ pub enum RejectionKind {
     /// The provider refused it, or failed before taking it.
     Refused,
     /// The host restarted or the session closed. A kind from a newer version reads as this.
+    // Serde needs it last, so it has a number that a new variant will not shift.
     #[serde(other)]
-    Undelivered,
+    Undelivered = 255,
 }
 
 /// The class of a rejection, for a client that decides what to do next.
@@ -63,8 +64,9 @@ pub enum Category {
     /// The provider refused this message: malformed, too long or filtered.
     Content,
     /// The host restarted or the session closed.
+    // Serde needs it last, so it has a number that a new variant will not shift.
     #[serde(other)]
-    Undelivered,
+    Undelivered = 255,
 }
 
 /// When sending the same text again, under a new id, can succeed.

@@ -245,6 +245,7 @@ pub enum StoreError {
     NotFound,
     /// Another lease is alive.
     #[error("the session is in use by {owner}")]
+    #[non_exhaustive]
     Locked {
         /// Who has it, in words for a person.
         owner: String,
@@ -257,6 +258,7 @@ pub enum StoreError {
     Damaged(Damage),
     /// A newer turnkeep wrote the session. It was left untouched.
     #[error("the journal has format version {found}, and this turnkeep reads up to {supported}")]
+    #[non_exhaustive]
     NewerFormat {
         /// The version of the stored session.
         found: u64,
@@ -266,4 +268,16 @@ pub enum StoreError {
     /// The storage itself failed. The text names the operation, the place and the cause.
     #[error("{0}")]
     Unavailable(String),
+}
+
+impl StoreError {
+    /// A [`StoreError::Locked`].
+    pub fn locked(owner: impl Into<String>) -> Self {
+        Self::Locked { owner: owner.into() }
+    }
+
+    /// A [`StoreError::NewerFormat`].
+    pub fn newer_format(found: u64, supported: u64) -> Self {
+        Self::NewerFormat { found, supported }
+    }
 }

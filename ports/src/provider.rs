@@ -170,6 +170,7 @@ impl Reports {
     }
 
     /// The next report, if one is waiting.
+    #[doc(hidden)]
     pub fn ready(&mut self) -> Option<Report> {
         self.0.try_recv().ok()
     }

@@ -23,8 +23,15 @@ pub struct Event {
 
 impl Event {
     /// An event that is not stored, and so has no cursor.
+    #[doc(hidden)]
     pub fn live(session_id: SessionId, kind: EventKind) -> Self {
         Self { kind, session_id, cursor: None }
+    }
+
+    /// A session's last event.
+    #[doc(hidden)]
+    pub fn deleted(session_id: SessionId) -> Self {
+        Self::live(session_id, EventKind::SessionDeleted {})
     }
 }
 
@@ -142,6 +149,7 @@ pub enum EventKind {
     SessionUpdated(SessionChanges),
     /// The session is gone.
     #[serde(rename = "session.deleted")]
+    #[non_exhaustive]
     SessionDeleted {},
 }
 

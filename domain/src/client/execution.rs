@@ -40,6 +40,7 @@ pub struct CommandOutput {
 
 impl CommandOutput {
     /// The `text` at `offset`.
+    #[doc(hidden)]
     pub fn new(execution_id: ExecutionId, text: String, offset: u64) -> Self {
         Self { execution_id, text, offset }
     }

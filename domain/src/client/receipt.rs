@@ -46,6 +46,7 @@ impl Prompt {
     }
 
     /// Refuses a blank or oversized message, as the host would.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), Error> {
         if self.content.texts().all(|text| text.trim().is_empty()) {
             return Err(Error::new(ErrorKind::InvalidParams, "the prompt is blank"));

@@ -39,6 +39,7 @@ pub struct Execution {
 
 impl Execution {
     /// How it stands, in a few words.
+    #[doc(hidden)]
     pub fn outcome(&self) -> String {
         let state = match (self.status, self.exit_code) {
             (Status::Running, _) if self.activity == Activity::AwaitingInput => {
@@ -77,17 +78,6 @@ pub enum Status {
     Exited,
     /// Its host went away before it ended.
     Unknown,
-}
-
-impl Status {
-    /// The word that clients see.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Exited => "exited",
-            Self::Unknown => "unknown",
-        }
-    }
 }
 
 /// A piece of one text of a command. It begins and ends on a character boundary.

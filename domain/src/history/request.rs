@@ -72,6 +72,7 @@ impl Limits {
 #[non_exhaustive]
 pub enum Update {
     /// It started. A known id begins anew.
+    #[non_exhaustive]
     Start {
         /// What to call it, usually the command line. The first 4,096 bytes are kept.
         label: String,
@@ -92,6 +93,13 @@ pub enum Update {
     Exit(Option<i32>),
     /// Nobody follows it any more. A running record becomes `unknown`; otherwise nothing happens.
     Lost,
+}
+
+impl Update {
+    /// An [`Update::Start`].
+    pub fn start(label: impl Into<String>, cwd: impl Into<Utf8PathBuf>) -> Self {
+        Self::Start { label: label.into(), cwd: cwd.into() }
+    }
 }
 
 impl fmt::Debug for Update {

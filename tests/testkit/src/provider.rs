@@ -37,7 +37,7 @@ pub enum Call {
     /// [`Connection::respond`].
     Respond(Conversation),
     /// [`Connection::compact`].
-    Compact,
+    Compact(Option<Conversation>),
     /// [`Connection::interrupt`].
     Interrupt(Handle),
     /// [`Connection::decide`].
@@ -184,8 +184,8 @@ impl Connection for Line {
         self.0.note(Call::Respond(conversation), self.0.capabilities.stateless);
     }
 
-    async fn compact(&self, _conversation: Option<Conversation>) {
-        self.0.note(Call::Compact, self.0.capabilities.compact);
+    async fn compact(&self, conversation: Option<Conversation>) {
+        self.0.note(Call::Compact(conversation), self.0.capabilities.compact);
     }
 
     async fn decide(&self, request: Handle, decision: Decision) {

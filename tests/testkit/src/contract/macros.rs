@@ -1,10 +1,7 @@
 //! What the suites' macros share.
 
 /// Checks one guarantee of a suite, and panics with its name if it is broken.
-///
-/// ```ignore
-/// check_guarantee!(journal::only_the_live_lease_can_append, fixture);
-/// ```
+#[doc(hidden)]
 #[macro_export]
 macro_rules! check_guarantee {
     ($suite:ident :: $guarantee:ident, $fixture:expr $(,)?) => {

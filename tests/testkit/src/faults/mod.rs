@@ -42,35 +42,59 @@ pub enum Fault {
 /// A method of a port, by its name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "each is documented on its port")]
 pub enum Operation {
-    Acquire,
-    Append,
-    Close,
-    Commit,
-    Compact,
-    Connect,
+    /// `JournalStore::create`.
     Create,
-    Decide,
-    Delete,
-    DeleteSession,
-    Interrupt,
-    Kill,
-    Ledger,
-    List,
-    Metadata,
-    Models,
-    Read,
-    Release,
-    Repair,
-    Respond,
-    Scopes,
-    Start,
-    Steer,
+    /// `JournalStore::acquire`.
+    Acquire,
+    /// `JournalStore::append`.
+    Append,
+    /// `JournalStore::sync`.
     Sync,
+    /// `JournalStore::release`.
+    Release,
+    /// `JournalStore::delete`.
+    Delete,
+    /// `JournalStore::repair`.
+    Repair,
+    /// `read`, of either store.
+    Read,
+    /// `list`, of either store.
+    List,
+    /// `HistoryStore::commit`.
+    Commit,
+    /// `HistoryStore::ledger`.
+    Ledger,
+    /// `HistoryStore::metadata`.
+    Metadata,
+    /// `HistoryStore::scopes`.
+    Scopes,
+    /// `HistoryStore::delete_session`.
+    DeleteSession,
+    /// `Provider::connect`.
+    Connect,
+    /// `Provider::models`.
+    Models,
+    /// `Connection::start`.
+    Start,
+    /// `Connection::interrupt`.
+    Interrupt,
+    /// `Connection::steer`.
+    Steer,
+    /// `Connection::respond`.
+    Respond,
+    /// `Connection::compact`.
+    Compact,
+    /// `Connection::decide`.
+    Decide,
+    /// `Connection::close`.
+    Close,
+    /// `Connection::kill`.
+    Kill,
 }
 
 /// A write that was asked of a journal store.
+#[doc(hidden)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Write {

@@ -10,6 +10,7 @@ use super::{Faulty, Operation, Write};
 
 impl<T: JournalStore> Faulty<T> {
     /// The writes that were asked for since the last call of this, whatever became of them.
+    #[doc(hidden)]
     pub fn take_writes(&self) -> Vec<Write> {
         self.plan.take_writes()
     }

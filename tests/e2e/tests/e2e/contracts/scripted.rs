@@ -61,7 +61,7 @@ impl Agent {
                 vec![Report::Answered(message.input_id, Answer::Busy(error()))]
             }
             Call::Interrupt(_) => vec![self.end(Outcome::Interrupted)],
-            Call::Compact => {
+            Call::Compact(_) => {
                 vec![self.open("compaction"), Report::Compacted(None), self.end(Outcome::Completed)]
             }
             Call::Decide(_, decision) => {

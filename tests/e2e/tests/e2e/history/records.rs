@@ -76,7 +76,7 @@ async fn activity_is_judged_from_the_screen_until_a_detection_text_is_given(rig:
 }
 
 async fn a_long_label_is_cut_visibly(rig: Rig) {
-    rig.record("a", Update::Start { label: "€".repeat(9_000), cwd: "/".into() }).await;
+    rig.record("a", Update::start("€".repeat(9_000), "/")).await;
     assert_eq!(rig.get("a").await.label, "€".repeat(1_365) + "…");
 }
 
@@ -93,10 +93,7 @@ async fn deleting_a_session_takes_all_of_its_workspaces_and_no_other(rig: Rig) {
 }
 
 async fn debug_shows_no_command_and_no_output(rig: Rig) {
-    let updates = [
-        Update::Start { label: "private".into(), cwd: "/".into() },
-        Update::Append("private".into()),
-    ];
+    let updates = [Update::start("private", "/"), Update::Append("private".into())];
     for update in updates.clone() {
         rig.record("a", update).await;
     }

@@ -64,7 +64,7 @@ impl Rig {
     }
 
     pub async fn start(&self, name: &str, output: &str) {
-        self.record(name, Update::Start { label: "make".into(), cwd: "/project/src".into() }).await;
+        self.record(name, Update::start("make", "/project/src")).await;
         self.append(name, output).await;
     }
 
