@@ -153,9 +153,7 @@ impl Session {
 
     fn check_unowned(&self) -> Result<(), StoreError> {
         match &self.last_owner {
-            Some(host) if self.is_owned() => {
-                Err(StoreError::Locked { owner: format!("host {host}") })
-            }
+            Some(host) if self.is_owned() => Err(StoreError::locked(format!("host {host}"))),
             _ => Ok(()),
         }
     }

@@ -10,7 +10,7 @@
 //!
 //! let history = History::new(Arc::new(MemoryHistory::new()));
 //! let (scope, id, now_ms) = (Scope::new("demo".parse()?, "/src".into()), "build".parse()?, 0);
-//! let start = Update::Start { label: "make".into(), cwd: "/src".into() };
+//! let start = Update::start("make", "/src");
 //! history.record(&scope, &id, start, now_ms).await?;
 //! history.record(&scope, &id, Update::Append("oñ🦀k".into()), now_ms).await?;
 //!

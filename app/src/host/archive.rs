@@ -142,7 +142,7 @@ impl Archive {
             match Record::decode(&text) {
                 Ok(record) => stored.records.push(record),
                 Err(DecodeError::Newer(found)) => {
-                    let newer = StoreError::NewerFormat { found, supported: FORMAT_VERSION };
+                    let newer = StoreError::newer_format(found, FORMAT_VERSION);
                     return Err(refusal(session, newer));
                 }
                 Err(error @ DecodeError::Malformed) => {

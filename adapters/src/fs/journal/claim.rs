@@ -114,7 +114,7 @@ fn read_pid(lock: &File) -> Option<u32> {
 
 fn locked_by(pid: Option<u32>) -> StoreError {
     let owner = pid.map_or_else(|| "another process".to_owned(), |pid| format!("process {pid}"));
-    StoreError::Locked { owner }
+    StoreError::locked(owner)
 }
 
 #[cfg(test)]

@@ -57,7 +57,7 @@ impl<'a> Scan<'a> {
         match header_version(piece.text) {
             Some(VERSION) => self.intact_len = piece.end(),
             Some(found) if found > VERSION => {
-                return Err(StoreError::NewerFormat { found, supported: VERSION });
+                return Err(StoreError::newer_format(found, VERSION));
             }
             _ if !piece.is_terminated() && HEADER.starts_with(piece.text) => {}
             _ => {

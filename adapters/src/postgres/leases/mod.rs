@@ -134,7 +134,7 @@ impl Leases {
             let rows = self.database.run(OWNER, &[&session.as_str()]).await?;
             let address = column(rows.first().ok_or(StoreError::NotFound)?, "address")?;
             let owner = String::from_utf8_lossy(address).replace(char::is_control, "\u{fffd}");
-            Ok(StoreError::Locked { owner })
+            Ok(StoreError::locked(owner))
         };
         locked.await.unwrap_or_else(|error| error)
     }
@@ -143,7 +143,7 @@ impl Leases {
         let mut state = self.state();
         let address = state.address.get_or_insert_with(default_address).clone();
         if state.held.contains_key(session) {
-            return Err(StoreError::Locked { owner: address });
+            return Err(StoreError::locked(address));
         }
         state.last_number += 1;
         let held = Arc::new(Held {

@@ -119,7 +119,7 @@ impl Repl {
             EventKind::SessionUpdated(changes) if changes.model.is_some() => {
                 self.plan.blueprint.model = changes.model
             }
-            EventKind::SessionDeleted {} => {
+            EventKind::SessionDeleted { .. } => {
                 self.lose_session();
                 self.plan.existing = None;
                 self.view

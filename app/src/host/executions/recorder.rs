@@ -32,7 +32,7 @@ impl Recorder {
     }
 
     pub async fn begin(&mut self, launch: &Launch) {
-        self.record(Update::Start { label: launch.command.clone(), cwd: launch.cwd.clone() }).await;
+        self.record(Update::start(&launch.command, &launch.cwd)).await;
     }
 
     pub async fn push(&mut self, bytes: &[u8]) {

@@ -63,7 +63,7 @@ struct Command<'a> {
 impl<'a> Command<'a> {
     async fn start(history: &'a History, name: &str, stored: usize) -> Outcome<Self> {
         let (scope, id) = (Scope::new(name.parse()?, "/".into()), name.parse()?);
-        let start = Update::Start { label: name.to_owned(), cwd: "/".into() };
+        let start = Update::start(name, "/");
         history.record(&scope, &id, start, 0).await?;
         let command = Self { history, scope, id };
         command.append(stored).await?;

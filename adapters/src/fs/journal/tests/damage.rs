@@ -179,7 +179,7 @@ async fn a_newer_format_is_refused_and_untouched() {
     scene.overwrite(newer);
     fs::remove_file(scene.file("lock")).unwrap();
 
-    let refusal = StoreError::NewerFormat { found: 2, supported: 1 };
+    let refusal = StoreError::newer_format(2, 1);
     assert_eq!(scene.store.read(&session()).await.unwrap_err(), refusal);
     assert_eq!(acquire(&scene.store, "a").await.unwrap_err(), refusal);
     assert_eq!(scene.store.repair(&session()).await.unwrap_err(), refusal);

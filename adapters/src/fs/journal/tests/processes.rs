@@ -46,7 +46,7 @@ async fn an_owner_is_named_while_it_lives_and_needs_no_clean_up_when_killed() {
     assert!(output.any(|line| line.unwrap().ends_with("owning")));
 
     let owner = format!("process {}", child.id());
-    assert_eq!(acquire(&scene.store, "a").await.unwrap_err(), StoreError::Locked { owner });
+    assert_eq!(acquire(&scene.store, "a").await.unwrap_err(), StoreError::locked(owner));
     assert!(scene.read().await.owned);
     child.kill().unwrap();
     child.wait().unwrap();

@@ -99,7 +99,7 @@ impl Owned {
         if let Some(reply) = self.deleter.take() {
             let deleted = self.shared.archive.delete(&self.id).await;
             if deleted.is_ok() {
-                self.subscribers.publish(&Event::live(self.id, EventKind::SessionDeleted {}));
+                self.subscribers.publish(&Event::deleted(self.id));
             }
             answer(reply, deleted);
         }

@@ -115,7 +115,7 @@ async fn only_an_idle_session_is_deleted() {
     provider.report(Report::Ended(turn, Outcome::Completed)).await;
     client.turn_end().await;
     client.host.delete(&client.session).await.unwrap();
-    assert_eq!(client.next().await, EventKind::SessionDeleted {});
+    assert!(matches!(client.next().await, EventKind::SessionDeleted { .. }));
     assert_eq!(client.host.subscribe(&client.session).await.unwrap_err().kind, ErrorKind::NotFound);
 }
 

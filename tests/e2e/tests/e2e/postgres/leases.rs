@@ -24,7 +24,7 @@ async fn a_locked_session_names_its_owner() {
     drop(lease);
     owner.advertise("ws://127.0.0.1:1/\x1b\0");
     let _lease = acquire(&owner.journal(), "a").await.unwrap();
-    let Err(StoreError::Locked { owner }) = other.delete(&session()).await else { panic!() };
+    let Err(StoreError::Locked { owner, .. }) = other.delete(&session()).await else { panic!() };
     assert!(owner.starts_with("ws://127.0.0.1:1/\u{fffd}\u{fffd}, process "), "{owner}");
 }
 
