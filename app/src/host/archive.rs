@@ -149,7 +149,7 @@ impl Archive {
             match Record::decode(&text) {
                 Ok(record) => take(record),
                 Err(DecodeError::Newer(found)) => {
-                    let newer = StoreError::NewerFormat { found, supported: FORMAT_VERSION };
+                    let newer = StoreError::newer_format(found, FORMAT_VERSION);
                     return Err(refusal(session, newer));
                 }
                 Err(error @ DecodeError::Malformed) => {
