@@ -151,6 +151,7 @@ impl HostBuilder {
 
     /// The server that the provider's key was configured for, for sessions to remember.
     /// A client can then tell that today's key is not one for a session's endpoint.
+    #[doc(hidden)]
     pub fn key_origin(mut self, origin: impl Into<String>) -> Self {
         self.key_origin = Some(origin.into());
         self

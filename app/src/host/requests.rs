@@ -33,6 +33,7 @@ impl NewSession {
     }
 
     /// The id of the session that `request_id` creates, whether or not it exists yet.
+    #[doc(hidden)]
     pub fn id_for(request_id: &RequestId) -> SessionId {
         let name = request_id.as_str().as_bytes();
         SessionId::from_number(Uuid::new_v5(&REQUEST_NAMESPACE, name).as_u128())

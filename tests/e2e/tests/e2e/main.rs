@@ -16,5 +16,6 @@ mod postgres;
 mod repl;
 mod rules;
 mod sample_client;
+mod stored;
 mod support;
 mod wire_cases;

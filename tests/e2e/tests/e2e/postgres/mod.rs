@@ -2,6 +2,7 @@
 
 mod connections;
 mod contracts;
+mod dumps;
 mod gateways;
 mod hosts;
 mod leases;

@@ -98,9 +98,30 @@ impl Server {
     /// What `psql` prints for `sql`.
     #[track_caller]
     pub fn sql(&self, sql: &str) -> String {
-        let options = format!("-XAtq -h 127.0.0.1 -p {} -U admin -d postgres -c", self.port);
-        let mut psql = self.program("psql");
-        run(psql.env("PGPASSWORD", &self.password).args(options.split(' ')).arg(sql)).unwrap()
+        run(self.client("psql", "postgres").args(["-XAtq", "-c", sql])).unwrap()
+    }
+
+    pub fn dump(&self, database: &str) -> String {
+        let dump = run(self.client("pg_dump", database).arg("--no-owner")).unwrap();
+        // Older versions of `psql` do not know these two.
+        let is_guard =
+            |line: &&str| line.starts_with("\\restrict") || line.starts_with("\\unrestrict");
+        dump.lines().filter(|line| !is_guard(line)).flat_map(|line| [line, "\n"]).collect()
+    }
+
+    pub fn restore(&self, database: &str, dump: &str) {
+        let file = self.folder.join(format!("{database}.sql"));
+        fs::write(&file, dump).unwrap();
+        let mut psql = self.client("psql", database);
+        run(psql.args(["-Xq", "-v", "ON_ERROR_STOP=1"]).stdin(fs::File::open(file).unwrap()))
+            .unwrap();
+    }
+
+    fn client(&self, program: &str, database: &str) -> Command {
+        let options = format!("-h 127.0.0.1 -p {} -U admin -d {database}", self.port);
+        let mut client = self.program(program);
+        client.env("PGPASSWORD", &self.password).args(options.split(' '));
+        client
     }
 
     fn program(&self, name: &str) -> Command {
