@@ -155,6 +155,12 @@ pub(crate) struct Options {
     pub allows_demo: bool,
 }
 
+impl Options {
+    pub fn model(&self) -> Option<String> {
+        self.model.as_deref().map(|model| model.trim().to_owned())
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum ProviderKind {
     /// Any server with the OpenAI Chat Completions API

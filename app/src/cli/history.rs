@@ -2,6 +2,7 @@
 
 use turnkeep_domain::output::clean;
 
+use super::client::{LARGEST_PAGE, scope};
 use super::config::Config;
 use super::home::Home;
 use super::problem::{Exit, Problem};
@@ -10,8 +11,6 @@ use super::terminal::{Stdout, note};
 use crate::history::{Execution, Item, Scope, Status};
 use crate::host::unix_ms;
 use crate::{ExecutionId, History, Snapshot, compose};
-
-const PAGE_BYTES: usize = 65_536;
 
 pub(super) async fn history(
     home: &Home,
@@ -22,7 +21,7 @@ pub(super) async fn history(
     let archive = compose::archive(home);
     let session = archive.transcript(&find(&archive, typed).await?).await?;
     let history = compose::history(home, &Config::load(&home.config)?.history);
-    let scope = Scope::new(session.session_id.clone(), session.cwd.clone());
+    let scope = scope(&session);
     let mut stdout = Stdout::new();
     match id {
         Some(id) => print_output(&history, &scope, id, json, &mut stdout).await?,
@@ -66,7 +65,7 @@ async fn print_output(
     let (mut item, mut text) = (Item::new(id.clone()).offset(0), String::new());
     let mut retained_start = 0;
     loop {
-        let page = history.read(scope, item.page_bytes(PAGE_BYTES), unix_ms()).await?;
+        let page = history.read(scope, item.page_bytes(LARGEST_PAGE), unix_ms()).await?;
         if page.resync_required {
             (text, retained_start) = (String::new(), page.retained_start);
         }

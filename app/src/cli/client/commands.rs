@@ -6,7 +6,9 @@ use super::Client;
 use crate::cli::problem::Problem;
 use crate::history::{Execution, Item, Page, Scope, Source};
 use crate::host::unix_ms;
-use crate::{ExecutionId, History, Host, SessionId, ShellRun, Snapshot};
+use crate::{Archive, ExecutionId, History, Host, SessionId, ShellRun, Snapshot};
+
+pub(in crate::cli) const LARGEST_PAGE: usize = 65_536;
 
 impl Client {
     pub async fn run_shell(&self, session: &SessionId, command: &str) -> Result<(), Problem> {
@@ -56,7 +58,10 @@ impl Client {
                     Ok(history(host)?.read(&scope(session), item, unix_ms()).await?)
                 }
                 Self::Remote(gateway) => {
-                    let params = json!({"execution_id": id, "source": source, "offset": offset, "page_bytes": bytes});
+                    let params = json!({
+                        "execution_id": id, "source": source,
+                        "offset": offset, "page_bytes": bytes,
+                    });
                     gateway.ask("execution.read", &session.session_id, params).await
                 }
             }
@@ -69,20 +74,25 @@ impl Client {
 
     /// Removes expired output beside other work. What a short run leaves undone, the next one does.
     pub fn sweep_history(&self) {
-        let Self::Local(host) = self else { return };
-        let Ok(history) = history(host).cloned() else { return };
-        tokio::spawn(async move {
-            if let Err(error) = history.sweep(unix_ms()).await {
-                tracing::warn!(%error, "expired output could not be removed");
-            }
-        });
+        if let Self::Local(host) = self {
+            tokio::spawn(sweep(host.archive().clone()));
+        }
     }
+}
+
+/// Removes expired output.
+pub(in crate::cli) async fn sweep(archive: Archive) {
+    if let Some(history) = archive.history()
+        && let Err(error) = history.sweep(unix_ms()).await
+    {
+        tracing::warn!(%error, "expired output could not be removed");
+    }
+}
+
+pub(in crate::cli) fn scope(session: &Snapshot) -> Scope {
+    Scope::new(session.session_id.clone(), session.cwd.clone())
 }
 
 fn history(host: &Host) -> Result<&History, Problem> {
     host.archive().history().ok_or_else(|| Problem::usage("the output of commands is not kept"))
-}
-
-fn scope(session: &Snapshot) -> Scope {
-    Scope::new(session.session_id.clone(), session.cwd.clone())
 }

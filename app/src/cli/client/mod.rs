@@ -4,11 +4,13 @@ mod commands;
 mod feed;
 mod flags;
 mod remote;
+mod routes;
 mod socket;
 
 use camino::Utf8PathBuf;
 use serde_json::{Value, json};
 
+pub(super) use self::commands::{LARGEST_PAGE, scope, sweep};
 pub(super) use self::feed::Feed;
 pub(super) use self::remote::Remote;
 use super::problem::Problem;
@@ -33,6 +35,11 @@ pub(super) struct Blueprint {
     pub request_id: Option<RequestId>,
 }
 
+/// A client names its own message, so that it knows it among the events.
+pub(super) fn fresh_input_id() -> InputId {
+    InputId::from_number(fastrand::u64(..).into())
+}
+
 impl Client {
     pub async fn create(&self, blueprint: Blueprint) -> Result<(Snapshot, Feed), Problem> {
         let Blueprint { source, cwd, model, has_no_tools, request_id } = blueprint;
@@ -40,9 +47,15 @@ impl Client {
         let (snapshot, events) = match self {
             Self::Local(host) => {
                 let mut new = NewSession::new().source(source).cwd(cwd);
-                new = model.into_iter().fold(new, NewSession::model);
-                new = toolsets.into_iter().fold(new, NewSession::toolsets);
-                new = request_id.into_iter().fold(new, NewSession::request_id);
+                if let Some(model) = model {
+                    new = new.model(model);
+                }
+                if let Some(toolsets) = toolsets {
+                    new = new.toolsets(toolsets);
+                }
+                if let Some(request_id) = request_id {
+                    new = new.request_id(request_id);
+                }
                 let (snapshot, events) = host.create_session(new).await?;
                 (snapshot, events.into())
             }
@@ -158,7 +171,8 @@ impl Client {
     ) -> Result<(), Problem> {
         match self {
             Self::Local(host) => {
-                let interrupt = turn.into_iter().fold(Interrupt::new(), Interrupt::turn);
+                let interrupt =
+                    turn.map_or_else(Interrupt::new, |turn| Interrupt::new().turn(turn));
                 Ok(host.interrupt(session, interrupt).await.map(drop)?)
             }
             Self::Remote(gateway) => {

@@ -41,13 +41,8 @@ impl Remote {
         params: Value,
         key: &str,
     ) -> Result<T, Problem> {
-        read(
-            self.call::<Value>(method, params)
-                .await?
-                .get_mut(key)
-                .map(Value::take)
-                .unwrap_or_default(),
-        )
+        let mut result: Value = self.call(method, params).await?;
+        read(result.get_mut(key).map(Value::take).unwrap_or_default())
     }
 
     /// Calls a method of `session`.

@@ -1,10 +1,9 @@
-//! One WebSocket to a gateway: answers go to their callers, and events to their session's reader.
+//! One WebSocket to a gateway.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::net::TcpStream;
 use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::tungstenite::Message;
@@ -12,8 +11,9 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 
+use super::routes::{Caller, Order, Reader, Routes};
+use crate::Event;
 use crate::cli::problem::{Exit, Problem};
-use crate::{Error, ErrorKind, Event, Failure};
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
 /// Longer than a Stop can take.
@@ -27,23 +27,6 @@ pub(super) struct RemoteEvents {
     events: mpsc::UnboundedReceiver<Event>,
     end: oneshot::Receiver<Problem>,
     socket: Socket,
-}
-
-enum Order {
-    Call(String, Value, Caller),
-    /// A reader of events has gone.
-    Prune,
-}
-
-struct Caller {
-    answer: oneshot::Sender<Result<Value, Problem>>,
-    /// The session, if the request names it, and where its events go once it is answered.
-    follows: Option<(Value, Reader)>,
-}
-
-struct Reader {
-    events: mpsc::UnboundedSender<Event>,
-    end: oneshot::Sender<Problem>,
 }
 
 pub(super) fn unavailable(cause: impl Into<String>) -> Problem {
@@ -149,7 +132,12 @@ async fn exchange(stream: WebSocketStream<TcpStream>, mut orders: mpsc::Unbounde
         loop {
             tokio::select! {
                 order = orders.recv() => match order {
-                    Some(order) => routes.requests_for(order).into_iter().for_each(|r| drop(outbox.send(r))),
+                    Some(order) => {
+                        for request in routes.requests_for(order) {
+                            // `outgoing` lives as long as this loop.
+                            let _ = outbox.send(request);
+                        }
+                    }
                     None => return,
                 },
                 frame = frames.next() => match frame {
@@ -166,75 +154,4 @@ async fn exchange(stream: WebSocketStream<TcpStream>, mut orders: mpsc::Unbounde
     }
     // Before the readers hear of it, so that they find the socket closed.
     orders.close();
-}
-
-#[derive(Default)]
-struct Routes {
-    requests_made: u64,
-    callers: HashMap<u64, Caller>,
-    readers: HashMap<Value, Reader>,
-}
-
-impl Routes {
-    fn requests_for(&mut self, order: Order) -> Vec<Value> {
-        match order {
-            Order::Call(method, params, caller) => {
-                self.requests_made += 1;
-                let id = self.requests_made;
-                self.callers.insert(id, caller);
-                vec![json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})]
-            }
-            Order::Prune => {
-                let gone = self.readers.extract_if(|_, reader| reader.events.is_closed());
-                let detach = |(session, _)| json!({"jsonrpc": "2.0", "method": "session.detach", "params": {"session_id": session}});
-                gone.map(detach).collect()
-            }
-        }
-    }
-
-    fn deliver(&mut self, text: &str) {
-        let Ok(mut message) = serde_json::from_str::<Value>(text) else { return };
-        if message["method"] == "event" {
-            return self.deliver_event(message["params"].take());
-        }
-        let Some(caller) = message["id"].as_u64().and_then(|id| self.callers.remove(&id)) else {
-            return;
-        };
-        let answer = match message.get("error") {
-            Some(error) => Err(problem(&error["message"], &error["data"])),
-            None => Ok(message["result"].take()),
-        };
-        if let (Ok(result), Some((named, reader))) = (&answer, caller.follows) {
-            self.readers.insert(result.get("session_id").cloned().unwrap_or(named), reader);
-        }
-        // A caller may have stopped waiting.
-        let _ = caller.answer.send(answer);
-    }
-
-    fn deliver_event(&mut self, event: Value) {
-        let (session, payload) = (&event["session_id"], &event["payload"]);
-        if event["type"] == "session.detached" {
-            let has_failed = !matches!(payload["reason"].as_str(), Some("lagged" | "closed"));
-            if let Some(reader) = self.readers.remove(session).filter(|_| has_failed) {
-                let _ = reader.end.send(problem(&payload["reason"], payload));
-            }
-        // An event of a kind from a newer version is passed over.
-        } else if let Some(reader) = self.readers.get(session)
-            && let Ok(event) = serde_json::from_value(event)
-        {
-            let _ = reader.events.send(event);
-        }
-    }
-}
-
-/// The word is a refusal's, or else a failure's.
-fn problem(word: &Value, data: &Value) -> Problem {
-    let detail = data["detail"].as_str().unwrap_or_default();
-    let failure = serde_json::from_value::<Failure>(json!({"failure_reason": word}));
-    let problem = match (serde_json::from_value::<ErrorKind>(word.clone()), failure) {
-        (Ok(kind), _) => Error::new(kind, detail).into(),
-        (_, Ok(failure)) => Problem { cause: Some(detail.to_owned()), ..failure.into() },
-        _ => Problem::new("protocol", detail, Exit::Failed),
-    };
-    data["hint"].as_str().into_iter().fold(problem, Problem::with_hint)
 }

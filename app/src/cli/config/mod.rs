@@ -88,16 +88,15 @@ impl Config {
 
     pub(super) fn profile(&self, name: &str) -> Result<&Profile, Problem> {
         let wanted = name.trim().to_lowercase();
-        self.profiles.iter().find(|profile| profile.name.to_lowercase() == wanted).ok_or_else(
-            || {
-                let names: Vec<&str> = self.profiles.iter().map(|profile| &*profile.name).collect();
-                let hint = match names.is_empty() {
-                    true => format!("add [profiles.{name}] to config.toml"),
-                    false => suggest(&wanted, &names),
-                };
-                Problem::configuration(format!("there is no profile `{name}`")).with_hint(hint)
-            },
-        )
+        let found = self.profiles.iter().find(|profile| profile.name.to_lowercase() == wanted);
+        found.ok_or_else(|| {
+            let names: Vec<&str> = self.profiles.iter().map(|profile| &*profile.name).collect();
+            let hint = match names.is_empty() {
+                true => format!("add [profiles.{name}] to config.toml"),
+                false => suggest(&wanted, &names),
+            };
+            Problem::configuration(format!("there is no profile `{name}`")).with_hint(hint)
+        })
     }
 
     fn parse(text: &str) -> Result<Self, Mistake> {

@@ -7,7 +7,7 @@ use turnkeep_domain::routing::{Routed, route};
 
 use super::{Repl, slash};
 use crate::cli::problem::Problem;
-use crate::cli::terminal::exact;
+use crate::cli::terminal::approvals::{exact, read_answer, read_choice};
 use crate::{Approval, ApprovalKind, Choice, Decision, Question};
 
 pub(super) struct Asking {
@@ -39,13 +39,7 @@ impl Asking {
     }
 
     pub fn choice(&self, typed: &str) -> Option<Choice> {
-        let choice = match typed.to_lowercase().as_str() {
-            "y" | "yes" => Choice::Once,
-            "s" | "session" => Choice::Session,
-            "n" | "no" => Choice::Deny,
-            _ => return None,
-        };
-        Some(choice).filter(|_| self.question().is_none())
+        read_choice(typed).filter(|_| self.question().is_none())
     }
 }
 
@@ -62,7 +56,9 @@ impl Repl {
         let Some(asking) = self.asking.as_ref().filter(|asking| asking.shown_at.is_none()) else {
             return false;
         };
-        asking.question().into_iter().for_each(|question| self.view.question(question));
+        if let Some(question) = asking.question() {
+            self.view.question(question);
+        }
         true
     }
 
@@ -86,11 +82,7 @@ impl Repl {
             (None, Some(question))
                 if is_in_time && is_plain && asking.approval.kind == ApprovalKind::Question =>
             {
-                let option = typed
-                    .parse::<usize>()
-                    .ok()
-                    .and_then(|n| question.options.get(n.checked_sub(1)?));
-                asking.answers.insert(question.id.clone(), vec![option.cloned().unwrap_or(typed)]);
+                asking.answers.insert(question.id.clone(), vec![read_answer(question, typed)]);
                 if asking.question().is_some() {
                     self.editor.take();
                     asking.shown_at = None;

@@ -5,6 +5,7 @@ use std::time::Instant;
 use super::Repl;
 use super::sending::Returned;
 use super::text::{DIM, YELLOW};
+use crate::cli::client::LARGEST_PAGE;
 use crate::cli::problem::Problem;
 use crate::cli::show::fate;
 use crate::history::Source;
@@ -14,7 +15,6 @@ use crate::{
 
 /// How many events may come between two keys.
 const BATCH: usize = 1024;
-const PAGE_BYTES: usize = 65_536;
 
 impl Repl {
     /// `first`, and those that are waiting behind it.
@@ -54,9 +54,10 @@ impl Repl {
         session.state.apply(&event);
         session.expects_work &= !starts_work(&event.kind);
         let state = &session.state;
-        if let Some(result) = event.kind.task_result() {
-            let task = state.tasks.iter().rfind(|task| task.task_id == result.task_id);
-            task.into_iter().for_each(|task| self.view.task_result(task, &state.provider));
+        if let Some(result) = event.kind.task_result()
+            && let Some(task) = state.tasks.iter().rfind(|task| task.task_id == result.task_id)
+        {
+            self.view.task_result(task, &state.provider);
         }
         match event.kind {
             EventKind::MessageDelta { row_id, text, .. }
@@ -73,15 +74,18 @@ impl Repl {
                 let time = self.activity.as_ref().map(|activity| activity.since.elapsed());
                 self.view.end_turn(&turn, time, &state.provider);
                 // A queued message's turn has a time of its own.
-                self.activity.iter_mut().for_each(|activity| activity.since = Instant::now());
+                if let Some(activity) = &mut self.activity {
+                    activity.since = Instant::now();
+                }
                 self.set_notice(None);
             }
             EventKind::InputAccepted(Receipt {
                 input_id,
                 state: Delivery::Accepted { turn_id, .. },
                 ..
-            }) => {
-                self.outbox.begun.extend(self.outbox.sent.remove(&input_id).then_some(turn_id));
+            }) if self.outbox.sent.contains(&input_id) => {
+                self.outbox.sent.remove(&input_id);
+                self.outbox.begun.insert(turn_id);
             }
             EventKind::InputRejected(receipt) | EventKind::InputUnknown(receipt) => {
                 self.hear_fate(receipt)
@@ -155,16 +159,11 @@ impl Repl {
     async fn catch_up(&mut self, id: &ExecutionId, until: u64) -> Result<(), Problem> {
         let Some(session) = &self.session else { return Ok(()) };
         while let Some(offset) = self.view.wanted_offset(id).filter(|offset| *offset < until) {
-            let page = self
-                .plan
-                .client
-                .read(&session.state, id, Source::Output, offset, PAGE_BYTES)
-                .await?;
-            self.view.output(
-                id,
-                page.next_offset.saturating_sub(page.text.len() as u64),
-                &page.text,
-            );
+            let client = &self.plan.client;
+            let page =
+                client.read(&session.state, id, Source::Output, offset, LARGEST_PAGE).await?;
+            let start = page.next_offset.saturating_sub(page.text.len() as u64);
+            self.view.output(id, start, &page.text);
             if !page.has_more || page.text.is_empty() {
                 break;
             }
@@ -178,7 +177,7 @@ impl Repl {
         let Some(state) = self.state().filter(|_| self.view.has_overflowed(id)) else {
             return Ok(None);
         };
-        Ok(Some(self.plan.client.read(state, id, Source::Screen, 0, PAGE_BYTES).await?.text))
+        Ok(Some(self.plan.client.read(state, id, Source::Screen, 0, LARGEST_PAGE).await?.text))
     }
 
     fn set_notice(&mut self, notice: Option<String>) {

@@ -1,5 +1,6 @@
 //! What each key does.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
@@ -44,7 +45,7 @@ impl Repl {
             (_, Some('l')) => self.screen.clear(),
             (_, Some('z')) => return self.screen.suspend().await,
             (_, Some('r')) => {
-                let mut seen = std::collections::HashSet::new();
+                let mut seen = HashSet::new();
                 let entries =
                     self.recall.entries().iter().rev().filter(|entry| seen.insert(*entry));
                 self.picker = Some(Picker::new(

@@ -8,7 +8,7 @@ use super::slash::COMMANDS;
 use super::text::{CYAN, DIM, Line, PLAIN};
 use crate::cli::client::Client;
 use crate::cli::problem::Problem;
-use crate::history::Source;
+use crate::history::{Source, Status};
 use crate::{ExecutionId, Usage};
 
 const KEYS: [(&str, &str); 9] = [
@@ -46,33 +46,22 @@ impl Repl {
             Client::Local(_) => "in this process".to_owned(),
             Client::Remote(gateway) => format!("the gateway at {}", gateway.url),
         };
+        let id = state.map(|state| state.session_id.to_string());
+        let folder = state.map_or(&self.plan.blueprint.cwd, |state| &state.cwd);
+        let tokens =
+            used.map(|used| format!("{} in, {} out{older}", used.input_tokens, used.output_tokens));
+        let failure = state.and_then(|state| state.last_failure.as_ref());
         let rows = [
-            (
-                "session",
-                Some(state.map_or("begins with your first input".to_owned(), |s| {
-                    s.session_id.to_string()
-                })),
-            ),
+            ("session", id.or_else(|| Some("begins with your first input".to_owned()))),
             ("title", state.and_then(|state| state.title.clone())),
-            (
-                "folder",
-                Some(state.map_or(&self.plan.blueprint.cwd, |state| &state.cwd).to_string()),
-            ),
+            ("folder", Some(folder.to_string())),
             ("provider", Some(self.plan.provider.clone())),
             ("profile", state.and_then(|state| state.profile.clone())),
             ("endpoint", state.and_then(|state| state.endpoint.clone())),
             ("model", state.map_or(&self.plan.blueprint.model, |state| &state.model).clone()),
             ("host", Some(host)),
-            (
-                "tokens",
-                used.map(|used| {
-                    format!("{} in, {} out{older}", used.input_tokens, used.output_tokens)
-                }),
-            ),
-            (
-                "last error",
-                state.and_then(|state| state.last_failure.as_ref()).map(ToString::to_string),
-            ),
+            ("tokens", tokens),
+            ("last error", failure.map(ToString::to_string)),
             ("log", Some(self.home.logs.to_string())),
         ];
         self.table(rows.into_iter().filter_map(|(name, value)| Some((name, value?))));
@@ -99,7 +88,7 @@ impl Repl {
         let width = self.view.width;
         self.view.part();
         for (place, job) in jobs.iter().enumerate() {
-            if is_listed(place, job.status == crate::history::Status::Running) {
+            if is_listed(place, job.status == Status::Running) {
                 let line =
                     Line::new(CYAN, &format!("{} ", job.execution_id)).and(DIM, &job.outcome());
                 self.view.print([line.and(PLAIN, &format!(" {}", job.label)).clipped(width)]);
@@ -126,13 +115,8 @@ impl Repl {
         }
         self.view.print(clean(&text).lines().map(|line| Line::new(PLAIN, line)));
         let has_more = page.has_more || end < page.next_offset;
-        self.view.add(
-            DIM,
-            &format!(
-                "{id}: {}",
-                if has_more { "/jobs more goes on" } else { "that is all so far" }
-            ),
-        );
+        let next = if has_more { "/jobs more goes on" } else { "that is all so far" };
+        self.view.add(DIM, &format!("{id}: {next}"));
         self.paging = Some((id, end));
         Ok(())
     }
@@ -140,16 +124,11 @@ impl Repl {
     /// Without keys to pick with, the options are only listed.
     pub(super) fn offer(&mut self, subject: Subject, options: Vec<Pick>) {
         if self.screen.is_interactive() {
-            return self.picker = Some(Picker::new(subject, options));
+            self.picker = Some(Picker::new(subject, options));
+            return;
         }
-        self.view.say(
-            DIM,
-            if subject == Subject::Model {
-                "Choose with /model NAME:"
-            } else {
-                "Choose with /resume ID:"
-            },
-        );
+        let command = if subject == Subject::Model { "/model NAME" } else { "/resume ID" };
+        self.view.say(DIM, &format!("Choose with {command}:"));
         for Pick { label, value, .. } in options {
             self.view.add(PLAIN, &if label == value { label } else { format!("{value}  {label}") });
         }

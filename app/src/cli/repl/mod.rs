@@ -35,16 +35,14 @@ use self::screen::{Frame, Screen};
 use self::sending::{Errand, Returned};
 use self::view::View;
 use super::args::{Options, SessionArgs};
-use super::client::{Client, Feed};
+use super::client::Feed;
 use super::home::Home;
-use super::plan::{Plan, Wish};
+use super::plan::{Plan, Source, Wish};
 use super::problem::{Exit, Problem};
 use super::signals::Signals;
 use crate::{
     Delivery, Event, ExecutionId, InputId, Mode, RowId, SessionId, Snapshot, TurnId, TurnStatus,
 };
-
-const SOURCE: &str = "repl";
 
 /// Events that come within this of each other share a frame.
 const FRAME: Duration = Duration::from_millis(10);
@@ -60,8 +58,8 @@ struct Repl {
     session: Option<Session>,
     /// The last whole row of a session that was lost, after which its drawing goes on.
     drawn_up_to: Option<RowId>,
-    /// The sessions that were left, whose commands run on until the exit.
-    visited: HashMap<SessionId, Client>,
+    /// This process's sessions that were left. Their commands run on, and keep them locked.
+    visited: HashMap<SessionId, Plan>,
     screen: Screen,
     view: View,
     editor: Editor,
@@ -111,8 +109,8 @@ pub(super) async fn repl(
     options: Options,
 ) -> Result<Exit, Problem> {
     let options = Options { allows_demo: true, ..options };
-    let plan = Plan::make(&home, &Wish { source: SOURCE, session: args, input_id: None }, &options)
-        .await?;
+    let wish = Wish { source: Source::Repl, session: args, input_id: None };
+    let plan = Plan::make(&home, &wish, &options).await?;
     let opened = match plan.existing {
         Some(_) => Some(plan.open().await?),
         None => None,
@@ -142,7 +140,9 @@ pub(super) async fn repl(
         is_leaving: false,
     };
     repl.greet();
-    opened.into_iter().for_each(|opened| repl.enter(opened));
+    if let Some(opened) = opened {
+        repl.enter(opened);
+    }
     repl.plan.client.sweep_history();
     // Beside the whole loop, so that no request that hangs can keep the terminal raw.
     let ran = tokio::select! {
@@ -186,7 +186,8 @@ impl Repl {
                 self.view.problem(&problem);
             }
             self.note_activity();
-            draw_at = draw_at.into_iter().chain([Instant::now() + wait]).min();
+            let due = Instant::now() + wait;
+            draw_at = Some(draw_at.map_or(due, |earlier| earlier.min(due)));
         }
         Ok(Exit::Success)
     }

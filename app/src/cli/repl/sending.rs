@@ -1,14 +1,19 @@
 //! A submitted line on its way: to the shell, to a command, or to the model.
 
+use turnkeep_domain::machine::check_changes;
 use turnkeep_domain::routing::{Routed, route};
 
 use super::Repl;
 use super::picker::{Pick, Subject};
 use super::slash::{self, Command, Slash};
 use super::text::DIM;
+use crate::cli::client::fresh_input_id;
 use crate::cli::plan::unlisted;
 use crate::cli::problem::{Exit, Problem};
-use crate::{InputId, Mode, Prompt};
+use crate::{Mode, Prompt, SessionChanges};
+
+const BANG_HINT: &str =
+    "!COMMAND runs a shell command, whose output joins your next message. !!TEXT sends !TEXT.";
 
 /// The end of a request that can take too long to wait for.
 pub(super) enum Errand {
@@ -42,7 +47,7 @@ impl Returned {
 impl Repl {
     /// A line that cannot be acted on goes back to the editor.
     pub(super) async fn submit(&mut self, typed: String, mode: Mode) -> Result<(), Problem> {
-        if self.plan.lacks_model && is_for_the_model(&typed) {
+        if self.plan.lacks_model() && is_for_the_model(&typed) {
             if self.outbox.held.is_empty() {
                 self.list_models();
             }
@@ -55,13 +60,13 @@ impl Repl {
             (_, Some(Slash::Mistyped { typed: name, nearest })) => {
                 self.view.say(DIM, &format!("There is no command {name}. Did you mean {nearest}?"));
                 // With its arguments, it is worth correcting.
-                self.outbox
-                    .returned
-                    .extend((typed.trim() != name).then(|| Returned::line(typed.clone())));
+                if typed.trim() != name {
+                    self.outbox.returned.push(Returned::line(typed.clone()));
+                }
                 Ok(())
             }
             (Routed::BareBang, _) => {
-                self.view.say(DIM, "!COMMAND runs a shell command, whose output joins your next message. !!TEXT sends !TEXT.");
+                self.view.say(DIM, BANG_HINT);
                 Ok(())
             }
             (Routed::Shell(command), _) => self.run_shell(command).await,
@@ -78,7 +83,7 @@ impl Repl {
 
     pub(super) async fn send(&mut self, text: &str, mode: Mode) -> Result<(), Problem> {
         let earlier = self.outbox.unanswered.take_if(|(earlier, ..)| earlier == text);
-        let fresh = || (text.to_owned(), mode, InputId::from_number(fastrand::u64(..).into()));
+        let fresh = || (text.to_owned(), mode, fresh_input_id());
         let (text, mode, id) = earlier.unwrap_or_else(fresh);
         let prompt = Prompt::new(text.as_str()).mode(mode).input_id(id.clone());
         prompt.check()?;
@@ -159,19 +164,19 @@ impl Repl {
     }
 
     pub(super) fn expect_work(&mut self) {
-        self.session.iter_mut().for_each(|session| session.expects_work = true);
+        if let Some(session) = &mut self.session {
+            session.expects_work = true;
+        }
     }
 
     async fn name_model(&mut self, model: String) -> Result<(), Problem> {
         let session = self.state().map(|state| state.session_id.clone());
         let named = match &session {
             Some(session) => self.plan.client.set_model(session, &model).await,
-            None => Ok(turnkeep_domain::machine::check_changes(
-                &crate::SessionChanges::default().model(&model),
-            )?),
+            None => check_changes(&SessionChanges::default().model(&model)).map_err(Problem::from),
         };
         named.inspect_err(|_| self.return_held())?;
-        (self.plan.blueprint.model, self.plan.lacks_model) = (Some(model), false);
+        self.plan.blueprint.model = Some(model);
         for (typed, mode) in std::mem::take(&mut self.outbox.held) {
             if let Err(problem) = Box::pin(self.submit(typed, mode)).await {
                 self.view.problem(&problem);

@@ -3,13 +3,13 @@
 use super::picker::{Pick, Subject};
 use super::sending::Returned;
 use super::text::{BOLD, CYAN, DIM, Line, PLAIN};
-use super::{Repl, SOURCE, Session};
+use super::{Repl, Session};
 use crate::cli::args::{Options, ProviderKind, SessionArgs};
 use crate::cli::client::{Client, Feed};
-use crate::cli::plan::{Plan, Wish};
+use crate::cli::plan::{Plan, Source, Wish};
 use crate::cli::problem::Problem;
-use crate::cli::sessions::age;
-use crate::{SessionId, Snapshot, compose};
+use crate::cli::sessions::{age, find};
+use crate::{Delivery, SessionId, Snapshot, compose};
 
 impl Repl {
     pub(super) fn state(&self) -> Option<&Snapshot> {
@@ -50,7 +50,7 @@ impl Repl {
     pub(super) fn enter(&mut self, (state, events): (Snapshot, Feed)) {
         self.view.resume(&state, self.drawn_up_to.take());
         self.plan.existing = Some(state.session_id.clone());
-        self.visited.insert(state.session_id.clone(), self.plan.client.clone());
+
         self.session = Some(Session { state, events, expects_work: false });
         self.note_activity();
     }
@@ -90,16 +90,21 @@ impl Repl {
 
     /// The session brings its own provider, endpoint and model.
     pub(super) async fn resume(&mut self, typed: String) -> Result<(), Problem> {
-        let session = SessionArgs { continue_latest: false, session: Some(typed) };
-        let wish = Wish { source: SOURCE, session: &session, input_id: None };
-        let Options { approve, connect, .. } = self.options;
-        let options = Options { approve, connect, ..Options::default() };
-        let known = |id: &SessionId| self.visited.get(id).cloned();
-        let mut plan = Plan::make_with(&self.home, &wish, &options, known).await?;
-        if plan.existing.as_ref() == self.state().map(|state| &state.session_id) {
+        let id = find(&compose::archive(&self.home), &typed).await?;
+        if self.state().is_some_and(|state| state.session_id == id) {
             self.view.say(DIM, "That is this session.");
             return Ok(());
         }
+        let mut plan = match self.visited.get(&id) {
+            Some(plan) => plan.clone(),
+            None => {
+                let session = SessionArgs { continue_latest: false, session: Some(id.to_string()) };
+                let wish = Wish { source: Source::Repl, session: &session, input_id: None };
+                let Options { approve, connect, .. } = self.options;
+                let options = Options { approve, connect, ..Options::default() };
+                Plan::make(&self.home, &wish, &options).await?
+            }
+        };
         let opened = plan.open().await?;
         self.step_out().await;
         plan.blueprint.has_no_tools = self.options.no_tools;
@@ -120,8 +125,8 @@ impl Repl {
         if !is_going_on {
             self.stop_turn().await;
         }
-        for client in self.visited.values() {
-            client.leave().await;
+        for plan in self.visited.values().chain([&self.plan]) {
+            plan.client.leave().await;
         }
         self.hear_the_rest().await;
         self.lose_session();
@@ -134,14 +139,8 @@ impl Repl {
             self.view.say(DIM, "The work goes on in the gateway.");
         }
         if let Some(session) = &self.plan.existing {
-            self.view.say(
-                DIM,
-                if self.options.store.is_some() {
-                    "To resume, with the same --store:"
-                } else {
-                    "To resume:"
-                },
-            );
+            let store = if self.options.store.is_some() { ", with the same --store" } else { "" };
+            self.view.say(DIM, &format!("To resume{store}:"));
             self.view.print([Line::new(PLAIN, &format!("turnkeep --session {session}"))]);
         }
     }
@@ -150,14 +149,17 @@ impl Repl {
     /// Its commands run on.
     async fn step_out(&mut self) {
         self.stop_turn().await;
+        if let Some(session) = self.plan.existing.as_ref().filter(|_| !self.plan.client.is_remote())
+        {
+            self.visited.insert(session.clone(), self.plan.clone());
+        }
         (self.outbox.unanswered, self.drawn_up_to) = (None, None);
         self.lose_session();
     }
 
     async fn stop_turn(&mut self) {
         let turn = self.state().and_then(|state| {
-            let opener =
-                state.submissions.iter().find(|receipt| receipt.state == crate::Delivery::Sent);
+            let opener = state.submissions.iter().find(|receipt| receipt.state == Delivery::Sent);
             let turn = state
                 .live_turn_id
                 .clone()

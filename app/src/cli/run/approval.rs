@@ -11,7 +11,10 @@ use rustix::termios::{QueueSelector, tcflush};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::cli::show::prefixed;
-use crate::cli::terminal::{exact, length_warning, note};
+use crate::cli::terminal::approvals::{
+    declined_subject, exact, length_warning, read_answer, read_choice,
+};
+use crate::cli::terminal::note;
 use crate::{Approval, ApprovalId, ApprovalKind, Choice, Decider, Decision, Question, Settlement};
 
 const DENY: Decision = Decision::Choice(Choice::Deny);
@@ -48,9 +51,7 @@ impl Approver {
             asking.still_wanted = None;
         }
         if answer.decision == DENY && answer.by != Decider::Closed {
-            let is_command = approval.kind == ApprovalKind::Command;
-            let what = if is_command { &approval.detail } else { &approval.summary };
-            note(&prefixed("declined: ", &exact(what)));
+            note(&prefixed("declined: ", &declined_subject(approval)));
         }
     }
 
@@ -77,7 +78,9 @@ impl Approver {
 impl Dialogue {
     fn open(withdrawn: UnixStream) -> Option<Self> {
         // Stdin may be the prompt's pipe. With stderr redirected too, this is a script.
-        io::stderr().is_terminal().then_some(())?;
+        if !io::stderr().is_terminal() {
+            return None;
+        }
         Some(Self {
             terminal: File::options().read(true).write(true).open("/dev/tty").ok()?,
             withdrawn,
@@ -103,12 +106,8 @@ impl Dialogue {
         }
         let can_grant = approval.choices.contains(&Choice::Session);
         let choices = if can_grant { "[y]es, [s] for this session, [N]o" } else { "[y]es, [N]o" };
-        let choice = match self.read_line(&format!("Allow? {choices}: "))?.to_lowercase().as_str() {
-            "y" | "yes" => Choice::Once,
-            "s" | "session" if can_grant => Choice::Session,
-            _ => Choice::Deny,
-        };
-        Ok(Decision::Choice(choice))
+        let choice = read_choice(&self.read_line(&format!("Allow? {choices}: "))?);
+        Ok(choice.filter(|choice| approval.choices.contains(choice)).map_or(DENY, Decision::Choice))
     }
 
     fn answer(&self, question: &Question) -> io::Result<String> {
@@ -117,10 +116,7 @@ impl Dialogue {
         for (number, option) in (1..).zip(&question.options) {
             writeln!(terminal, "  {number}. {}", exact(option))?;
         }
-        let typed = self.read_line("Answer: ")?;
-        let option =
-            typed.parse::<usize>().ok().and_then(|n| question.options.get(n.checked_sub(1)?));
-        Ok(option.cloned().unwrap_or(typed))
+        Ok(read_answer(question, self.read_line("Answer: ")?))
     }
 
     fn read_line(&self, prompt: &str) -> io::Result<String> {

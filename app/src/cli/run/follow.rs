@@ -7,8 +7,8 @@ use crate::cli::client::{Client, Feed};
 use crate::cli::problem::Problem;
 use crate::cli::terminal::note;
 use crate::{
-    Approval, Delivery, Event, EventKind, InputId, Prompt, RowKind, SessionId, Snapshot, TurnId,
-    TurnStatus, WaitingFor,
+    Approval, Delivery, Event, EventKind, InputId, Prompt, Receipt, RowKind, SessionId, Snapshot,
+    TurnId, TurnStatus, WaitingFor,
 };
 
 pub(super) struct Follower<'a> {
@@ -31,7 +31,7 @@ impl<'a> Follower<'a> {
         input: InputId,
         printer: &'a mut Printer,
     ) -> Self {
-        let is_sent = |r: &crate::Receipt| r.input_id == input && r.state == Delivery::Sent;
+        let is_sent = |r: &Receipt| r.input_id == input && r.state == Delivery::Sent;
         Self {
             client,
             session: session.session_id.clone(),
@@ -76,7 +76,7 @@ impl<'a> Follower<'a> {
         let session = self.client.transcript(&self.session).await?;
         for row in &session.messages {
             if row.turn_id == *turn_id && row.kind == RowKind::Assistant {
-                self.printer.reply_text(row.id, &row.text);
+                self.printer.earlier_reply(row.id, &row.text);
             }
         }
         match session.turns.iter().find(|turn| turn.turn_id == *turn_id) {

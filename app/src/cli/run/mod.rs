@@ -13,8 +13,8 @@ use self::follow::Follower;
 use self::outcome::Outcome;
 use self::printer::Printer;
 use super::args::{Options, RunArgs};
-use super::client::Client;
-use super::plan::{Plan, Wish};
+use super::client::{Client, fresh_input_id};
+use super::plan::{Plan, Source, Wish};
 use super::problem::{Exit, Problem};
 use super::signals::Signals;
 use super::terminal::note;
@@ -24,8 +24,7 @@ use crate::{InputId, Mode, Prompt};
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
 pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
-    let fresh_id = || InputId::from_number(fastrand::u64(..).into());
-    let input_id = args.input_id.clone().unwrap_or_else(fresh_id);
+    let input_id = args.input_id.clone().unwrap_or_else(fresh_input_id);
     let mut printer = Printer::new(args.json, input_id.clone());
     let (prompt, plan, mut signals) = match prepare(&args, options, input_id.clone()).await {
         Ok(prepared) => prepared,
@@ -58,7 +57,8 @@ async fn prepare(
     let text = prompt::read(args.prompt.as_deref(), args.stdin.as_deref())?;
     let prompt = Prompt::new(text).mode(Mode::Queue).input_id(input_id);
     prompt.check()?;
-    let wish = Wish { source: "run", session: &args.session, input_id: args.input_id.as_ref() };
+    let wish =
+        Wish { source: Source::Run, session: &args.session, input_id: args.input_id.as_ref() };
     let mut plan = Plan::make(&super::start(options)?, &wish, options).await?;
     plan.name_model().await?;
     Ok((prompt, plan, Signals::usual()?))

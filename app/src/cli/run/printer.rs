@@ -84,12 +84,10 @@ impl Printer {
         Ok(())
     }
 
-    pub fn reply_text(&mut self, row: RowId, text: &str) {
+    /// Prints what a row of the reply held before this run began to follow it.
+    pub fn earlier_reply(&mut self, row: RowId, text: &str) {
         self.reply_rows.insert(row);
-        if self.current_row.replace(row).is_some_and(|earlier| earlier != row) {
-            self.append(if self.is_mid_line { "\n\n" } else { "\n" });
-        }
-        self.append(text);
+        self.reply_text(row, text);
     }
 
     pub async fn flush(&mut self) -> Result<(), Problem> {
@@ -110,27 +108,25 @@ impl Printer {
             (Some(problem), _) => problem.clone().with_provider(&self.provider).report(),
             (None, Err(problem)) => problem.report(),
             (None, Ok(())) if matches!(outcome, Outcome::Complete) => Exit::Success,
-            (None, Ok(())) if matches!(outcome, Outcome::Withdrawn) => {
-                note(match self.has_echo {
-                    true => {
-                        "interrupted before any reply, so the prompt is not in the conversation"
-                    }
-                    false => {
-                        "interrupted before any reply; the agent may still have read the prompt"
-                    }
-                });
-                Exit::Interrupted
-            }
-            (None, Ok(())) if matches!(outcome, Outcome::Detached) => {
-                note("the turn goes on in the gateway, and `turnkeep show` has its reply");
-                Exit::Interrupted
-            }
             (None, Ok(())) => {
-                note(
-                    "interrupted; what had arrived is kept, and `turnkeep run -c` goes on from it",
-                );
+                note(self.interruption(&outcome));
                 Exit::Interrupted
             }
+        }
+    }
+
+    fn interruption(&self, outcome: &Outcome) -> &'static str {
+        match outcome {
+            Outcome::Withdrawn if self.has_echo => {
+                "interrupted before any reply, so the prompt is not in the conversation"
+            }
+            Outcome::Withdrawn => {
+                "interrupted before any reply; the agent may still have read the prompt"
+            }
+            Outcome::Detached => {
+                "the turn goes on in the gateway, and `turnkeep show` has its reply"
+            }
+            _ => "interrupted; what had arrived is kept, and `turnkeep run -c` goes on from it",
         }
     }
 
@@ -152,6 +148,13 @@ impl Printer {
             self.stdout.json_line(&event)?;
         }
         self.stdout.flush().await
+    }
+
+    fn reply_text(&mut self, row: RowId, text: &str) {
+        if self.current_row.replace(row).is_some_and(|earlier| earlier != row) {
+            self.append(if self.is_mid_line { "\n\n" } else { "\n" });
+        }
+        self.append(text);
     }
 
     fn append(&mut self, text: &str) {

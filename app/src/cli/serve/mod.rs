@@ -14,13 +14,14 @@ pub(super) use self::address::{parse_listen, parse_origin};
 use self::claim::Claim;
 pub(crate) use self::claim::{Running, find};
 use super::args::{Options, ServeArgs};
+use super::client::sweep;
 use super::config::Config;
 use super::home::{Home, current_folder};
 use super::problem::{Exit, Problem};
 use super::settings::Settings;
 use super::signals::Signals;
 use super::terminal::note;
-use crate::host::unix_ms;
+
 use crate::{Gateway, GatewayBuilder, Host, OnRestart, SessionChanges, compose};
 
 const SWEEP_EVERY: Duration = Duration::from_hours(1);
@@ -51,10 +52,8 @@ async fn serve_stdio(home: &Home, settings: &Settings, signals: Signals) -> Resu
     let gateway = gateway.build();
     tokio::spawn(keep_house(host));
     let client = gateway.clone();
-    let mut served =
-        tokio::spawn(
-            async move { client.serve_lines(tokio::io::stdin(), tokio::io::stdout()).await },
-        );
+    let lines = async move { client.serve_lines(tokio::io::stdin(), tokio::io::stdout()).await };
+    let mut served = tokio::spawn(lines);
     let mut result = Ok(());
     let input_ended = async { result = (&mut served).await.unwrap_or_else(|e| Err(e.into())) };
     let exit = shut_down_after(signals, input_ended, &gateway).await;
@@ -76,7 +75,9 @@ async fn serve_sockets(
     let gateway = gateway.token(&token).build();
 
     let (listener, url) = address::listen(args.listen)?;
-    home.database.iter().for_each(|database| database.advertise(&url));
+    if let Some(database) = &home.database {
+        database.advertise(&url);
+    }
     let running = Running { url, token, pid: std::process::id(), store: home.store() };
     let announced = claim.announce(&running)?;
     note(&format!("Listening on {}. The token is in {announced}.", running.url));
@@ -125,10 +126,8 @@ async fn keep_house(host: Host) {
     if let Err(error) = host.recover_queued().await {
         tracing::warn!(%error, "queued messages could not be looked for");
     }
-    while let Some(history) = host.archive().history() {
-        if let Err(error) = history.sweep(unix_ms()).await {
-            tracing::warn!(%error, "expired output could not be removed");
-        }
+    loop {
+        sweep(host.archive().clone()).await;
         tokio::time::sleep(SWEEP_EVERY).await;
     }
 }

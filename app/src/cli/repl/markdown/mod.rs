@@ -80,7 +80,8 @@ impl Markdown {
             }
             self.end_table(width, out);
             if line.trim().is_empty() {
-                return self.owes_blank = self.has_drawn;
+                self.owes_blank = self.has_drawn;
+                return;
             } else if let Some((fence, language)) = Fence::opened_by(line) {
                 self.fence = Some(fence);
                 return self.draw([Line::new(DIM, format!("── {language}").trim_end())], out);
@@ -89,7 +90,9 @@ impl Markdown {
             }
         }
         self.feed(line, width, out);
-        self.begun.take().into_iter().for_each(|(wrapper, _)| wrapper.finish(width, out));
+        if let Some((wrapper, _)) = self.begun.take() {
+            wrapper.finish(width, out);
+        }
     }
 
     /// Draws the start of a line that is getting long.

@@ -41,7 +41,9 @@ fn cells(row: &str) -> Vec<String> {
             (Some(text), _) => (format!("{text}|"), false),
             (None, text) => (text.unwrap_or(piece).to_owned(), text.is_some()),
         };
-        cells.last_mut().into_iter().for_each(|cell| cell.push_str(&text));
+        if let Some(cell) = cells.last_mut() {
+            cell.push_str(&text);
+        }
         cells.extend(ends_cell.then(String::new));
     }
     cells.pop_if(|last| last.is_empty());

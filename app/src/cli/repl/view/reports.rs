@@ -6,7 +6,7 @@ use super::{Speaker, View};
 use crate::cli::problem::Problem;
 use crate::cli::repl::markdown::Markdown;
 use crate::cli::repl::text::{BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED, YELLOW};
-use crate::cli::terminal::{exact, length_warning};
+use crate::cli::terminal::approvals::{declined_subject, exact, length_warning};
 use crate::{
     Approval, ApprovalKind, Category, Choice, Decider, Decision, Failure, FailureReason, Question,
     Settlement, Task, Turn, TurnStatus,
@@ -51,7 +51,9 @@ impl View {
         self.prompt(text);
         self.last_failure = explained.filter(|_| category == Category::StartFailed);
         self.add(YELLOW, &format!("not delivered ({})", category.as_str()));
-        failure.into_iter().for_each(|failure| self.failure(failure, provider));
+        if let Some(failure) = failure {
+            self.failure(failure, provider);
+        }
     }
 
     pub fn task_result(&mut self, task: &Task, provider: &str) {
@@ -127,11 +129,7 @@ impl View {
                 )
             }
             _ if was_shown => "declined".to_owned(),
-            _ => {
-                let is_command = approval.kind == ApprovalKind::Command;
-                let what = if is_command { &approval.detail } else { &approval.summary };
-                return self.say(YELLOW, &format!("declined: {}", exact(what)));
-            }
+            _ => return self.say(YELLOW, &format!("declined: {}", declined_subject(approval))),
         };
         if was_shown {
             self.add(DIM, &outcome);

@@ -1,5 +1,7 @@
 //! All output goes through here, so that no stored or streamed text can control the terminal.
 
+pub(super) mod approvals;
+
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 
@@ -80,20 +82,6 @@ pub(super) fn note(text: &str) {
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
-/// Text that a person must be able to judge: nothing in it is hidden, dropped or reordered.
-pub(super) fn exact(text: &str) -> String {
-    let mut shown = String::new();
-    for c in text.chars() {
-        let is_invisible = matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}');
-        if is_invisible || (c.is_control() && !matches!(c, '\n' | '\t')) {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
-}
-
 /// Replaces control characters by their pictures. One at a time, so a split sequence is no way round.
 pub(super) fn push_inert(out: &mut String, text: &str, keep_returns: bool) {
     const PICTURES: u32 = 0x2400;
@@ -103,31 +91,4 @@ pub(super) fn push_inert(out: &mut String, text: &str, keep_returns: bool) {
         _ if c.is_control() => char::REPLACEMENT_CHARACTER,
         _ => c,
     }));
-}
-
-/// The start of a long text may have scrolled away, and padding can make sure that it has.
-pub(super) fn length_warning(detail: &str) -> Option<String> {
-    const SURELY_VISIBLE: (usize, usize) = (6, 240);
-    let (lines, chars) = (detail.lines().count(), detail.chars().count());
-    let is_short =
-        lines <= SURELY_VISIBLE.0 && chars + 7 * detail.matches('\t').count() <= SURELY_VISIBLE.1;
-    let words: Vec<&str> = detail.split_whitespace().collect();
-    let start: String = words.join(" ").chars().take(60).collect();
-    (!is_short).then(|| {
-        format!("Read all of it: {lines} lines, {chars} characters, beginning: {}", exact(&start))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn padding_cannot_hide_the_start_of_a_command() {
-        assert_eq!(length_warning("ls -l"), None);
-        for padding in ["\n".repeat(60), " ".repeat(2000), "\t".repeat(200)] {
-            let warning = length_warning(&format!("rm notes;{padding}ls")).unwrap();
-            assert!(warning.ends_with("beginning: rm notes; ls"), "{warning}");
-        }
-    }
 }

@@ -1,0 +1,119 @@
+//! The provider, and where it is reached.
+
+use super::{Agent, Server};
+use crate::cli::args::{Options, ProviderKind};
+use crate::cli::config::Profile;
+use crate::cli::problem::Problem;
+use crate::{Redactor, Snapshot};
+
+const URL_FLAG: &str = "--base-url";
+const COMMAND_FLAG: &str = "--provider-command";
+const MASK: &str = "[redacted:";
+
+pub(crate) enum Backend {
+    OpenAi(Server),
+    OpenAiResponses(Server),
+    Codex(Agent),
+    Acp(Agent),
+    Demo,
+}
+
+/// What can name a server or an agent's command, and so beat the configured one.
+pub(super) struct Endpoints<'a> {
+    pub options: &'a Options,
+    /// The profile that a flag names, or an empty one.
+    pub flagged: &'a Profile,
+    /// The session's, with its secrets masked.
+    pub remembered: Option<&'a str>,
+    pub redactor: &'a Redactor,
+}
+
+impl Backend {
+    pub(super) fn new(
+        kind: ProviderKind,
+        endpoints: &Endpoints<'_>,
+        profile: &Profile,
+        session: Option<&Snapshot>,
+    ) -> Result<Self, Problem> {
+        let Endpoints { options, flagged, .. } = endpoints;
+        check_flags(kind, options)?;
+        let server = || -> Result<Server, Problem> {
+            let given = options.base_url.as_ref().or(flagged.base_url.as_ref());
+            let url = endpoints.choose(URL_FLAG, given, Server::configured_url(profile)?)?;
+            let server = Server::at(url, profile)?;
+            Ok(match session {
+                Some(session) if options.base_url.is_none() => server.guard_key(session),
+                _ => server,
+            })
+        };
+        let agent = || {
+            Agent::check(kind, options, profile)?;
+            let given = options.provider_command.as_ref().or(flagged.provider_command.as_ref());
+            let configured = Agent::configured_command(kind, profile);
+            Agent::run_by(endpoints.choose(COMMAND_FLAG, given, configured)?, profile)
+        };
+        Ok(match kind {
+            ProviderKind::Openai => Self::OpenAi(server()?),
+            ProviderKind::OpenaiResponses => Self::OpenAiResponses(server()?),
+            ProviderKind::Codex => Self::Codex(agent()?),
+            ProviderKind::Acp => Self::Acp(agent()?),
+            ProviderKind::Demo => Self::Demo,
+        })
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::OpenAi(_) => ProviderKind::Openai.name(),
+            Self::OpenAiResponses(_) => ProviderKind::OpenaiResponses.name(),
+            Self::Codex(_) => ProviderKind::Codex.name(),
+            Self::Acp(_) => ProviderKind::Acp.name(),
+            Self::Demo => ProviderKind::Demo.name(),
+        }
+    }
+
+    /// The server's URL, or the agent's command.
+    pub fn endpoint(&self) -> Option<&str> {
+        match self {
+            Self::OpenAi(server) | Self::OpenAiResponses(server) => Some(&server.base_url),
+            Self::Codex(agent) | Self::Acp(agent) => Some(&agent.command),
+            Self::Demo => None,
+        }
+    }
+
+    /// Whether the provider chooses a model by itself when none is named.
+    pub fn has_default_model(&self) -> bool {
+        ProviderKind::is_agent(self.name())
+    }
+}
+
+impl Endpoints<'_> {
+    fn choose(
+        &self,
+        flag: &str,
+        given: Option<&String>,
+        configured: String,
+    ) -> Result<String, Problem> {
+        match (given, self.remembered) {
+            (Some(given), _) => Ok(given.clone()),
+            (None, Some(remembered)) if !remembered.contains(MASK) => Ok(remembered.to_owned()),
+            (None, Some(masked)) if self.redactor.mask(&configured) != masked => {
+                let cause = "the session's endpoint held a secret, which was not stored";
+                Err(Problem::configuration(cause).with_hint(format!("give it again with {flag}")))
+            }
+            (None, _) => Ok(configured),
+        }
+    }
+}
+
+/// Refuses a flag that is for another kind of provider.
+fn check_flags(kind: ProviderKind, options: &Options) -> Result<(), Problem> {
+    let is_server = matches!(kind, ProviderKind::Openai | ProviderKind::OpenaiResponses);
+    let flag = if options.base_url.is_some() && !is_server {
+        URL_FLAG
+    } else if options.provider_command.is_some() && !ProviderKind::is_agent(kind.name()) {
+        COMMAND_FLAG
+    } else {
+        return Ok(());
+    };
+    Err(Problem::configuration(format!("{flag} does not apply to provider `{}`", kind.name())))
+}
