@@ -156,6 +156,11 @@ pub(crate) struct Options {
 }
 
 impl Options {
+    /// Whether a flag says where the provider is. A profile may.
+    pub fn names_endpoint(&self) -> bool {
+        self.base_url.is_some() || self.provider_command.is_some() || self.profile.is_some()
+    }
+
     pub fn model(&self) -> Option<String> {
         self.model.as_deref().map(|model| model.trim().to_owned())
     }

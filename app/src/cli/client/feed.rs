@@ -2,22 +2,28 @@
 
 use serde::Deserialize;
 use serde_json::json;
+use tokio::task::JoinHandle;
 
 use super::Client;
 use super::socket::RemoteEvents;
 use crate::cli::problem::{Exit, Problem};
-use crate::{Cursor, ErrorKind, Event, SessionId, Snapshot, Subscription, SubscriptionEnd};
+use crate::{
+    Cursor, ErrorKind, Event, FailureReason, SessionId, Snapshot, Subscription, SubscriptionEnd,
+};
 
 pub(in crate::cli) struct Feed {
     client: Client,
     session: SessionId,
     cursor: Cursor,
-    events: Option<Events>,
+    events: Events,
 }
 
 pub(super) enum Events {
     Local(Subscription),
     Remote(RemoteEvents),
+    /// In a task, since resuming can take longer than a caller with a screen to draw ever waits.
+    Resuming(JoinHandle<Result<Events, Problem>>),
+    Ended,
 }
 
 impl From<Subscription> for Events {
@@ -29,14 +35,14 @@ impl From<Subscription> for Events {
 impl Feed {
     pub(super) fn after(snapshot: Snapshot, events: Events, client: &Client) -> (Snapshot, Self) {
         let (session, cursor) = (snapshot.session_id.clone(), snapshot.cursor);
-        (snapshot, Self { client: client.clone(), session, cursor, events: Some(events) })
+        (snapshot, Self { client: client.clone(), session, cursor, events })
     }
 
     /// Goes on from `cursor` instead.
     pub async fn move_to(&mut self, cursor: Cursor) -> Result<(), Problem> {
         self.cursor = cursor;
         // The old subscription lasts until then, so that no approval finds nobody to ask.
-        self.events = Some(self.resume().await?);
+        self.events = resume(self.client.clone(), self.session.clone(), cursor).await?;
         Ok(())
     }
 
@@ -44,32 +50,38 @@ impl Feed {
     pub async fn next(&mut self) -> Result<Event, Problem> {
         loop {
             let next = match &mut self.events {
-                None => {
-                    self.events = Some(self.resume().await?);
+                Events::Ended => {
+                    let resumed = resume(self.client.clone(), self.session.clone(), self.cursor);
+                    self.events = Events::Resuming(tokio::spawn(resumed));
                     continue;
                 }
-                Some(Events::Remote(events)) => events.next().await.transpose()?,
-                Some(Events::Local(events)) => match events.next().await {
+                Events::Resuming(task) => {
+                    let resumed = task.await;
+                    self.events = Events::Ended;
+                    self.events = resumed.map_err(internal)??;
+                    continue;
+                }
+                Events::Remote(events) => events.next().await.transpose()?,
+                Events::Local(events) => match events.next().await {
                     Ok(event) => Some(event),
                     Err(SubscriptionEnd::Lagged) => None,
                     Err(SubscriptionEnd::Failed(error)) => return Err(error.into()),
-                    Err(end) => {
-                        return Err(Problem::new("internal", end.to_string(), Exit::Failed));
-                    }
+                    Err(end) => return Err(internal(end)),
                 },
             };
             match next {
                 Some(event) => return Ok(self.passed(event)),
-                None => self.events = None,
+                None => self.events = Events::Ended,
             }
         }
     }
 
     /// The next event, if one is waiting.
     pub fn ready(&mut self) -> Option<Event> {
-        let event = match self.events.as_mut()? {
+        let event = match &mut self.events {
             Events::Local(events) => events.ready(),
             Events::Remote(events) => events.ready(),
+            Events::Resuming(_) | Events::Ended => None,
         };
         event.map(|event| self.passed(event))
     }
@@ -78,25 +90,29 @@ impl Feed {
         self.cursor = event.cursor.unwrap_or(self.cursor);
         event
     }
+}
 
-    async fn resume(&self) -> Result<Events, Problem> {
-        #[derive(Deserialize)]
-        struct Answer {
-            resumed: bool,
-        }
-        let (has_resumed, events) = match &self.client {
-            Client::Local(host) => {
-                let resumed = host.resume(&self.session, self.cursor).await?;
-                (resumed.snapshot.is_none(), resumed.events.into())
-            }
-            Client::Remote(gateway) => {
-                let params = json!({"session_id": self.session, "cursor": self.cursor});
-                let (Answer { resumed }, events) = gateway.follow("session.resume", params).await?;
-                (resumed, events)
-            }
-        };
-        let cause = "the session no longer has the events that were shown";
-        let gap = Problem::new(ErrorKind::InvalidCursor.as_str(), cause, Exit::Failed);
-        has_resumed.then_some(events).ok_or(gap.with_hint("`turnkeep show` has what was kept"))
+async fn resume(client: Client, session: SessionId, cursor: Cursor) -> Result<Events, Problem> {
+    #[derive(Deserialize)]
+    struct Answer {
+        resumed: bool,
     }
+    let (has_resumed, events) = match client {
+        Client::Local(host) => {
+            let resumed = host.resume(&session, cursor).await?;
+            (resumed.snapshot.is_none(), resumed.events.into())
+        }
+        Client::Remote(gateway) => {
+            let params = json!({"session_id": session, "cursor": cursor});
+            let (Answer { resumed }, events) = gateway.follow("session.resume", params).await?;
+            (resumed, events)
+        }
+    };
+    let cause = "the session no longer has the events that were shown";
+    let gap = Problem::new(ErrorKind::InvalidCursor.as_str(), cause, Exit::Failed);
+    has_resumed.then_some(events).ok_or(gap.with_hint("`turnkeep show` has what was kept"))
+}
+
+fn internal(error: impl std::error::Error) -> Problem {
+    Problem::new(FailureReason::Internal.as_str(), error.to_string(), Exit::Failed)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 
 use super::feed::Events;
 use super::socket::{Socket, unavailable};
@@ -18,12 +18,19 @@ pub(in crate::cli) struct Remote {
     pub url: String,
     home: Home,
     socket: Arc<Mutex<Socket>>,
+    given_up: Arc<Notify>,
 }
 
 impl Remote {
     pub async fn connect(home: &Home) -> Result<Self, Problem> {
         let (url, socket) = open(home).await?;
-        Ok(Self { url, home: home.clone(), socket: Arc::new(Mutex::new(socket)) })
+        let socket = Arc::new(Mutex::new(socket));
+        Ok(Self { url, home: home.clone(), socket, given_up: Arc::default() })
+    }
+
+    /// Fails the calls that are waiting for their answers. The gateway may still act on them.
+    pub fn give_up(&self) {
+        self.given_up.notify_waiters();
     }
 
     pub async fn call<T: DeserializeOwned>(
@@ -31,7 +38,8 @@ impl Remote {
         method: &str,
         params: Value,
     ) -> Result<T, Problem> {
-        read(self.socket().await?.call(method, params).await?)
+        let answer = async { self.socket().await?.call(method, params).await };
+        read(self.unless_given_up(answer).await?)
     }
 
     /// Calls a method whose result has one field, `key`.
@@ -72,8 +80,20 @@ impl Remote {
         method: &str,
         params: Value,
     ) -> Result<(T, Events), Problem> {
-        let (result, events) = self.socket().await?.follow(method, params).await?;
+        let answer = async { self.socket().await?.follow(method, params).await };
+        let (result, events) = self.unless_given_up(answer).await?;
         Ok((read(result)?, Events::Remote(events)))
+    }
+
+    async fn unless_given_up<T>(
+        &self,
+        answer: impl Future<Output = Result<T, Problem>>,
+    ) -> Result<T, Problem> {
+        tokio::select! {
+            biased;
+            answer = answer => answer,
+            () = self.given_up.notified() => Err(unavailable("the gateway has not answered")),
+        }
     }
 
     async fn socket(&self) -> Result<Socket, Problem> {

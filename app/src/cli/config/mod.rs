@@ -82,6 +82,11 @@ impl Config {
         let text = text_file::decode(&bytes).map_err(|error| unreadable(error.to_string()))?;
         Self::parse(&text).map_err(|Mistake { offset, cause, hint }| {
             let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+            // Text that is copied from a web page often has one, and it looks like any other.
+            let has_no_break_space =
+                text.lines().nth(line - 1).is_some_and(|line| line.contains('\u{a0}'));
+            let hint = hint.or(has_no_break_space
+                .then(|| "the line has a no-break space; type a plain one".to_owned()));
             Problem { hint, ..Problem::configuration(format!("{path}, line {line}: {cause}")) }
         })
     }

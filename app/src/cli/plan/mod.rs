@@ -1,9 +1,11 @@
 //! Which session a client uses, where and with what settings. Nothing is written until all is known.
 
 mod models;
+mod trial;
 mod wish;
 
 pub(super) use self::models::{choose_model, name_list, unlisted};
+use self::trial::Trial;
 pub(super) use self::wish::{Source, Wish};
 use super::args::{Options, ProviderKind};
 use super::client::{Blueprint, Client, Feed, Remote};
@@ -20,6 +22,7 @@ pub(super) struct Plan {
     pub blueprint: Blueprint,
     pub existing: Option<SessionId>,
     pub provider: String,
+    pub trial: Option<Trial>,
 }
 
 impl Plan {
@@ -55,8 +58,15 @@ impl Plan {
             blueprint.model.clone_from(&settings.model);
             (Client::Local(compose::host(home, &settings)?), settings.backend.name().to_owned())
         };
-        let existing = existing.map(|session| session.session_id);
-        Ok(Self { client, blueprint, existing, provider })
+        let id = existing.as_ref().map(|session| session.session_id.clone());
+        let has_changes = applied.model.is_some() || applied.names_endpoint();
+        let trial = existing.filter(|_| has_changes).map(|before| Trial {
+            home: home.clone(),
+            client: client.clone(),
+            before,
+            model: blueprint.model.clone(),
+        });
+        Ok(Self { client, blueprint, existing: id, provider, trial })
     }
 
     /// Whether a model must still be named before anything is sent.

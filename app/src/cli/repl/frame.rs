@@ -1,9 +1,10 @@
 //! The lines at the bottom: unfinished text, what is going on, and the editor.
 
+use super::main_loop::TICK;
 use super::screen::Frame;
 use super::text::{BOLD, CYAN, DIM, Line, PLAIN, YELLOW};
 use super::view::seconds;
-use super::{Activity, Repl, TICK, slash};
+use super::{Activity, Repl, slash};
 use crate::cli::show::is_unresolved;
 use crate::{Delivery, Receipt, RowStatus, Snapshot, TurnStatus, WaitingFor};
 

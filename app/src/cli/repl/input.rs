@@ -1,11 +1,13 @@
 //! Standard input, read on a thread of its own: keys from a terminal, and otherwise lines.
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 use std::time::Instant;
 
 use crossterm::event::{self, Event, KeyEvent, KeyEventKind};
 use tokio::sync::mpsc;
 
+use super::keys::is_way_out;
 use crate::cli::problem::Problem;
 use crate::cli::text_file::{self, PROMPT_BYTES};
 
@@ -17,13 +19,42 @@ pub(super) enum Input {
     Line(Result<String, Problem>),
 }
 
-/// The channel closes at the end of the input.
-pub(super) fn read(is_interactive: bool) -> mpsc::Receiver<Input> {
-    // Keys are read at once, so that their times are true. Lines are read as they are wanted.
-    let (sender, inputs) = mpsc::channel(if is_interactive { 1 << 20 } else { 1 });
-    let send = move |input: Input| sender.blocking_send(input).is_ok();
-    std::thread::spawn(move || if is_interactive { keys(send) } else { lines(send) });
-    inputs
+pub(super) struct Inputs {
+    unread: mpsc::Receiver<Input>,
+    /// Looked at, but not yet acted on.
+    ahead: VecDeque<Input>,
+}
+
+impl Inputs {
+    pub fn read(is_interactive: bool) -> Self {
+        // Keys are read at once, so that their times are true. Lines are read as they are wanted.
+        let (sender, unread) = mpsc::channel(if is_interactive { 1 << 20 } else { 1 });
+        let send = move |input: Input| sender.blocking_send(input).is_ok();
+        std::thread::spawn(move || if is_interactive { keys(send) } else { lines(send) });
+        Self { unread, ahead: VecDeque::new() }
+    }
+
+    /// Nothing at the end of the input.
+    pub async fn next(&mut self) -> Option<Input> {
+        match self.ahead.pop_front() {
+            Some(input) => Some(input),
+            None => self.unread.recv().await,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ahead.is_empty() && self.unread.is_empty()
+    }
+
+    /// Waits until a key that stops or exits is among the next inputs, or they end. It takes none.
+    pub async fn until_way_out(&mut self) {
+        let is_out = |input: &Input| matches!(input, Input::Key(key, _) if is_way_out(*key));
+        let mut has_come = self.ahead.iter().any(is_out);
+        while !has_come && let Some(input) = self.unread.recv().await {
+            has_come = is_out(&input);
+            self.ahead.push_back(input);
+        }
+    }
 }
 
 fn keys(send: impl Fn(Input) -> bool) {
@@ -57,7 +88,9 @@ fn lines(send: impl Fn(Input) -> bool) {
             _ => Err(unusable("it is over 8 MiB".to_owned())),
         };
         let is_wanted = match text {
-            Ok(text) => text.lines().all(|line| send(Input::Line(Ok(line.to_owned())))),
+            Ok(text) => text
+                .split_terminator(['\n', '\r'])
+                .all(|line| send(Input::Line(Ok(line.to_owned())))),
             Err(problem) => send(Input::Line(Err(problem))),
         };
         if !is_wanted {
@@ -66,7 +99,7 @@ fn lines(send: impl Fn(Input) -> bool) {
     }
 }
 
-/// One line, or the whole input if it is UTF-16, where a line does not end at a byte.
+/// Up to the next LF, or the whole input if it is UTF-16, where a line does not end at a byte.
 fn next_bytes(stdin: &mut impl BufRead, is_first: bool) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut limited = stdin.take(PROMPT_BYTES + 1);

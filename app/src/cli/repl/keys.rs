@@ -137,6 +137,11 @@ impl Repl {
     }
 }
 
+/// Whether it stops or exits.
+pub(super) fn is_way_out(key: KeyEvent) -> bool {
+    key.code == KeyCode::Esc || matches!(control(key), Some('c' | 'd'))
+}
+
 fn control(key: KeyEvent) -> Option<char> {
     key.code.as_char().filter(|_| key.modifiers.contains(KeyModifiers::CONTROL))
 }

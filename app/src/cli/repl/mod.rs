@@ -11,6 +11,7 @@ mod frame;
 mod input;
 mod keys;
 mod lists;
+mod main_loop;
 mod markdown;
 mod picker;
 mod recall;
@@ -22,7 +23,7 @@ mod text;
 mod view;
 
 use std::collections::{HashMap, HashSet};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tokio::signal::unix::SignalKind;
 use tokio::task::JoinSet;
@@ -40,15 +41,7 @@ use super::home::Home;
 use super::plan::{Plan, Source, Wish};
 use super::problem::{Exit, Problem};
 use super::signals::Signals;
-use crate::{
-    Delivery, Event, ExecutionId, InputId, Mode, RowId, SessionId, Snapshot, TurnId, TurnStatus,
-};
-
-/// Events that come within this of each other share a frame.
-const FRAME: Duration = Duration::from_millis(10);
-const TICK: Duration = Duration::from_millis(125);
-/// A frame whose write took longer than this was held up, and nobody saw it meanwhile.
-const PROMPT_WRITE: Duration = Duration::from_millis(500);
+use crate::{Delivery, ExecutionId, InputId, Mode, RowId, SessionId, Snapshot, TurnId, TurnStatus};
 
 struct Repl {
     home: Home,
@@ -110,7 +103,7 @@ pub(super) async fn repl(
 ) -> Result<Exit, Problem> {
     let options = Options { allows_demo: true, ..options };
     let wish = Wish { source: Source::Repl, session: args, input_id: None };
-    let plan = Plan::make(&home, &wish, &options).await?;
+    let mut plan = Plan::make(&home, &wish, &options).await?;
     let opened = match plan.existing {
         Some(_) => Some(plan.open().await?),
         None => None,
@@ -119,6 +112,7 @@ pub(super) async fn repl(
     let mut endings =
         Signals::catch(&[SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()])?;
     let screen = Screen::open()?;
+    let trial = plan.trial.take();
     let mut repl = Repl {
         view: View::new(screen.width),
         recall: Recall::new(home.state.join("input-history.jsonl")),
@@ -149,8 +143,14 @@ pub(super) async fn repl(
         ran = repl.run(interrupts) => ran,
         _ = endings.next() => Ok(Exit::Interrupted),
     };
+    let leave = async {
+        repl.leave().await;
+        if let Some(trial) = trial {
+            trial.conclude().await;
+        }
+    };
     tokio::select! {
-        () = repl.leave() => {}
+        () = leave => {}
         _ = endings.next() => {}
     }
     let drawn = repl.screen.draw(repl.view.take_settled(), Frame::default()).await;
@@ -158,52 +158,6 @@ pub(super) async fn repl(
 }
 
 impl Repl {
-    async fn run(&mut self, mut interrupts: Signals) -> Result<Exit, Problem> {
-        let mut inputs = input::read(self.screen.is_interactive());
-        let mut draw_at = Some(Instant::now());
-        while !self.is_leaving {
-            let takes_input = self.screen.is_interactive() || self.is_ready_for_a_line();
-            let (outcome, wait) = tokio::select! {
-                biased;
-                _ = interrupts.next() => match self.is_working() {
-                    true => (self.stop(), FRAME),
-                    false => return Ok(Exit::Interrupted),
-                },
-                () = sleep_until(draw_at) => {
-                    self.draw().await?;
-                    draw_at = self.activity.as_ref().map(|_| Instant::now() + TICK);
-                    continue;
-                }
-                input = inputs.recv(), if takes_input => {
-                    let Some(input) = input else { break };
-                    // Keys that came together, as in a paste without brackets, share a frame too.
-                    (self.take_input(input).await, if inputs.is_empty() { Duration::ZERO } else { FRAME })
-                }
-                Some(Ok(errand)) = self.errands.join_next() => (self.finish_errand(errand).await, FRAME),
-                event = next_event(&mut self.session) => (self.hear_all(event).await, FRAME),
-            };
-            if let Err(problem) = outcome {
-                self.view.problem(&problem);
-            }
-            self.note_activity();
-            let due = Instant::now() + wait;
-            draw_at = Some(draw_at.map_or(due, |earlier| earlier.min(due)));
-        }
-        Ok(Exit::Success)
-    }
-
-    async fn draw(&mut self) -> Result<(), Problem> {
-        self.return_text();
-        let is_newly_asked = self.show_next_approval();
-        let frame = self.frame();
-        let began = Instant::now();
-        self.screen.draw(self.view.take_settled(), frame).await?;
-        if let Some(asking) = self.asking.as_mut().filter(|_| is_newly_asked) {
-            asking.shown_at = Some(began + began.elapsed().saturating_sub(PROMPT_WRITE));
-        }
-        Ok(())
-    }
-
     /// Whether there is anything for Esc to stop.
     fn is_working(&self) -> bool {
         !self.outbox.held.is_empty()
@@ -232,21 +186,5 @@ impl Repl {
         } else {
             self.activity = None;
         }
-    }
-}
-
-async fn next_event(session: &mut Option<Session>) -> Result<Event, Problem> {
-    match session {
-        Some(session) => session.events.next().await,
-        None => std::future::pending().await,
-    }
-}
-
-async fn sleep_until(deadline: Option<Instant>) {
-    match deadline {
-        // A timer would round a deadline that has come up to its next tick.
-        Some(deadline) if deadline <= Instant::now() => {}
-        Some(deadline) => tokio::time::sleep_until(deadline.into()).await,
-        None => std::future::pending().await,
     }
 }

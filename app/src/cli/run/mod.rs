@@ -39,6 +39,11 @@ pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
         if !matches!(outcome, Ok(Outcome::Abandoned)) {
             plan.client.leave().await;
         }
+        if let (Some(trial), Ok(Outcome::Rejected(..) | Outcome::Withdrawn)) =
+            (&plan.trial, &outcome)
+        {
+            trial.conclude().await;
+        }
         printer.finish(outcome.unwrap_or_else(Outcome::Failed)).await
     };
     // The last write can stall too, and a caught signal no longer ends the process by itself.

@@ -37,8 +37,7 @@ pub(super) async fn serve(
     if options.connect {
         return Err(Problem::usage("--connect is for a gateway's clients, not for `serve`"));
     }
-    let mut settings = Settings::resolve(options, &Config::load(&home.config)?, None)?;
-    settings.key_variables.push(token::VARIABLE.to_owned());
+    let settings = Settings::resolve(options, &Config::load(&home.config)?, None)?;
     raise_descriptor_limit();
     let signals = Signals::usual()?;
     match args.stdio {

@@ -7,13 +7,12 @@ use uuid::Uuid;
 use super::claim::write_private;
 use crate::cli::home::{Home, variable};
 use crate::cli::problem::Problem;
-
-pub(super) const VARIABLE: &str = "TURNKEEP_TOKEN";
+use crate::cli::settings::TOKEN_VARIABLE;
 
 /// The variable's token, or else the home's own, which is made when first needed.
 pub(super) fn load(home: &Home) -> Result<String, Problem> {
-    if let Some(token) = variable(VARIABLE)? {
-        return checked(token, VARIABLE);
+    if let Some(token) = variable(TOKEN_VARIABLE)? {
+        return checked(token, TOKEN_VARIABLE);
     }
     let path = home.state.join("gateway.token");
     match fs::read_to_string(&path) {

@@ -6,6 +6,7 @@ use crate::cli::home::variable;
 use crate::cli::problem::Problem;
 
 pub(super) const KEY_VARIABLE: &str = "OPENAI_API_KEY";
+pub(in crate::cli) const TOKEN_VARIABLE: &str = "TURNKEEP_TOKEN";
 
 pub(in crate::cli) fn redactor_for(config: &Config) -> Result<Redactor, Problem> {
     let mut secrets: Vec<String> = key_variables(config)?.into_iter().map(|(_, key)| key).collect();
@@ -23,5 +24,5 @@ pub(in crate::cli) fn redactor_for(config: &Config) -> Result<Redactor, Problem>
 pub(super) fn key_variables(config: &Config) -> Result<Vec<(&str, String)>, Problem> {
     let names = config.profiles.iter().filter_map(|profile| profile.api_key_env.as_deref());
     let set = |name| variable(name).map(|key| Some((name, key?))).transpose();
-    names.chain([KEY_VARIABLE]).filter_map(set).collect()
+    names.chain([KEY_VARIABLE, TOKEN_VARIABLE]).filter_map(set).collect()
 }

@@ -11,7 +11,7 @@ pub(crate) use self::agent::Agent;
 pub(crate) use self::backend::Backend;
 use self::backend::Endpoints;
 use self::keys::key_variables;
-pub(super) use self::keys::redactor_for;
+pub(super) use self::keys::{TOKEN_VARIABLE, redactor_for};
 use self::provider::{choose_profile, choose_provider};
 pub(crate) use self::server::Server;
 use self::server::query_secrets;
@@ -70,9 +70,7 @@ impl Settings {
         Ok(Self {
             backend,
             profile: name,
-            has_flagged_endpoint: [&options.base_url, &options.provider_command, &options.profile]
-                .into_iter()
-                .any(Option::is_some),
+            has_flagged_endpoint: options.names_endpoint(),
             model,
             instructions: profile.instructions.filter(|text| !text.trim().is_empty()),
             approvals: options.approve.or(profile.approve).map(Into::into).unwrap_or_default(),

@@ -101,6 +101,7 @@ fn a_mistake_in_the_file_is_named_with_its_line_and_never_its_value() {
         format!("api_key_env = '{token}'"),
         format!("headers = {{ x = {token} }}"),
         "api_key_env = 'WORK_KEY'".to_owned(),
+        "model\u{a0}= 'a'".to_owned(),
     ]
     .map(|line| {
         sandbox.configure(format!("[profiles.work]\n{line}\n"));

@@ -130,6 +130,23 @@ fn ctrl_c_before_any_reply_says_that_the_prompt_was_withdrawn() {
 }
 
 #[test]
+fn a_reader_that_falls_far_behind_slows_no_turn_and_misses_nothing() {
+    // Each change between reasoning and text is a row, and so several events.
+    const ROUNDS: usize = 1000;
+    let (sandbox, gate) = (Sandbox::new(), Gate::new());
+    let start = Reply::stream().delta("Begun").wait(&gate);
+    sandbox
+        .server
+        .push((0..ROUNDS).fold(start, |reply, _| reply.reasoning("Hm").delta("So")).finish());
+    let mut running = sandbox.start(&["run", "--json", "Hello"]);
+    running.expect("Begun");
+    gate.open();
+    while sandbox.snapshot()["running"] == true {}
+    let result = running.finish().ok().last_json();
+    assert_eq!(result["payload"]["text"].as_str().unwrap().matches("So").count(), ROUNDS);
+}
+
+#[test]
 fn a_signal_ends_a_run_whose_last_write_has_stalled() {
     let sandbox = Sandbox::new();
     sandbox.server.push(Reply::text(["x".repeat(1 << 20)]));

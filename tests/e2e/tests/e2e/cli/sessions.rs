@@ -78,3 +78,42 @@ fn completions_name_the_commands() {
         assert!(script.contains("sessions") && script.contains("input-id"), "{shell}");
     }
 }
+
+#[test]
+fn continue_takes_only_a_session_of_the_same_kind_of_client() {
+    let sandbox = answering();
+    sandbox.run(&["run", "Scripted"]).ok();
+    sandbox.run(&["-c"]).assert_fails(2, "no session of the REPL in");
+    sandbox.pipe(&[], b"Typed").ok();
+    sandbox.run(&["run", "-c", "Again"]).ok();
+    assert_eq!(sandbox.context()[0], "user: Scripted");
+    sandbox.pipe(&["--continue"], b"Again").ok();
+    assert_eq!(sandbox.context()[0], "user: Typed");
+}
+
+#[test]
+fn a_session_keeps_its_folder_wherever_it_is_continued() {
+    let mut sandbox = answering();
+    sandbox.run(&["run", "Here"]).ok();
+    let here = std::mem::replace(&mut sandbox.folder, sandbox.root.clone());
+    sandbox.pipe(&["--session", &sandbox.sessions()[0]], b"!: > made").ok();
+    assert!(here.join("made").exists());
+}
+
+#[test]
+fn a_flag_whose_message_is_rejected_is_not_remembered() {
+    let sandbox = answering();
+    sandbox.run(&["run", "Hello"]).ok();
+    sandbox.pipe(&[], b"Hello").ok();
+    let url = format!("{}/typo", sandbox.server.base_url());
+    for client in [&["run", "-c"][..], &["-c"]] {
+        sandbox.server.push(Reply::error(404, r#"{"error":{"code":"model_not_found"}}"#));
+        let ran =
+            sandbox.pipe(&[client, &["--model", "typo", "--base-url", &url]].concat(), b"Lost");
+        assert!(ran.to_string().contains("model_not_found"), "{ran}");
+        sandbox.pipe(client, b"Again").ok();
+        let request = sandbox.server.requests().pop().unwrap();
+        assert_eq!(request.path, "/v1/chat/completions");
+        assert_eq!(request.json()["model"], "scripted");
+    }
+}

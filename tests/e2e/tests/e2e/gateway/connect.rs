@@ -113,3 +113,14 @@ fn a_gateway_that_is_gone_is_said_to_be_whatever_its_file_says() {
     assert!(sandbox.home.join("gateway.json").exists());
     sandbox.run(&["run", "--connect", "Hello"]).assert_fails(75, "no gateway is running");
 }
+
+#[test]
+fn a_model_whose_message_is_rejected_is_not_remembered() {
+    let sandbox = Sandbox::new();
+    let gateway = Gateway::start(&sandbox);
+    let mut session = gateway.session();
+    sandbox.server.push(Reply::error(404, json!({"error": {"code": "model_not_found"}})));
+    let ran = sandbox.run(&["run", "--session", &session.id, "--model", "typo", "Hello"]);
+    ran.assert_fails(1, "model_not_found");
+    assert_eq!(session.snapshot()["model"], "scripted");
+}

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::json;
 use turnkeep_testkit::openai::{Gate, Reply};
 
-use super::rig::{assert_has, each, hold_next_reply, running, sandbox};
+use super::rig::{assert_has, each, hold_next_reply, last_message, running, sandbox};
 use crate::support::gateway::{Gateway, card};
 use crate::support::lifeline::Lifeline;
 use crate::support::sandbox::Sandbox;
@@ -42,6 +42,27 @@ fn after_a_restart_queued_messages_are_delivered_once_with_no_client_asking() {
         assert_eq!(context, ["user: First", "user: Second", "user: Third", "user: Fourth"]);
         assert_eq!(sandbox.server.requests().len(), 4);
     }
+}
+
+#[test]
+fn a_restart_delivers_the_queue_of_every_session() {
+    let sandbox = sandbox();
+    let gateway = Gateway::start(&sandbox);
+    let mut gates = Vec::new();
+    for text in ["Plums", "Pears"] {
+        let mut session = gateway.session();
+        gates.push(hold_next_reply(&sandbox));
+        session.submit("First", "steer");
+        session.until("input.accepted");
+        session.submit(text, "queue");
+    }
+    drop(gateway);
+
+    let _gateway = Gateway::start(&sandbox);
+    sandbox.server.wait_for_requests(4);
+    let mut sent: Vec<String> = sandbox.server.requests()[2..].iter().map(last_message).collect();
+    sent.sort();
+    assert_eq!(sent, ["Pears", "Plums"]);
 }
 
 #[test]

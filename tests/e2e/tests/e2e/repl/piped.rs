@@ -9,9 +9,12 @@ fn piped_lines_take_turns_in_any_usual_encoding() {
     let lines = "!echo ran\r\n\r\nfirst\r\n/btw why?\r\nsecond";
     let utf16 =
         "\u{feff}".encode_utf16().chain(lines.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-    for input in
-        [lines.replace('\r', "").into_bytes(), format!("\u{feff}{lines}").into_bytes(), utf16]
-    {
+    for input in [
+        lines.replace('\r', "").into_bytes(),
+        lines.replace('\n', "").into_bytes(),
+        format!("\u{feff}{lines}").into_bytes(),
+        utf16,
+    ] {
         let sandbox = Sandbox::new();
         ["One", "Because", "Two"]
             .into_iter()

@@ -1,7 +1,7 @@
 use rustix::process::Signal;
 use turnkeep_testkit::openai::{Gate, Reply};
 
-use super::rig::{CTRL_D, Terminal, halting};
+use super::rig::{CTRL_D, ESC, Terminal, halting};
 use crate::support::gateway::Gateway;
 use crate::support::sandbox::Sandbox;
 
@@ -135,6 +135,28 @@ fn a_gateway_that_has_stopped_answering_cannot_keep_the_terminal() {
     // The line is stored just before it is sent.
     while !sandbox.home.join("input-history.jsonl").exists() {}
     assert!(terminal.signal(Signal::TERM) == Some(130) && terminal.is_restored());
+}
+
+#[test]
+fn a_key_ends_the_wait_for_a_gateway_and_the_message_still_goes_once() {
+    let sandbox = Sandbox::new();
+    ["One", "Two"].into_iter().for_each(|text| sandbox.server.push(Reply::text([text])));
+    let gateway = Gateway::start(&sandbox);
+    let mut terminal = Terminal::start(&sandbox, &["--connect"]);
+    terminal.enter("first");
+    terminal.until_idle_after("One");
+    gateway.send_signal(Signal::STOP);
+    terminal.enter("second");
+    terminal.press(ESC);
+    terminal.until_screen(|screen| {
+        screen.contains("the gateway has not answered") && screen.contains("❯ second")
+    });
+
+    gateway.send_signal(Signal::CONT);
+    terminal.until("Two");
+    terminal.enter("");
+    terminal.until_idle_after("it was not sent again");
+    assert_eq!(sandbox.server.requests().len(), 2);
 }
 
 #[test]

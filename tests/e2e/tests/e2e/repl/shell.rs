@@ -145,3 +145,31 @@ fn a_burst_is_printed_whole_and_paged_and_a_flood_is_folded() {
     terminal.press(CTRL_C);
     terminal.until_idle_after("stopped before it finished");
 }
+
+#[test]
+fn no_escape_sequence_in_a_commands_output_reaches_the_terminal() {
+    let sandbox = answering();
+    std::fs::write(sandbox.folder.join("notes"), "a\x1b]0;owned\x07b\x1b[5mc\u{9b}d\n").unwrap();
+    let command = r#"read -r line < notes; printf '%s\n' "$line""#;
+    sandbox
+        .server
+        .push(Reply::stream().function_call("terminal", json!({"command": command})).finish());
+    let mut live = Terminal::start(&sandbox, &["--approve", "allow"]);
+    live.enter(&format!("!{command}"));
+    live.until_idle_after("abcd\nexit 0");
+    live.enter("Go");
+    live.until_idle_after("Reply 3");
+    live.signal(Signal::TERM);
+    let mut resumed = Terminal::start(&sandbox, &["-c"]);
+    resumed.until_idle_after("Reply 3");
+
+    let session = &sandbox.sessions()[0];
+    let listed = sandbox.run(&["history", session, "--json"]).last_json();
+    let paged = sandbox.run(&["history", session, listed[0]["execution_id"].as_str().unwrap()]);
+    let drawn =
+        [&live, &resumed].map(|terminal| String::from_utf8(terminal.written.clone()).unwrap());
+    for printed in drawn.into_iter().chain([paged.stdout, sandbox.show().stdout]) {
+        assert!(printed.contains("abcd"), "{printed:?}");
+        assert!(!["\x1b]", "\x1b[5m", "\u{9b}", "\x07"].iter().any(|s| printed.contains(s)));
+    }
+}

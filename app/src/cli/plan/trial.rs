@@ -1,0 +1,58 @@
+//! Flags that change a continued session stick only if a message gets through with them.
+
+use crate::cli::args::Options;
+use crate::cli::client::Client;
+use crate::cli::config::Config;
+use crate::cli::home::Home;
+use crate::cli::problem::Problem;
+use crate::cli::settings::Settings;
+use crate::{Delivery, Receipt, Snapshot, compose};
+
+/// What to go back to if a flag turns out to be mistyped.
+#[derive(Clone)]
+pub(in crate::cli) struct Trial {
+    pub(super) home: Home,
+    pub(super) client: Client,
+    pub(super) before: Snapshot,
+    /// The model that the flags chose.
+    pub(super) model: Option<String>,
+}
+
+impl Trial {
+    /// Restores the settings if every message since was rejected. A local host must have ended.
+    pub async fn conclude(&self) {
+        if let Err(problem) = self.restore().await {
+            tracing::warn!(
+                reason = problem.reason,
+                "the session's earlier settings were not restored"
+            );
+        }
+    }
+
+    async fn restore(&self) -> Result<(), Problem> {
+        let id = &self.before.session_id;
+        let now = self.client.transcript(id).await?;
+        let sent = now.submissions.get(self.before.submissions.len()..).unwrap_or_default();
+        let is_rejected = |receipt: &Receipt| matches!(receipt.state, Delivery::Rejected { .. });
+        if sent.is_empty() || !sent.iter().all(is_rejected) {
+            return Ok(());
+        }
+        // One that was chosen since, as by /model, stays.
+        let model = self.before.model.as_deref().filter(|_| now.model == self.model);
+        let client = match &self.client {
+            Client::Remote(_) => self.client.clone(),
+            Client::Local(_) => {
+                let config = Config::load(&self.home.config)?;
+                let settings = Settings::resolve(&Options::default(), &config, Some(&self.before))?;
+                Client::Local(compose::host(&self.home, &settings)?)
+            }
+        };
+        // A session takes on the profile and the endpoint of the host that opens it.
+        let _opened = client.open(id).await?;
+        if let Some(model) = model {
+            client.set_model(id, model).await?;
+        }
+        client.leave().await;
+        Ok(())
+    }
+}
