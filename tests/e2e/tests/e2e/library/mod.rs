@@ -4,6 +4,7 @@ mod agent_loop;
 mod commands;
 mod connections;
 mod ownership;
+mod redaction;
 mod storage;
 mod subscriptions;
 mod tools;

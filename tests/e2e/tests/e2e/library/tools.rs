@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::json;
-use turnkeep::{AgentLoop, Host, NewSession, TurnStatus};
+use turnkeep::{AgentLoop, Host, NewSession, ShellRun, TurnStatus};
 use turnkeep_ports::Role;
 use turnkeep_ports::model::{Model, ModelError, ModelEvent, ModelRequest, Output, RawCall};
 use turnkeep_ports::terminal::{Job, Terminal};
@@ -133,4 +133,15 @@ async fn a_session_without_toolsets_gets_no_terminal() {
     let mut client = Client::create(host, NewSession::new().toolsets([])).await;
     client.ask("terminal").await;
     assert_eq!(reply(&client), "no tools");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_background_command_has_no_timeout() {
+    let client = client(AgentLoop::new("caller", Caller { results: 1 })).await;
+    for run in [ShellRun::new("build"), ShellRun::new("serve").background()] {
+        client.host.run_shell(&client.session, run).await.unwrap();
+    }
+    tokio::time::sleep(std::time::Duration::from_hours(48)).await;
+    let running = client.host.subscribe(&client.session).await.unwrap().0.executions;
+    assert_eq!(running.iter().map(|run| run.command.as_str()).collect::<Vec<_>>(), ["serve"]);
 }
