@@ -1,5 +1,6 @@
 //! What each key does.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
@@ -44,7 +45,7 @@ impl Repl {
             (_, Some('l')) => self.screen.clear(),
             (_, Some('z')) => return self.screen.suspend().await,
             (_, Some('r')) => {
-                let mut seen = std::collections::HashSet::new();
+                let mut seen = HashSet::new();
                 let entries =
                     self.recall.entries().iter().rev().filter(|entry| seen.insert(*entry));
                 self.picker = Some(Picker::new(
@@ -134,6 +135,11 @@ impl Repl {
         }
         Ok(())
     }
+}
+
+/// Whether it stops or exits.
+pub(super) fn is_way_out(key: KeyEvent) -> bool {
+    key.code == KeyCode::Esc || matches!(control(key), Some('c' | 'd'))
 }
 
 fn control(key: KeyEvent) -> Option<char> {
