@@ -107,7 +107,7 @@ fn the_version_1_home_has_every_kind_of_entry_and_of_stored_event() {
 }
 
 #[tokio::test]
-async fn what_is_written_today_reads_back_as_its_client_saw_it() {
+async fn a_home_written_today_reads_back_as_its_client_saw_it() {
     let sandbox = Sandbox::unconfigured();
     let stores = stores_in(&sandbox.home);
     let told = tell_all(&stores).await;
