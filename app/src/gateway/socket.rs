@@ -1,7 +1,8 @@
 //! The WebSocket, and the routes that lead to it.
 
-use std::future::ready;
+use std::future::{poll_fn, ready};
 use std::pin::pin;
+use std::task::Poll;
 use std::time::Duration;
 
 use axum::Router;
@@ -15,6 +16,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures_util::stream::{self, SplitSink};
 use futures_util::{FutureExt, SinkExt, StreamExt};
+use tokio::sync::mpsc::error::TryRecvError;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_tungstenite::tungstenite;
 
@@ -126,7 +128,7 @@ async fn write(sink: &mut SplitSink<WebSocket, Message>, mut batches: Batches) -
         silence.as_mut().reset(Instant::now() + PING_AFTER);
         let (frames, bytes) = tokio::select! {
             biased;
-            batch = batches.recv() => {
+            batch = next_batch(&mut batches) => {
                 let Some(batch) = batch else { return Ok(()) };
                 let bytes = batch.iter().map(String::len).sum();
                 (batch.into_iter().map(Message::text).collect(), bytes)
@@ -142,6 +144,15 @@ async fn write(sink: &mut SplitSink<WebSocket, Message>, mut batches: Batches) -
             }
         }
     }
+}
+
+/// It asks for no wake-up, which would cost each event a second turn of the task. None is needed,
+/// since the writer is always polled right after the connection that fills `batches`.
+fn next_batch(batches: &mut Batches) -> impl Future<Output = Option<Vec<String>>> {
+    poll_fn(|_| match batches.try_recv() {
+        Err(TryRecvError::Empty) => Poll::Pending,
+        batch => Poll::Ready(batch.ok()),
+    })
 }
 
 fn is_oversized(error: &axum::Error) -> bool {

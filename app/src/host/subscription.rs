@@ -19,7 +19,8 @@ const LIVE_BACKLOG: usize = 64;
 #[derive(Debug)]
 pub struct Subscription {
     replay: VecDeque<Event>,
-    live: mpsc::Receiver<Event>,
+    /// Boxed, so that a queue is small and a thousand of them stay in the processor's cache.
+    live: mpsc::Receiver<Box<Event>>,
     end: Arc<OnceLock<SubscriptionEnd>>,
     session: WeakUnboundedSender<Request>,
 }
@@ -46,13 +47,13 @@ impl Subscription {
         if let Some(event) = self.replay.pop_front() {
             return Ok(event);
         }
-        let event = self.live.recv().await;
+        let event = self.live.recv().await.map(|event| *event);
         event.ok_or_else(|| self.end.get().cloned().unwrap_or(SubscriptionEnd::Closed))
     }
 
     /// The next event, if one is waiting.
     pub fn ready(&mut self) -> Option<Event> {
-        self.replay.pop_front().or_else(|| self.live.try_recv().ok())
+        self.replay.pop_front().or_else(|| self.live.try_recv().ok().map(|event| *event))
     }
 
     pub(super) fn after(mut self, replay: Vec<Event>) -> Self {
@@ -75,7 +76,7 @@ impl Drop for Subscription {
 pub(super) struct Subscribers(Vec<Subscriber>);
 
 struct Subscriber {
-    events: mpsc::Sender<Event>,
+    events: mpsc::Sender<Box<Event>>,
     end: Arc<OnceLock<SubscriptionEnd>>,
 }
 
@@ -93,7 +94,7 @@ impl Subscribers {
     }
 
     pub fn publish(&mut self, event: &Event) {
-        self.0.retain(|subscriber| match subscriber.events.try_send(event.clone()) {
+        self.0.retain(|subscriber| match subscriber.events.try_send(Box::new(event.clone())) {
             Ok(()) => true,
             Err(TrySendError::Closed(_)) => false,
             Err(TrySendError::Full(_)) => {
@@ -107,7 +108,7 @@ impl Subscribers {
     pub fn offer(&self, event: &Event) {
         for subscriber in self.0.iter().filter(|s| BACKLOG - s.events.capacity() < LIVE_BACKLOG) {
             // One that has left is removed with the next stored event.
-            let _ = subscriber.events.try_send(event.clone());
+            let _ = subscriber.events.try_send(Box::new(event.clone()));
         }
     }
 
