@@ -21,7 +21,9 @@ const SILENCE: Duration = Duration::from_secs(15);
 
 /// Where the pieces of a reply go.
 pub(super) trait Sink: Send {
-    fn take(&mut self, event: ModelEvent) -> impl Future<Output = ()> + Send;
+    /// An error drops the request.
+    fn take(&mut self, event: ModelEvent)
+    -> impl Future<Output = Result<(), ProviderError>> + Send;
 
     /// Text of this exchange that is not in the journal, where redaction would look for it.
     fn unstored_text(&self) -> Content;
@@ -84,14 +86,18 @@ impl Agent {
         let (output, reader) = Output::channel();
         let generate = AssertUnwindSafe(async move { self.model.generate(request, &output).await });
         let (result, usage) =
-            tokio::join!(biased; generate.catch_unwind(), self.pass_on(reader, sink));
+            tokio::try_join!(biased; generate.catch_unwind().map(Ok), self.pass_on(reader, sink))?;
         if let Some(usage) = usage {
             self.reporter.send(Report::Used(usage)).await;
         }
         result.unwrap_or_else(|panic| Err(ProviderError::from_panic(&*panic).into()))
     }
 
-    async fn pass_on(&self, mut reader: OutputReader, sink: &mut impl Sink) -> Option<Usage> {
+    async fn pass_on(
+        &self,
+        mut reader: OutputReader,
+        sink: &mut impl Sink,
+    ) -> Result<Option<Usage>, ProviderError> {
         let mut usage = None;
         let mut silence = Duration::ZERO;
         // Putting one timer off costs far less than setting a new one for each event.
@@ -111,10 +117,10 @@ impl Agent {
             };
             silence = Duration::ZERO;
             match event {
-                None => return usage,
+                None => return Ok(usage),
                 Some(ModelEvent::Usage(latest)) => usage = Some(latest),
                 Some(ModelEvent::Text(text) | ModelEvent::Reasoning(text)) if text.is_empty() => {}
-                Some(event) => sink.take(event).await,
+                Some(event) => sink.take(event).await?,
             }
         }
     }

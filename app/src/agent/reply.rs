@@ -138,7 +138,6 @@ impl<'a> Reply<'a> {
             Self { was_truncated: true, .. } => {
                 "the model reached its length limit before it replied"
             }
-
             _ => "the model's reply is empty",
         };
         Err(ProviderError::new(FailureReason::Protocol, message))
@@ -154,21 +153,7 @@ impl<'a> Reply<'a> {
         self.calls
     }
 
-    async fn confirm(&mut self) {
-        for report in std::mem::take(&mut self.once_answered) {
-            self.reporter.send(report).await;
-        }
-    }
-
-    async fn end_reasoning(&mut self, status: RowStatus) {
-        if let Some(item) = self.reasoning.take() {
-            self.reporter.send(Report::ItemEnded(item, status)).await;
-        }
-    }
-}
-
-impl Sink for Reply<'_> {
-    async fn take(&mut self, event: ModelEvent) {
+    async fn report(&mut self, event: ModelEvent) {
         let report = match event {
             ModelEvent::Text(text) => {
                 self.end_reasoning(RowStatus::Complete).await;
@@ -197,6 +182,26 @@ impl Sink for Reply<'_> {
         };
         self.confirm().await;
         self.reporter.send(report).await;
+    }
+
+    async fn confirm(&mut self) {
+        for report in std::mem::take(&mut self.once_answered) {
+            self.reporter.send(report).await;
+        }
+    }
+
+    async fn end_reasoning(&mut self, status: RowStatus) {
+        if let Some(item) = self.reasoning.take() {
+            self.reporter.send(Report::ItemEnded(item, status)).await;
+        }
+    }
+}
+
+impl Sink for Reply<'_> {
+    async fn take(&mut self, event: ModelEvent) -> Result<(), ProviderError> {
+        // The host counts a reply against the turn's limits, and stops it there.
+        self.report(event).await;
+        Ok(())
     }
 
     fn unstored_text(&self) -> Content {

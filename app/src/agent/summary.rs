@@ -1,6 +1,7 @@
 //! Compaction: the model sums up the earlier turns.
 
 use serde_json::Value;
+use turnkeep_domain::limits::TURN_TEXT_BYTES;
 use turnkeep_domain::output::shorten;
 use turnkeep_ports::model::{ModelEvent, ModelRequest};
 use turnkeep_ports::provider::{Conversation, Outcome, Report};
@@ -128,34 +129,49 @@ pub(super) fn in_words(message: &Message) -> Message {
 }
 
 #[derive(Default)]
-struct Draft(String);
+struct Draft {
+    text: String,
+    /// No row gets a summary's reasoning, so the host cannot count it.
+    reasoning_bytes: usize,
+}
 
 impl Draft {
     fn finish(self) -> Result<Content, ProviderError> {
-        let problem = match self.0.len() {
-            _ if self.0.trim().is_empty() => "the model's summary is empty",
-            0..=SUMMARY_BYTES => return Ok(self.0.into()),
-            _ => "the model's summary is over the limit of 1 MiB",
-        };
-        Err(ProviderError::new(FailureReason::Protocol, problem))
+        if self.text.trim().is_empty() {
+            return Err(ProviderError::new(
+                FailureReason::Protocol,
+                "the model's summary is empty",
+            ));
+        }
+        Ok(self.text.into())
     }
 }
 
 impl Sink for Draft {
-    async fn take(&mut self, event: ModelEvent) {
-        if let ModelEvent::Text(text) = event
-            && self.0.len() <= SUMMARY_BYTES
-        {
-            self.0.push_str(&text);
+    async fn take(&mut self, event: ModelEvent) -> Result<(), ProviderError> {
+        match event {
+            ModelEvent::Text(text) => self.text.push_str(&text),
+            ModelEvent::Reasoning(text) => self.reasoning_bytes += text.len(),
+            _ => {}
         }
+        check_size("summary", self.text.len(), SUMMARY_BYTES)?;
+        check_size("reasoning", self.reasoning_bytes, TURN_TEXT_BYTES)
     }
 
     fn unstored_text(&self) -> Content {
-        self.0.as_str().into()
+        self.text.as_str().into()
     }
 
     async fn start_over(&mut self) -> bool {
-        self.0.clear();
+        *self = Self::default();
         true
     }
+}
+
+fn check_size(what: &str, bytes: usize, limit: usize) -> Result<(), ProviderError> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    let message = format!("the model's {what} is over the limit of {} MiB", limit >> 20);
+    Err(ProviderError::new(FailureReason::Protocol, message))
 }
