@@ -6,6 +6,7 @@ mod runner;
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot};
@@ -14,20 +15,19 @@ use turnkeep_domain::command::{End, Finished, Launch};
 use turnkeep_domain::machine::Observation;
 use turnkeep_domain::state::SessionState;
 
-use self::recorder::Recorder;
+use self::recorder::{Destination, Recorder};
 use self::runner::Controls;
 use super::Shared;
 use super::clock::unix_ms;
 use crate::history::{Scope, Update};
-use crate::{CommandOutput, ExecutionId, History};
+use crate::{CommandOutput, ExecutionId};
 
 /// Live output that the session has not passed on yet. More is skipped, as the history has it.
 const LIVE_BACKLOG: usize = 16;
 
 pub(super) struct Executions {
     shared: Arc<Shared>,
-    scope: Scope,
-    history: Option<Arc<(History, Scope)>>,
+    destination: Arc<Destination>,
     tasks: JoinSet<(ExecutionId, Finished)>,
     running: HashMap<ExecutionId, Running>,
     live: (mpsc::Sender<CommandOutput>, mpsc::Receiver<CommandOutput>),
@@ -56,21 +56,24 @@ struct Running {
 
 impl Executions {
     pub fn new(shared: Arc<Shared>, state: &SessionState) -> Self {
-        let scope = Scope::new(state.id.clone(), state.origin.cwd.clone());
+        let destination = Arc::new(Destination {
+            history: shared.archive.history().cloned(),
+            scope: Scope::new(state.id.clone(), state.origin.cwd.clone()),
+            is_owned: true.into(),
+        });
         let live = mpsc::channel(LIVE_BACKLOG);
-        let history = shared.archive.history().map(|it| Arc::new((it.clone(), scope.clone())));
-        Self { shared, scope, history, tasks: JoinSet::new(), running: HashMap::new(), live }
+        Self { shared, destination, tasks: JoinSet::new(), running: HashMap::new(), live }
     }
 
     pub fn scope(&self) -> &Scope {
-        &self.scope
+        &self.destination.scope
     }
 
     /// Marks an earlier owner's commands in the history, before the journal forgets them.
     pub async fn mark_lost(&self, ids: &[ExecutionId]) {
-        let Some(history) = self.shared.archive.history() else { return };
+        let Some(history) = &self.destination.history else { return };
         for id in ids {
-            if let Err(error) = history.record(&self.scope, id, Update::Lost, unix_ms()).await {
+            if let Err(error) = history.record(self.scope(), id, Update::Lost, unix_ms()).await {
                 tracing::warn!(execution_id = %id, %error, "a lost command could not be marked");
             }
         }
@@ -135,7 +138,7 @@ impl Executions {
 
     /// Leaves the commands' records to the next owner, which marks them as lost.
     pub fn stop_recording(&mut self) {
-        self.history = None;
+        self.destination.is_owned.store(false, Ordering::Relaxed);
     }
 
     /// Ends every command, and waits for that.
@@ -145,8 +148,8 @@ impl Executions {
     }
 
     fn recorder(&self, id: &ExecutionId, pty: bool) -> Recorder {
-        let history = self.history.as_ref().map(Arc::downgrade).unwrap_or_default();
-        Recorder::new(id.clone(), self.shared.rules.capture(pty), history, self.live.0.clone())
+        let capture = self.shared.rules.capture(pty);
+        Recorder::new(id.clone(), capture, Arc::clone(&self.destination), self.live.0.clone())
     }
 
     fn spawn(&mut self, id: ExecutionId, work: impl Future<Output = Finished> + Send + 'static) {

@@ -1,6 +1,7 @@
 //! One command's output on its way into the history: masked first, stored, and only then shown.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::sync::mpsc;
 use turnkeep_domain::command::{End, Finished, Launch};
@@ -10,11 +11,18 @@ use crate::history::{Scope, Update};
 use crate::host::clock::unix_ms;
 use crate::{CommandOutput, Error, ExecutionId, History};
 
+/// Where a session's commands are recorded.
+pub(super) struct Destination {
+    pub history: Option<History>,
+    pub scope: Scope,
+    /// False once the session is lost, since only its owner may write.
+    pub is_owned: AtomicBool,
+}
+
 pub(super) struct Recorder {
     id: ExecutionId,
     capture: Capture,
-    /// Gone once the session is lost, since only its owner may write.
-    history: Weak<(History, Scope)>,
+    destination: Arc<Destination>,
     /// Why output is no longer stored. The command goes on, and its excerpt says so.
     trouble: Option<Error>,
     live: mpsc::Sender<CommandOutput>,
@@ -25,10 +33,10 @@ impl Recorder {
     pub fn new(
         id: ExecutionId,
         capture: Capture,
-        history: Weak<(History, Scope)>,
+        destination: Arc<Destination>,
         live: mpsc::Sender<CommandOutput>,
     ) -> Self {
-        Self { id, capture, history, trouble: None, live, offset: 0 }
+        Self { id, capture, destination, trouble: None, live, offset: 0 }
     }
 
     pub async fn begin(&mut self, launch: &Launch) {
@@ -84,9 +92,12 @@ impl Recorder {
     }
 
     async fn record(&mut self, update: Update) {
-        let Some(kept) = self.history.upgrade().filter(|_| self.trouble.is_none()) else { return };
-        let (history, scope) = Arc::unwrap_or_clone(kept);
-        if let Err(error) = history.record(&scope, &self.id, update, unix_ms()).await {
+        let Destination { history, scope, is_owned } = &*self.destination;
+        if let Some(history) = history
+            && self.trouble.is_none()
+            && is_owned.load(Ordering::Relaxed)
+            && let Err(error) = history.record(scope, &self.id, update, unix_ms()).await
+        {
             tracing::warn!(execution_id = %self.id, %error, "a command's output cannot be stored");
             self.trouble = Some(error);
         }

@@ -62,26 +62,14 @@ impl Tool for ExecutionsTool {
 
     async fn run(&self, arguments: &Arguments, _call: &CallContext) -> Result<String, ToolError> {
         let Asked { action, execution_id, offset, timeout_seconds } = parse(arguments)?;
-        let id = match (action, execution_id) {
-            (Action::List, _) => return self.list().await,
-            (_, Some(id)) => id,
-            (_, None) => return Err(ToolError::new("this action needs `execution_id`")),
-        };
+        let id = execution_id.ok_or_else(|| ToolError::new("this action needs `execution_id`"));
         match action {
-            Action::List | Action::Read => return self.read(&id, offset.unwrap_or(0)).await,
-            Action::Screen => {}
-            Action::Wait => self.wait(&id, timeout_seconds.map_or(Ok(WAIT), seconds)?).await?,
-            Action::Kill => {
-                let doomed = id.clone();
-                self.session
-                    .ask(|reply| Request::call(move |m| m.kill_command(&doomed), reply))
-                    .await?;
-                self.wait(&id, WAIT).await?;
-            }
+            Action::List => self.list().await,
+            Action::Read => self.read(&id?, offset.unwrap_or(0)).await,
+            Action::Screen => self.screen(&id?).await,
+            Action::Wait => self.wait(&id?, timeout_seconds.map_or(Ok(WAIT), seconds)?).await,
+            Action::Kill => self.kill(&id?).await,
         }
-        let screen = Item::new(id.clone()).source(Source::Screen).page_bytes(EXCERPT_CHARS);
-        let screen = self.history.read(&self.scope, screen, unix_ms()).await.map_err(refusal)?;
-        Ok(format!("{}\n[{}]", screen.text.trim_end(), self.status(&id).await?))
     }
 }
 
@@ -117,12 +105,24 @@ impl ExecutionsTool {
         Ok(format!("{text}{}\n[{}; {rest}]", clean(&page.text), self.status(id).await?))
     }
 
-    /// Returns when the command is over, or when `limit` is.
-    async fn wait(&self, id: &ExecutionId, limit: Duration) -> Result<(), ToolError> {
+    async fn screen(&self, id: &ExecutionId) -> Result<String, ToolError> {
+        let screen = Item::new(id.clone()).source(Source::Screen).page_bytes(EXCERPT_CHARS);
+        let screen = self.history.read(&self.scope, screen, unix_ms()).await.map_err(refusal)?;
+        Ok(format!("{}\n[{}]", screen.text.trim_end(), self.status(id).await?))
+    }
+
+    /// The screen when the command is over, or when `limit` is.
+    async fn wait(&self, id: &ExecutionId, limit: Duration) -> Result<String, ToolError> {
         let end = self.session.ask(|reply| Request::AwaitCommand(id.clone(), reply)).await?;
         // Its status, which is read next, says which it was.
         let _ = tokio::time::timeout(limit, end).await;
-        Ok(())
+        self.screen(id).await
+    }
+
+    async fn kill(&self, id: &ExecutionId) -> Result<String, ToolError> {
+        let doomed = id.clone();
+        self.session.ask(|reply| Request::call(move |m| m.kill_command(&doomed), reply)).await?;
+        self.wait(id, WAIT).await
     }
 
     async fn status(&self, id: &ExecutionId) -> Result<String, ToolError> {
