@@ -54,11 +54,10 @@ impl Owned {
         let lease = store.acquire(id, &shared.id).await.map_err(|error| refusal(id, error))?;
         let (fence, lease_lost) = (lease.fence(), Box::pin(lease.lost()));
         shared.registry.set_lease(id, Some(lease));
-        let stored = shared.archive.read(id).await?;
+        let (state, stored) = shared.archive.fold(id).await?;
         if let Some(damage) = stored.damage.into_iter().next() {
             return Err(refusal(id, StoreError::Damaged(damage)));
         }
-        let state = SessionState::fold(id.clone(), &stored.records);
         check_provider(&state, &shared.route.provider)?;
         check_bounds(&state, &shared)?;
 
@@ -99,7 +98,7 @@ impl Owned {
         if let Some(reply) = self.deleter.take() {
             let deleted = self.shared.archive.delete(&self.id).await;
             if deleted.is_ok() {
-                self.subscribers.publish(&Event::live(self.id, EventKind::SessionDeleted {}));
+                self.subscribers.publish(&Event::deleted(self.id));
             }
             answer(reply, deleted);
         }
@@ -109,7 +108,9 @@ impl Owned {
         if error.kind != ErrorKind::StorageUnavailable {
             return;
         }
-        self.shared.registry.note_outage(&self.id, |outage| outage.fence = self.machine.fence());
+        self.shared
+            .registry
+            .note_outage(&self.id, |outage| outage.fence = Some(self.machine.fence()));
         if self.shared.rules.on_restart == OnRestart::Deliver && self.machine.has_work() {
             tokio::spawn(recover_after_outage(Arc::downgrade(&self.shared), self.id.clone()));
         }
@@ -117,7 +118,7 @@ impl Owned {
 
     async fn store_recovery(&mut self) -> Result<(), Error> {
         let outage = self.shared.registry.outage(&self.id).unwrap_or_default();
-        if outage.was_stopped && outage.fence == self.machine.fence() {
+        if outage.was_stopped && outage.fence == Some(self.machine.fence()) {
             self.machine.stop(None, None)?;
         }
         let mut effects = self.machine.take_effects();
