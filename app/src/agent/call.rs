@@ -84,13 +84,17 @@ impl Agent {
         sink: &mut impl Sink,
     ) -> Result<(), ModelError> {
         let (output, reader) = Output::channel();
-        let generate = AssertUnwindSafe(async move { self.model.generate(request, &output).await });
-        let (result, usage) =
-            tokio::try_join!(biased; generate.catch_unwind().map(Ok), self.pass_on(reader, sink))?;
+        let generate = async move {
+            let call = async move { self.model.generate(request, &output).await };
+            let result = AssertUnwindSafe(call).catch_unwind().await;
+            // What the model sent before its own failure is still passed on.
+            Ok(result.unwrap_or_else(|panic| Err(ProviderError::from_panic(&*panic).into())))
+        };
+        let (result, usage) = tokio::try_join!(biased; generate, self.pass_on(reader, sink))?;
         if let Some(usage) = usage {
             self.reporter.send(Report::Used(usage)).await;
         }
-        result.unwrap_or_else(|panic| Err(ProviderError::from_panic(&*panic).into()))
+        result
     }
 
     async fn pass_on(
