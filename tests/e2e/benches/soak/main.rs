@@ -4,7 +4,10 @@
 mod agent;
 mod chat;
 mod footprint;
+mod limits;
 mod model;
+#[path = "../../tests/e2e/limits/rig.rs"]
+mod rig;
 mod rounds;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/e2e/support"]
@@ -42,6 +45,10 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
     let is_chosen = |part: &str| only.as_deref().is_none_or(|only| only == part);
+    if is_chosen("limits") {
+        println!("The limits");
+        limits::run();
+    }
     if is_chosen("gateway") {
         println!("The gateway, with --seconds {seconds} --seed {seed}");
         rounds::run(Duration::from_secs(seconds.into()), seed);

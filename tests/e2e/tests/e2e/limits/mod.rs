@@ -1,1 +1,7 @@
-//! Every limit, just under it and far over it.
+//! Every limit, just under it and far over it. Those too slow for a debug build are in the soak.
+#![cfg(target_os = "linux")]
+
+mod gateway;
+mod input;
+mod providers;
+mod rig;
