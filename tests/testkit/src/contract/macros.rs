@@ -4,11 +4,11 @@
 #[doc(hidden)]
 #[macro_export]
 macro_rules! check_guarantee {
-    ($suite:ident :: $guarantee:ident, $fixture:expr $(,)?) => {
+    ($suite:ident :: $guarantee:ident, $($argument:expr),+ $(,)?) => {
         $crate::contract::run(
             stringify!($suite),
             stringify!($guarantee),
-            $crate::contract::$suite::checks::$guarantee($fixture),
+            $crate::contract::$suite::checks::$guarantee($($argument),+),
         )
     };
 }

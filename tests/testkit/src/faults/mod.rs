@@ -6,6 +6,7 @@
 //! store.inject_once(Operation::Append, Fault::LoseAnswer);
 //! ```
 
+mod leases;
 mod plan;
 mod provider;
 mod stores;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use turnkeep_ports::journal::Durability;
 
+use self::leases::Leases;
 use self::plan::Plan;
 
 /// Implements the same port as what it wraps, and passes calls on until a fault is injected.
@@ -23,6 +25,7 @@ use self::plan::Plan;
 pub struct Faulty<T> {
     inner: Arc<T>,
     plan: Plan,
+    leases: Leases,
 }
 
 /// What goes wrong with a call.
@@ -107,7 +110,7 @@ pub enum Write {
 impl<T> Faulty<T> {
     /// A wrapper with no faults yet.
     pub fn new(inner: T) -> Self {
-        Self { inner: Arc::new(inner), plan: Plan::default() }
+        Self { inner: Arc::new(inner), plan: Plan::default(), leases: Leases::default() }
     }
 
     /// What it wraps, which no fault touches.
@@ -143,7 +146,11 @@ impl<T> Faulty<T> {
 
 impl<T> Clone for Faulty<T> {
     fn clone(&self) -> Self {
-        Self { inner: Arc::clone(&self.inner), plan: self.plan.clone() }
+        Self {
+            inner: Arc::clone(&self.inner),
+            plan: self.plan.clone(),
+            leases: self.leases.clone(),
+        }
     }
 }
 

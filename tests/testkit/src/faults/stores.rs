@@ -9,6 +9,15 @@ use super::plan::CAUSE;
 use super::{Faulty, Operation, Write};
 
 impl<T: JournalStore> Faulty<T> {
+    /// Ends every lease that is held through this wrapper, as if none could be renewed. Each
+    /// holder learns of it from [`Lease::lost`], and its session is then free for another host.
+    pub async fn end_leases(&self) -> Result<(), StoreError> {
+        for (session, lease) in self.leases.take_away() {
+            self.inner.release(&session, lease.fence()).await?;
+        }
+        Ok(())
+    }
+
     /// The writes that were asked for since the last call of this, whatever became of them.
     #[doc(hidden)]
     pub fn take_writes(&self) -> Vec<Write> {
@@ -30,7 +39,9 @@ impl<T: JournalStore> JournalStore for Faulty<T> {
     }
 
     async fn acquire(&self, session: &SessionId, host: &HostId) -> Result<Lease, StoreError> {
-        self.plan.guard(Operation::Acquire, error, || self.inner.acquire(session, host)).await
+        let acquire = || self.inner.acquire(session, host);
+        let lease = self.plan.guard(Operation::Acquire, error, acquire).await?;
+        Ok(self.leases.lend(session, lease))
     }
 
     async fn append(

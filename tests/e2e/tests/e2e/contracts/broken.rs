@@ -1,6 +1,7 @@
 //! Adapters that are broken on purpose. Each is caught, under the name of its guarantee.
 
 use std::sync::Mutex;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use turnkeep::adapters::memory::{MemoryHistory, MemoryJournal};
@@ -10,11 +11,13 @@ use turnkeep_ports::provider::{Outcome, Report};
 use turnkeep_ports::terminal::{Exit, JobEvent};
 use turnkeep_ports::{Fence, HostId, SessionId};
 use turnkeep_testkit::check_guarantee;
-use turnkeep_testkit::contract::{history, journal, model, terminal};
+use turnkeep_testkit::contract::{history, journal, model, provider, terminal};
 use turnkeep_testkit::mocks::{MockHistoryStore, MockJob, MockTerminal};
 use turnkeep_testkit::provider::ScriptedProvider;
 
 use super::scripted;
+
+const TERM: Duration = Duration::from_millis(20);
 
 #[test]
 #[should_panic(
@@ -28,6 +31,18 @@ fn a_journal_that_acknowledges_before_storing_is_caught() {
 #[should_panic(expected = r#""only the live lease can append": an append by the last owner"#)]
 fn a_journal_that_ignores_the_fence_is_caught() {
     check_guarantee!(journal::only_the_live_lease_can_append, async || flawed(Flaw::IgnoresFence));
+}
+
+#[test]
+#[should_panic(expected = r#""a held lease is renewed": after two terms, another host got Ok"#)]
+fn a_journal_whose_leases_run_out_unnoticed_is_caught() {
+    check_guarantee!(journal::a_held_lease_is_renewed, TERM, async || flawed(Flaw::NeverRenews));
+}
+
+#[test]
+#[should_panic(expected = r#""a held lease is renewed": it says that it is lost"#)]
+fn a_journal_that_gives_its_leases_up_is_caught() {
+    check_guarantee!(journal::a_held_lease_is_renewed, TERM, async || flawed(Flaw::GivesUp));
 }
 
 #[test]
@@ -106,9 +121,8 @@ fn a_terminal_that_loses_the_status_is_caught() {
     expected = r#"`capabilities`: expected {"echo"}, found {"approvals", "compact", "echo""#
 )]
 fn a_declaration_that_would_skip_a_capability_is_caught() {
-    use turnkeep_testkit::contract::{provider, run};
     let fixture = async |_| provider::Fixture::new(ScriptedProvider::new());
-    run("provider", "declared", provider::checks::declares(&["echo"], fixture));
+    check_guarantee!(provider::it_has_the_declared_capabilities, &["echo"], fixture);
 }
 
 fn decode_each_read(text: &str) -> impl Iterator<Item = String> {
@@ -133,6 +147,10 @@ enum Flaw {
     WritesBehind,
     /// Anyone may append while somebody owns the session.
     IgnoresFence,
+    /// A lease has run out by the time that anyone asks, and its holder is not told.
+    NeverRenews,
+    /// A lease says that it is lost.
+    GivesUp,
 }
 
 struct Flawed {
@@ -158,6 +176,7 @@ impl JournalStore for Flawed {
                 self.inner.append(id, fence, earlier).await
             }
             Flaw::IgnoresFence => self.inner.append(id, self.read(id).await?.fence, batch).await,
+            Flaw::NeverRenews | Flaw::GivesUp => self.inner.append(id, fence, batch).await,
         }
     }
 
@@ -171,7 +190,12 @@ impl JournalStore for Flawed {
     }
 
     async fn acquire(&self, id: &SessionId, host: &HostId) -> Result<Lease, StoreError> {
-        self.inner.acquire(id, host).await
+        let lease = self.inner.acquire(id, host).await?;
+        Ok(match self.flaw {
+            Flaw::NeverRenews => Lease::new(lease.fence(), ()),
+            Flaw::GivesUp => lease.lost_when(async || StoreError::Fenced),
+            Flaw::WritesBehind | Flaw::IgnoresFence => lease,
+        })
     }
 
     async fn read(&self, id: &SessionId) -> Result<Journal, StoreError> {

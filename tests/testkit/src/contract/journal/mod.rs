@@ -17,17 +17,36 @@ use super::run::{Checked, ensure, fresh_session};
 
 /// Gives a journal store a test for each guarantee. See [`contract`](crate::contract).
 ///
+/// A store whose leases run out unless it renews them gives their `lease_term`, a `Duration` of at
+/// most 30 seconds. One test then holds a lease for twice that long.
+///
 /// ```ignore
 /// journal_store_contract!(my_store, async || Fixture::new(open().await, open().await));
+/// journal_store_contract!(my_database, lease_term: Duration::from_secs(2), fixture);
 /// ```
 #[macro_export]
 macro_rules! journal_store_contract {
+    ($(#[$($attribute:tt)*])* $name:ident, lease_term: $term:expr, $fixture:expr $(,)?) => {
+        $crate::journal_store_contract! { @tests [$(#[$($attribute)*])*] $name $fixture;
+            $crate::__contract_test! { [$(#[$($attribute)*])*] a_held_lease_is_renewed {
+                $crate::check_guarantee!(journal::a_held_lease_is_renewed, $term, $fixture)
+            }}
+        }
+    };
     ($(#[$($attribute:tt)*])* $name:ident, $fixture:expr $(,)?) => {
+        $crate::journal_store_contract! { @tests [$(#[$($attribute)*])*] $name $fixture;
+            $crate::__contract_skips! { "declares no lease term" [] journal $fixture;
+                a_held_lease_is_renewed
+            }
+        }
+    };
+    (@tests $attributes:tt $name:ident $fixture:expr; $renewal:item) => {
         mod $name {
             #[allow(unused_imports)]
             use super::*;
 
-            $crate::__contract_tests! { [$(#[$($attribute)*])*] journal $fixture;
+            $renewal
+            $crate::__contract_tests! { $attributes journal $fixture;
                 what_is_acknowledged_is_stored
                 records_come_back_exactly_and_in_order
                 of_racing_creates_exactly_one_wins

@@ -11,6 +11,8 @@ use crate::contract::run::{Broken, Checked, ensure, same, within};
 
 /// A store announces nothing, so the end of a lease can only be polled for.
 const POLL: Duration = Duration::from_millis(50);
+/// Two of these fit in the time that a test has.
+const LONGEST_TERM: Duration = Duration::from_secs(30);
 
 pub async fn a_session_has_one_owner_at_a_time(fixture: impl AsyncFn() -> Fixture) -> Checked {
     let stores = fixture().await;
@@ -39,6 +41,22 @@ pub async fn a_live_lease_is_not_lost(fixture: impl AsyncFn() -> Fixture) -> Che
         reason = lease.lost() => Err(Broken(format!("it says that it is lost: {reason}"))),
         done = work => done,
     }
+}
+
+pub async fn a_held_lease_is_renewed(
+    term: Duration,
+    fixture: impl AsyncFn() -> Fixture,
+) -> Checked {
+    ensure(term <= LONGEST_TERM, format!("the suite takes a term of at most {LONGEST_TERM:?}"))?;
+    let stores = fixture().await;
+    let (session, lease) = stores.owned().await?;
+    // The holder stays idle, so that no append can stand in for the renewal.
+    if let Ok(reason) = tokio::time::timeout(2 * term, lease.lost()).await {
+        return Err(Broken(format!("it says that it is lost: {reason}")));
+    }
+    let second = stores.second.acquire(&session, &"b".parse()?).await;
+    ensure(is_locked(&second), format!("after two terms, another host got {second:?}"))?;
+    Ok(stores.first.append(&session, lease.fence(), batch([1])).await?)
 }
 
 pub async fn of_racing_owners_exactly_one_wins(fixture: impl AsyncFn() -> Fixture) -> Checked {

@@ -36,8 +36,7 @@ macro_rules! provider_contract {
 
             $crate::__contract_test! { $attributes it_has_the_declared_capabilities {
                 let declared = &[$(stringify!($has)),*];
-                let check = $crate::contract::provider::checks::declares(declared, $fixture);
-                $crate::contract::run("provider", "it_has_the_declared_capabilities", check)
+                $crate::check_guarantee!(provider::it_has_the_declared_capabilities, declared, $fixture)
             }}
             $crate::__contract_tests! { $attributes provider $fixture;
                 a_message_opens_one_turn_which_completes

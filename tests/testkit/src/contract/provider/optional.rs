@@ -8,7 +8,10 @@ use super::driver::{Driver, Turn};
 use super::{Fixture, Script, short_reply, stall};
 use crate::contract::run::{Checked, ensure, fresh_session, same, within};
 
-pub async fn declares(declared: &[&str], fixture: impl AsyncFn(Script) -> Fixture) -> Checked {
+pub async fn it_has_the_declared_capabilities(
+    declared: &[&str],
+    fixture: impl AsyncFn(Script) -> Fixture,
+) -> Checked {
     let fields = serde_json::json!(fixture(short_reply()).await.provider.capabilities());
     let held = fields.as_object().into_iter().flatten().filter(|(_, value)| **value == true);
     let held: BTreeSet<&str> = held.map(|(name, _)| name.as_str()).collect();
