@@ -40,20 +40,17 @@ debug = false
 
 /// Runs a turn and the contract suite on the crate's own provider, and checks what that builds.
 pub fn run(workspace: &Workspace) -> Result {
-    process::find_program("git").ok_or_else(|| Error::Unavailable("no `git`".to_owned()))?;
-    // Cargo keeps a copy of each git URL for good, so every run uses the same one.
-    let (home, scratch) = (workspace.target.join("outside"), Scratch::new()?);
-    let repository = home.join("turnkeep.git");
-    publish(workspace, &repository)?;
-
+    let (url, scratch) = (publish(workspace)?, Scratch::new()?);
     for (from, to) in SOURCES {
         let text = fs::read_to_string(workspace.root.join(from));
         write(&scratch.path.join(to), &text.context(format!("cannot read {from}"))?)?;
     }
-    write(&scratch.path.join("Cargo.toml"), &MANIFEST.replace("URL", &file_url(&repository)))?;
+    write(&scratch.path.join("Cargo.toml"), &MANIFEST.replace("URL", &url))?;
     let cargo = |words: &str| {
         let mut command = workspace.cargo(words);
-        command.current_dir(&scratch.path).env("CARGO_TARGET_DIR", home.join("target"));
+        command
+            .current_dir(&scratch.path)
+            .env("CARGO_TARGET_DIR", workspace.target.join("outside/target"));
         command
     };
 
@@ -71,8 +68,12 @@ pub fn run(workspace: &Workspace) -> Result {
     Ok(())
 }
 
-/// Commits the working files to a new bare repository. The checkout need not have any history.
-fn publish(workspace: &Workspace, repository: &Utf8Path) -> Result {
+/// Commits the working files to a new bare repository, and gives its URL. The checkout need not
+/// have any history.
+pub fn publish(workspace: &Workspace) -> Result<String> {
+    process::find_program("git").ok_or_else(|| Error::Unavailable("no `git`".to_owned()))?;
+    // Cargo keeps a copy of each git URL for good, so every run uses the same one.
+    let repository = &workspace.target.join("outside/turnkeep.git");
     if repository.exists() {
         fs::remove_dir_all(repository).context(format!("cannot remove {repository}"))?;
     }
@@ -85,7 +86,7 @@ fn publish(workspace: &Workspace, repository: &Utf8Path) -> Result {
         git.current_dir(&workspace.root).env("GIT_DIR", repository).env("GIT_WORK_TREE", ".");
         process::run(git.args(words.split(' ')))?;
     }
-    Ok(())
+    Ok(file_url(repository))
 }
 
 /// Free of the user's settings and of the clock, so that the same files give the same commit.
