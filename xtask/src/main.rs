@@ -35,7 +35,7 @@ usage: cargo xtask TASK
   layers         only the layering check
   outside        build and test a crate outside the checkout that embeds turnkeep
   install        install the binary from a git URL and from the packages, and run a turn with each
-  api COMMIT     check that programs written against COMMIT still compile
+  api [COMMIT]   check the public API, and that programs written against COMMIT still compile
   fuzz [PARSER]  fuzz each parser, or one; takes --seconds N
   soak           run the gateway under random use and watch it for growth; takes --seconds N and --seed S
   schema         write docs/gateway.schema.json from the types
@@ -74,6 +74,7 @@ fn run(args: &[&str]) -> Result {
         ["layers"] => layers::run(&Workspace::load()?),
         ["outside"] => outside::run(&Workspace::load()?),
         ["install"] => install::run(&Workspace::load()?),
+        ["api"] => api::check_surface(&Workspace::load()?),
         ["api", commit] => api::run(&Workspace::load()?, commit),
         ["fuzz", args @ ..] => fuzz::run(&Workspace::load()?, args),
         ["soak", args @ ..] => soak::run(&Workspace::load()?, args),
