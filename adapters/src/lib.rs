@@ -1,6 +1,7 @@
 //! The providers, models and stores that come with turnkeep, one cargo feature each.
 //!
-//! This crate is internal. Depend on `turnkeep`, which re-exports its stable parts.
+//! This crate is internal. Depend on `turnkeep`, which re-exports each adapter's whole module: what
+//! is `pub` and not hidden in one is stable.
 #![doc(hidden)]
 
 #[cfg(feature = "acp")]
@@ -31,7 +32,7 @@ pub mod openai;
 pub mod postgres;
 
 #[cfg(any(feature = "acp", feature = "codex"))]
-pub mod program;
+mod program;
 
 #[cfg(any(feature = "acp", feature = "codex"))]
 mod rpc;

@@ -98,7 +98,7 @@ pub enum Report {
     Delta(Handle, TextKind, String),
     /// An item's whole text, which completes it whether or not deltas came first.
     Text(Handle, TextKind, String),
-    /// A tool call began.
+    /// A tool call began. Reported again before its end, it replaces the row's name, input and summary.
     ToolStarted(Handle, ToolCall),
     /// A tool call ended, with this result.
     ToolEnded(Handle, RowStatus, String),
