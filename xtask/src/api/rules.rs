@@ -53,11 +53,12 @@ fn lacks_documentation(Entry { kind, item, .. }: &Entry<'_>) -> bool {
 /// Whether a new field or variant would break a program that builds or matches the item.
 fn cannot_grow(Entry { path, kind, item, inner }: &Entry<'_>, surface: &Surface<'_>) -> bool {
     let is_marked = list(&item["attrs"]).any(|attribute| attribute == "non_exhaustive");
+    let is_closed = path.split("::").any(|name| CLOSED.contains(&name));
     let is_open_to_all = match *kind {
         "struct" => fields(inner).all(|field| is_visible(surface.item(field))),
-        "enum" => !path.rsplit("::").next().is_some_and(|name| CLOSED.contains(&name)),
+        "enum" => true,
         "variant" => !inner["kind"]["struct"].is_null(),
         _ => false,
     };
-    is_open_to_all && !is_marked
+    is_open_to_all && !is_marked && !is_closed
 }
