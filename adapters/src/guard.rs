@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
+use tokio::runtime::Handle;
 
 /// Waits for the end of its input. Then it sends TERM, and two seconds later KILL, to the group
 /// that the input named, or else to its own. It lets go of a group that has emptied, since the id
@@ -26,8 +27,7 @@ kill -s KILL -- "$group"
 pub(crate) struct Guard {
     id: Pid,
     /// While it is not reaped, no other group can get the same id.
-    #[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "it is only held"))]
-    process: Child,
+    process: Option<Child>,
     #[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "it is only held"))]
     input: PipeWriter,
 }
@@ -39,7 +39,7 @@ impl Guard {
         command.args(["-c", SCRIPT]).env_clear().env("PATH", "/usr/bin:/bin").current_dir("/");
         command.stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null());
         let process = command.process_group(0).spawn()?;
-        Ok(Self { id: id_of(&process)?, process, input })
+        Ok(Self { id: id_of(&process)?, process: Some(process), input })
     }
 
     /// The id of its own group, which a program joins to be guarded.
@@ -72,7 +72,18 @@ impl Guard {
     #[cfg(feature = "terminal")]
     pub async fn dismiss(mut self) {
         self.kill();
-        let _ = self.process.wait().await;
+        if let Some(mut process) = self.process.take() {
+            let _ = process.wait().await;
+        }
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        // Tokio can miss the exit of a dropped child, which then stays a zombie until another exits.
+        if let (Some(mut process), Ok(runtime)) = (self.process.take(), Handle::try_current()) {
+            runtime.spawn(async move { process.wait().await });
+        }
     }
 }
 

@@ -6,6 +6,8 @@ pub const PROMPT_CHARS: usize = 1 << 20;
 pub const QUEUED_MESSAGES: usize = 256;
 pub const RUNNING_TASKS: usize = 8;
 pub const TURN_TEXT_BYTES: usize = 64 << 20;
+/// Rows, notices and approvals. A hundred rounds of 256 calls, each approved, stay under it.
+pub const TURN_ITEMS: usize = 1 << 16;
 pub const TITLE_CHARS: usize = 200;
 
 /// Rows in a snapshot. Older ones are paged.

@@ -11,7 +11,8 @@ pub(super) async fn list(transport: &Transport) -> Result<Vec<String>, ModelErro
     let mut response = transport.get("models").await?;
     let mut framer = Framer::default();
     while let Some(bytes) = response.read().await? {
-        framer.push(&bytes, &mut |_| Ok(()))?;
+        // A list is one document, and a stream of events might never end.
+        framer.push(&bytes, &mut |_| Err(not_a_list()))?;
     }
     let mut document = Value::Null;
     framer.finish(&mut |frame| {
@@ -34,9 +35,11 @@ fn names(document: &Value, response: &Response) -> Result<Vec<String>, ModelErro
         Some(models) => Ok(models.iter().filter_map(name).collect()),
         // Ollama's list is null until a model is pulled.
         None if document["object"] == "list" => Ok(Vec::new()),
-        None if complaint.is_empty() => {
-            Err(errors::protocol("the answer is not a list of models; check the base URL"))
-        }
+        None if complaint.is_empty() => Err(not_a_list()),
         None => Err(errors::in_document(&complaint, response.headers())),
     }
+}
+
+fn not_a_list() -> ModelError {
+    errors::protocol("the answer is not a list of models; check the base URL")
 }

@@ -17,8 +17,9 @@ pub(super) async fn serve(
 ) -> io::Result<()> {
     let mut is_closing = gateway.0.is_closing.subscribe();
     let mut read = Ok(());
-    let lines = stream::unfold((BufReader::new(reader), &mut read), |(mut reader, read)| async {
-        let line = next_line(&mut reader).await.unwrap_or_else(|error| {
+    let reader = Lines { reader: BufReader::new(reader), is_skipping: false };
+    let lines = stream::unfold((reader, &mut read), |(mut reader, read)| async {
+        let line = reader.next().await.unwrap_or_else(|error| {
             *read = Err(error);
             None
         });
@@ -32,22 +33,26 @@ pub(super) async fn serve(
     read
 }
 
-/// The next line that is not blank. One that is too long is skipped without being kept.
-async fn next_line(
-    reader: &mut BufReader<impl AsyncRead + Unpin>,
-) -> io::Result<Option<Result<Vec<u8>, Fault>>> {
-    let mut is_too_long = false;
-    loop {
-        let mut line = Vec::new();
-        let length = reader.take(MESSAGE_BYTES as u64 + 1).read_until(b'\n', &mut line).await?;
-        if length > MESSAGE_BYTES && !line.ends_with(b"\n") {
-            is_too_long = true;
-        } else if is_too_long {
-            return Ok(Some(Err(Fault::oversized())));
-        } else if length == 0 {
-            return Ok(None);
-        } else if !line.trim_ascii().is_empty() {
-            return Ok(Some(Ok(line)));
+struct Lines<R> {
+    reader: BufReader<R>,
+    /// Inside a line that was refused as too long.
+    is_skipping: bool,
+}
+
+impl<R: AsyncRead + Unpin> Lines<R> {
+    /// The next line that is not blank. One that is too long is refused before it has ended.
+    async fn next(&mut self) -> io::Result<Option<Result<Vec<u8>, Fault>>> {
+        loop {
+            let mut line = Vec::new();
+            let mut bounded = (&mut self.reader).take(MESSAGE_BYTES as u64 + 1);
+            let length = bounded.read_until(b'\n', &mut line).await?;
+            let is_cut = length > MESSAGE_BYTES && !line.ends_with(b"\n");
+            match std::mem::replace(&mut self.is_skipping, is_cut) {
+                _ if length == 0 => return Ok(None),
+                false if is_cut => return Ok(Some(Err(Fault::oversized()))),
+                false if !line.trim_ascii().is_empty() => return Ok(Some(Ok(line))),
+                _ => {}
+            }
         }
     }
 }

@@ -27,7 +27,9 @@ impl Machine {
     }
 
     pub(super) fn on_ask(&mut self, request: Handle, ask: Ask) {
-        if self.turn_for_output().is_none() {
+        if self.turn_for_output().is_none()
+            || !self.admit_item(ask.summary.len() + ask.detail.len())
+        {
             return self.command(Command::Decide(request, DENY));
         }
         self.accept_without_echo();

@@ -116,11 +116,15 @@ impl Machine {
             Some(error) => format!("{text} ({})", self.redact(error)),
             None => text,
         };
-        self.record(Entry::Notice { turn, text });
+        if self.admit_item(text.len()) {
+            self.record(Entry::Notice { turn, text });
+        }
     }
 
     pub(super) fn on_remark(&mut self, text: String) {
-        if let Some(turn) = self.turn_for_output() {
+        if let Some(turn) = self.turn_for_output()
+            && self.admit_item(text.len())
+        {
             self.draw(turn, RowKind::Notice, RowStatus::Complete, text);
         }
     }
@@ -146,7 +150,7 @@ impl Machine {
         text: String,
         tool: Option<ToolUse>,
     ) -> Option<RowId> {
-        let turn = self.turn_for_output()?;
+        let turn = self.turn_for_output().filter(|_| self.admit_item(0))?;
         self.accept_without_echo();
         let row = RowId(self.next_seq());
         self.work.items.insert(item, row);
@@ -154,17 +158,25 @@ impl Machine {
         Some(row)
     }
 
-    /// Counts `text` against the turn's limit, and stops a turn that has passed it.
     fn admit(&mut self, text: &str) -> bool {
-        let was_within = self.work.text_bytes <= limits::TURN_TEXT_BYTES;
-        self.work.text_bytes = self.work.text_bytes.saturating_add(text.len());
-        let is_within = self.work.text_bytes <= limits::TURN_TEXT_BYTES;
-        if was_within && !is_within {
-            let mib = limits::TURN_TEXT_BYTES >> 20;
-            let message = format!("the turn's text is over the limit of {mib} MiB");
-            self.begin_stop(Some(self.own_failure(FailureReason::Protocol, &message)));
+        self.count(0, text.len())
+    }
+
+    /// Admits one more row, notice or approval, with `bytes` of text.
+    pub(super) fn admit_item(&mut self, bytes: usize) -> bool {
+        self.count(1, bytes)
+    }
+
+    /// Counts against the turn's limits, and stops a turn that has passed one.
+    fn count(&mut self, items: usize, bytes: usize) -> bool {
+        let was_within = self.work.excess().is_none();
+        self.work.items_made = self.work.items_made.saturating_add(items);
+        self.work.text_bytes = self.work.text_bytes.saturating_add(bytes);
+        let Some(excess) = self.work.excess() else { return true };
+        if was_within {
+            self.begin_stop(Some(self.own_failure(FailureReason::Protocol, &excess)));
         }
-        is_within
+        false
     }
 }
 

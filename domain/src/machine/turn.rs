@@ -8,6 +8,7 @@ use crate::conversation::Usage;
 use crate::failure::{Failure, FailureReason, ProviderError};
 use crate::ids::{ApprovalId, InputId, RowId, TurnId};
 use crate::journal::{Entry, TurnKind};
+use crate::limits::{TURN_ITEMS, TURN_TEXT_BYTES};
 use crate::provider::{Handle, Outcome};
 use crate::rejection::{Rejection, RejectionKind};
 
@@ -18,6 +19,7 @@ pub(super) struct Work {
     pub items: HashMap<Handle, RowId>,
     pub asks: Vec<(Handle, ApprovalId)>,
     pub text_bytes: usize,
+    pub items_made: usize,
     pub compacted: bool,
     usage: Option<Usage>,
 }
@@ -32,6 +34,19 @@ pub(super) enum Ending {
 impl Work {
     pub fn starting_at(since: Moment) -> Self {
         Self { since, ..Self::default() }
+    }
+
+    /// The limit that the turn has passed, in words.
+    pub fn excess(&self) -> Option<String> {
+        if self.text_bytes > TURN_TEXT_BYTES {
+            return Some(format!(
+                "the turn's text is over the limit of {} MiB",
+                TURN_TEXT_BYTES >> 20
+            ));
+        }
+        (self.items_made > TURN_ITEMS).then(|| {
+            format!("the turn is over the limit of {TURN_ITEMS} rows, notices and approvals")
+        })
     }
 
     pub fn add_usage(&mut self, usage: Usage) {

@@ -4,8 +4,9 @@
 
 mod field;
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::time::Duration;
-use std::{fs, io};
 
 use camino::Utf8Path;
 use clap::ValueEnum;
@@ -17,6 +18,8 @@ use super::problem::Problem;
 use super::text_file;
 use crate::Toolset;
 use crate::history::Limits;
+
+const FILE_BYTES: u64 = 1 << 20;
 
 const TOP_KEYS: &[&str] = &["default_profile", "profiles", "history"];
 const HISTORY_KEYS: &[&str] = &["output_mib", "session_mib", "session_commands", "keep_hours"];
@@ -74,11 +77,15 @@ impl Config {
     /// A missing file is an empty configuration.
     pub(super) fn load(path: &Utf8Path) -> Result<Self, Problem> {
         let unreadable = |why: String| Problem::configuration(format!("cannot read {path}: {why}"));
-        let bytes = match fs::read(path) {
-            Ok(bytes) => bytes,
+        let mut bytes = Vec::new();
+        match File::open(path).and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes)) {
+            Ok(length) if length as u64 <= FILE_BYTES => {}
+            Ok(_) => {
+                return Err(unreadable(format!("it is over the limit of {} MiB", FILE_BYTES >> 20)));
+            }
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
             Err(error) => return Err(unreadable(error.to_string())),
-        };
+        }
         let text = text_file::decode(&bytes).map_err(|error| unreadable(error.to_string()))?;
         Self::parse(&text).map_err(|Mistake { offset, cause, hint }| {
             let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;

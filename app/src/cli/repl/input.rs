@@ -96,6 +96,10 @@ fn lines(send: impl Fn(Input) -> bool) {
         if !is_wanted {
             return;
         }
+        if bytes.len() as u64 > PROMPT_BYTES && !bytes.ends_with(b"\n") {
+            // Only after its refusal, as it may never end. An error comes again with the next read.
+            let _ = stdin.skip_until(b'\n');
+        }
     }
 }
 
@@ -106,9 +110,6 @@ fn next_bytes(stdin: &mut impl BufRead, is_first: bool) -> io::Result<Vec<u8>> {
     limited.read_until(b'\n', &mut bytes)?;
     if is_first && matches!(bytes.as_slice(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
         limited.read_to_end(&mut bytes)?;
-    }
-    if bytes.len() as u64 > PROMPT_BYTES && !bytes.ends_with(b"\n") {
-        stdin.skip_until(b'\n')?;
     }
     Ok(bytes)
 }

@@ -25,6 +25,9 @@ use crate::{CommandOutput, ExecutionId};
 /// Live output that the session has not passed on yet. More is skipped, as the history has it.
 const LIVE_BACKLOG: usize = 16;
 
+/// Output of a provider's command that is not yet recorded. With more, the provider has to wait.
+const OBSERVED_BACKLOG: usize = 64;
+
 pub(super) struct Executions {
     shared: Arc<Shared>,
     destination: Arc<Destination>,
@@ -48,7 +51,7 @@ pub(super) struct Watcher {
 struct Running {
     /// Dropping this ends a command that the host runs.
     keep_going: Option<oneshot::Sender<()>>,
-    observations: Option<mpsc::UnboundedSender<Observation>>,
+    observations: Option<mpsc::Sender<Observation>>,
     /// Told once its process exists.
     spawn_waiter: Option<oneshot::Sender<()>>,
     waiters: Vec<oneshot::Sender<Finished>>,
@@ -96,15 +99,15 @@ impl Executions {
         }
     }
 
-    pub fn observe(&mut self, id: ExecutionId, observation: Observation) {
+    pub async fn observe(&mut self, id: ExecutionId, observation: Observation) {
         if let Observation::Began(launch) = observation {
-            let (observations, inbox) = mpsc::unbounded_channel();
+            let (observations, inbox) = mpsc::channel(OBSERVED_BACKLOG);
             self.running.entry(id.clone()).or_default().observations = Some(observations);
             let (shared, recorder) = (Arc::clone(&self.shared), self.recorder(&id, false));
             self.spawn(id, async move { runner::follow(&shared, launch, inbox, recorder).await });
         } else if let Some(task) = self.running.get(&id).and_then(|run| run.observations.as_ref()) {
             // The task ends only after the last observation.
-            let _ = task.send(observation);
+            let _ = task.send(observation).await;
         }
     }
 

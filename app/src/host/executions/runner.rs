@@ -81,7 +81,7 @@ pub(super) async fn run(
 pub(super) async fn follow(
     shared: &Shared,
     launch: Launch,
-    mut observations: mpsc::UnboundedReceiver<Observation>,
+    mut observations: mpsc::Receiver<Observation>,
     mut recorder: Recorder,
 ) -> Finished {
     recorder.begin(&launch).await;

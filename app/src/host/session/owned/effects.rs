@@ -31,7 +31,7 @@ impl Owned {
                     self.executions.execute(id, launch, hides_keys)
                 }
                 Effect::EndCommand(id) => self.executions.end(&id),
-                Effect::Observe(id, observation) => self.executions.observe(id, observation),
+                Effect::Observe(id, observation) => self.executions.observe(id, observation).await,
                 Effect::Stopped(outcome) => self.answer_stoppers(outcome),
                 Effect::Log(log) => turn_log::write(&self.id, &log, Retained::Yes),
             }
