@@ -143,11 +143,11 @@ impl Connected {
 
 /// Where a provider sends its reports. Dropping every clone counts as the provider's exit.
 #[derive(Debug, Clone)]
-pub struct Reporter(mpsc::Sender<Report>);
+pub struct Reporter(mpsc::Sender<Box<Report>>);
 
 /// The other end of a [`Reporter`].
 #[derive(Debug)]
-pub struct Reports(mpsc::Receiver<Report>);
+pub struct Reports(mpsc::Receiver<Box<Report>>);
 
 impl Reporter {
     /// A connected pair, for driving a provider directly.
@@ -159,19 +159,19 @@ impl Reporter {
     /// Passes `report` on, waiting while the host is behind.
     pub async fn send(&self, report: Report) {
         // A host that has stopped listening is about to end the connection.
-        let _ = self.0.send(report).await;
+        let _ = self.0.send(Box::new(report)).await;
     }
 }
 
 impl Reports {
     /// The next report, or `None` once every [`Reporter`] is dropped and all were read.
     pub async fn next(&mut self) -> Option<Report> {
-        self.0.recv().await
+        self.0.recv().await.map(|report| *report)
     }
 
     /// The next report, if one is waiting.
     #[doc(hidden)]
     pub fn ready(&mut self) -> Option<Report> {
-        self.0.try_recv().ok()
+        self.0.try_recv().ok().map(|report| *report)
     }
 }

@@ -1,10 +1,13 @@
 //! One request to the model, with its retries.
 
+use std::future::poll_fn;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
+use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, sleep};
 use turnkeep_ports::model::{ModelError, ModelEvent, ModelRequest, Output, OutputReader, Repeat};
 use turnkeep_ports::provider::{Conversation, Report};
@@ -110,7 +113,7 @@ impl Agent {
             timer.as_mut().reset(Instant::now() + SILENCE);
             let event = tokio::select! {
                 biased;
-                event = reader.next() => event,
+                event = next_event(&mut reader) => event,
                 () = &mut timer => {
                     silence += SILENCE;
                     let seconds = silence.as_secs();
@@ -128,6 +131,12 @@ impl Agent {
             }
         }
     }
+}
+
+/// It asks for no wake-up, which would cost each event a second turn of the task. None is needed,
+/// since it is always polled right after the model's call, which alone has the [`Output`].
+fn next_event(reader: &mut OutputReader) -> impl Future<Output = Option<ModelEvent>> {
+    poll_fn(|_| unconstrained(reader.next()).now_or_never().map_or(Poll::Pending, Poll::Ready))
 }
 
 /// Up to a quarter less at random, so that clients that failed together do not return together.

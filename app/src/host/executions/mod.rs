@@ -126,6 +126,9 @@ impl Executions {
 
     /// Waits for output or for an end. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Progress {
+        if self.tasks.is_empty() {
+            return std::future::pending().await;
+        }
         tokio::select! {
             biased;
             Some(output) = self.live.1.recv() => Progress::Printed(output),
