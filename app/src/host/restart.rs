@@ -1,6 +1,6 @@
 //! Taking up the sessions that an earlier host left.
 
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -15,11 +15,15 @@ const OPENED_AT_ONCE: usize = 16;
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(10);
 
+/// These take 25 s. A lease that lasts longer has an owner who renews it.
+const TRIES_WHILE_LOCKED: usize = 5;
+
 impl Host {
     /// Opens every session that was left with queued messages, so that the choice made with
     /// [`on_restart`](super::HostBuilder::on_restart) applies to them now.
     ///
-    /// A session that cannot be opened is passed over, and keeps its queue.
+    /// A session that cannot be opened is passed over, and keeps its queue. A locked one is tried
+    /// again for 25 s after this returns, since a dead owner's lease may have yet to run out.
     pub async fn recover_queued(&self) -> Result<(), Error> {
         let mut sessions = self.archive().list().await?;
         sessions.retain(|info| info.summary.has_queued_work);
@@ -29,7 +33,16 @@ impl Host {
                 Err(error) if error.kind == ErrorKind::StorageUnavailable => {
                     tracing::warn!(%session_id, %error, "queued messages could not be recovered");
                 }
-                // One that is locked, or another profile's, is not this host's to recover.
+                Err(Error { kind: ErrorKind::SessionLocked, .. }) => {
+                    let host = Arc::downgrade(self.shared());
+                    tokio::spawn(retry(
+                        host,
+                        session_id,
+                        ErrorKind::SessionLocked,
+                        TRIES_WHILE_LOCKED,
+                    ));
+                }
+                // Another profile's is not this host's to recover.
                 _ => {}
             }
         });
@@ -40,8 +53,13 @@ impl Host {
 
 /// Takes a session up again once storage is back, since no client may return to ask for it.
 pub(super) async fn recover_after_outage(host: Weak<Shared>, session: SessionId) {
+    retry(host, session, ErrorKind::StorageUnavailable, usize::MAX).await;
+}
+
+/// Tries to open a session, with growing waits, for as long as that fails with `obstacle`.
+async fn retry(host: Weak<Shared>, session: SessionId, obstacle: ErrorKind, tries: usize) {
     let mut wait = FIRST_RETRY;
-    loop {
+    for _ in 0..tries {
         tokio::time::sleep(wait).await;
         wait = (2 * wait).min(LONGEST_RETRY);
         let (reply, answer) = oneshot::channel();
@@ -49,7 +67,7 @@ pub(super) async fn recover_after_outage(host: Weak<Shared>, session: SessionId)
         if host.upgrade().is_none_or(|host| registry::send(&host, &session, request).is_err()) {
             return;
         }
-        if !matches!(answer.await, Ok(Err(Error { kind: ErrorKind::StorageUnavailable, .. }))) {
+        if !matches!(answer.await, Ok(Err(error)) if error.kind == obstacle) {
             return;
         }
     }

@@ -5,6 +5,7 @@ use turnkeep::{
     AgentLoop, ErrorKind, EventKind, Host, Mode, NewSession, OnRestart, Prompt, SubscriptionEnd,
     TurnStatus,
 };
+use turnkeep_ports::journal::JournalStore;
 use turnkeep_ports::provider::{Connected, MockConnection, MockProvider, Outcome, Report};
 use turnkeep_testkit::provider::{Call, ScriptedProvider};
 
@@ -140,4 +141,25 @@ async fn a_providers_panic_ends_that_turn_only() {
     let line =
         r#"status=error error_retained=true failure_reason=internal cause="panic: out of order""#;
     assert_eq!(logs::finished_turns(), [line, line]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_queue_behind_a_dead_owners_lease_is_delivered_once_that_runs_out() {
+    let (provider, store) = (ScriptedProvider::new(), new_store());
+    let mut client = Client::new(builder(&provider, &store).build()).await;
+    begin_reply(&mut client, &provider).await;
+    client.send_as("b", Mode::Queue).await;
+    let session = client.session.clone();
+    drop(client);
+    let lease = store.acquire(&session, &"dead".parse().unwrap()).await.unwrap();
+
+    let provider = ScriptedProvider::new();
+    let host = builder(&provider, &store).on_restart(OnRestart::Deliver).build();
+    host.recover_queued().await.unwrap();
+    tokio::time::sleep(std::time::Duration::from_secs(10)).await;
+    assert_eq!(provider.unread_calls(), []);
+    drop(lease);
+    assert!(
+        matches!(provider.next_call().await, Call::Start(sent) if sent.input_id.as_str() == "b")
+    );
 }
