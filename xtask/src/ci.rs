@@ -4,7 +4,7 @@ use crate::error::{Context, Error, Result};
 use crate::isolation::Isolation;
 use crate::skips::Skips;
 use crate::workspace::{PRODUCT, Workspace};
-use crate::{layers, outside, process, real, setup, sim, sim_mutants, test_suite};
+use crate::{api, install, layers, outside, process, real, setup, sim, sim_mutants, test_suite};
 
 type Step = fn(&mut Run<'_>) -> Result;
 
@@ -16,8 +16,10 @@ const STEPS: &[(&str, Step)] = &[
     ("check", |run| check_each_feature(run.workspace)),
     ("layers", |run| layers::run(run.workspace)),
     ("docs", |run| build_docs(run.workspace)),
+    ("api", |run| api::check_surface(run.workspace)),
     ("tests", |run| test_suite::run(run.workspace, &run.isolation, &[], &mut run.skips)),
     ("outside", |run| outside::run(run.workspace)),
+    ("install", |run| install::run(run.workspace)),
     ("sim", |run| sim::run(run.workspace, &[])),
     ("sim mutants", |run| sim_mutants::run(run.workspace)),
     ("real codex", |run| {

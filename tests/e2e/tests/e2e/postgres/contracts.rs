@@ -12,6 +12,7 @@ static SCHEMA: LazyLock<Schema> = LazyLock::new(Schema::new);
 journal_store_contract!(
     #[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
     journal_store,
+    lease_term: std::time::Duration::from_secs(10),
     async || journal::Fixture::new(SCHEMA.open().journal(), SCHEMA.open().journal())
 );
 
