@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use serde::{Deserialize, Serialize};
 
 use crate::ids::{ExecutionId, RequestId};
 use crate::output::shorten;
@@ -22,8 +21,7 @@ pub struct Launch {
 }
 
 /// On whose word a command runs.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Starter {
     Client {
         request_id: Option<RequestId>,
@@ -34,20 +32,17 @@ pub enum Starter {
     Provider,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finished {
     pub end: End,
     pub exit_code: Option<i32>,
     /// The excerpt that a model is given.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
     /// The folder that the shell ended in.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cwd: Option<Utf8PathBuf>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum End {
     Exited,
     TimedOut,

@@ -106,11 +106,10 @@ impl Category {
     }
 }
 
-/// A rejection as it is stored.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// Why a message was rejected.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rejection {
     pub kind: RejectionKind,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
 }
 
@@ -157,7 +156,7 @@ mod tests {
 
     #[test]
     fn a_kind_from_a_newer_version_reads_as_undelivered() {
-        let rejection: Rejection = serde_json::from_str(r#"{"kind":"not_invented_yet"}"#).unwrap();
-        assert_eq!(rejection.category(), Category::Undelivered);
+        let kind = serde_json::from_str(r#""not_invented_yet""#).unwrap();
+        assert_eq!(classify(kind, None), Category::Undelivered);
     }
 }

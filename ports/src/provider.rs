@@ -142,6 +142,7 @@ impl Connected {
 }
 
 /// Where a provider sends its reports. Dropping every clone counts as the provider's exit.
+// Reports are boxed, so that a queue is small while it is empty.
 #[derive(Debug, Clone)]
 pub struct Reporter(mpsc::Sender<Box<Report>>);
 

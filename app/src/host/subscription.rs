@@ -19,7 +19,7 @@ const LIVE_BACKLOG: usize = 64;
 #[derive(Debug)]
 pub struct Subscription {
     replay: VecDeque<Event>,
-    /// Boxed, so that a queue is small and a thousand of them stay in the processor's cache.
+    /// Boxed, so that the queue is small while it is empty.
     live: mpsc::Receiver<Box<Event>>,
     end: Arc<OnceLock<SubscriptionEnd>>,
     session: WeakUnboundedSender<Request>,

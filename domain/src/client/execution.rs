@@ -47,7 +47,7 @@ impl CommandOutput {
 }
 
 /// A client's own command. It makes no request to a model, but joins the next message.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 #[must_use]
 pub struct ShellRun {

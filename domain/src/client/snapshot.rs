@@ -34,6 +34,8 @@ pub struct Snapshot {
     /// Where it last reached its provider, with secrets masked.
     pub endpoint: Option<String>,
     /// The server that the key which it last used was configured for.
+    #[doc(hidden)]
+    #[serde(skip)]
     pub key_origin: Option<String>,
     /// Its model.
     pub model: Option<String>,

@@ -9,7 +9,7 @@ use crate::ids::{RequestId, TaskId};
 use crate::limits;
 
 /// Work for a side agent. It adds no message and no row to its session.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 #[must_use]
 pub struct NewTask {

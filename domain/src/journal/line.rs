@@ -55,11 +55,23 @@ struct Versioned {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::journal::Entry;
+    use crate::rejection::Category;
 
     #[test]
     fn a_newer_record_is_told_from_a_malformed_one() {
         let newer = r#"{"v":2,"entry":{"not_invented_yet":{}}}"#;
         assert_eq!(Record::decode(newer), Err(DecodeError::Newer(2)));
         assert_eq!(Record::decode(r#"{"v":1,"entry":7}"#), Err(DecodeError::Malformed));
+    }
+
+    #[test]
+    fn a_stored_rejection_of_an_unknown_kind_reads_as_undelivered() {
+        let entry = r#"{"rejected":{"input":"a","rejection":{"kind":"not_invented_yet"}}}"#;
+        let line = format!(r#"{{"v":1,"seq":1,"fence":1,"at_ms":1,"entry":{entry}}}"#);
+        let Entry::Rejected { rejection, .. } = Record::decode(&line).unwrap().entry else {
+            panic!("it is not a rejection")
+        };
+        assert_eq!(rejection.category(), Category::Undelivered);
     }
 }
