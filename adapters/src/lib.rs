@@ -34,6 +34,9 @@ pub mod postgres;
 #[cfg(any(feature = "acp", feature = "codex"))]
 mod program;
 
+#[cfg(any(feature = "fs", feature = "memory", feature = "postgres"))]
+mod records;
+
 #[cfg(any(feature = "acp", feature = "codex"))]
 mod rpc;
 

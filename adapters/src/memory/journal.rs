@@ -164,20 +164,16 @@ impl Session {
     }
 }
 
+/// Stricter than the real stores, as it parses each record too.
 fn check_records(session: &SessionId, records: &[String]) -> Result<(), StoreError> {
-    let is_object_line = |record: &str| {
-        record.starts_with('{')
-            && record.ends_with('}')
-            && !record.contains(['\n', '\r'])
-            && serde_json::from_str::<IgnoredAny>(record).is_ok()
-    };
-    match records.iter().position(|record| !is_object_line(record)) {
-        None => Ok(()),
-        Some(index) => Err(StoreError::Unavailable(format!(
-            "cannot write session {session}: record {} is not one JSON object on one line",
-            index + 1
-        ))),
-    }
+    let parse = |record: &String| serde_json::from_str::<IgnoredAny>(record).map(drop);
+    crate::records::check(records)
+        .and_then(|()| {
+            records.iter().try_for_each(parse).or(Err("a record is not JSON".to_owned()))
+        })
+        .map_err(|cause| {
+            StoreError::Unavailable(format!("cannot write session {session}: {cause}"))
+        })
 }
 
 #[cfg(test)]

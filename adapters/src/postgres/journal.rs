@@ -70,12 +70,7 @@ impl PostgresJournal {
     }
 
     fn check_records(&self, records: &[String]) -> Result<(), StoreError> {
-        let is_object_line = |record: &str| {
-            record.starts_with('{') && record.ends_with('}') && !record.contains(['\n', '\r'])
-        };
-        let Some(index) = records.iter().position(|it| !is_object_line(it)) else { return Ok(()) };
-        let cause = format!("record {} is not one JSON object on one line", index + 1);
-        Err(self.database.failure(APPEND, &cause))
+        crate::records::check(records).map_err(|cause| self.database.failure(APPEND, &cause))
     }
 
     fn encode(&self, summary: &Summary) -> Result<Vec<u8>, StoreError> {

@@ -8,9 +8,9 @@ use super::home::Home;
 use super::problem::{Exit, Problem};
 use super::sessions::find;
 use super::terminal::{Stdout, note};
-use crate::history::{Execution, Item, Scope, Status};
+use crate::history::{Execution, Item, Scope, mark_lost};
 use crate::host::unix_ms;
-use crate::{ExecutionId, History, Snapshot, compose};
+use crate::{ExecutionId, History, compose};
 
 pub(super) async fn history(
     home: &Home,
@@ -18,37 +18,30 @@ pub(super) async fn history(
     id: Option<ExecutionId>,
     json: bool,
 ) -> Result<Exit, Problem> {
-    let archive = compose::archive(home);
+    let (archive, now_ms) = (compose::archive(home), unix_ms());
     let session = archive.transcript(&find(&archive, typed).await?).await?;
     let history = compose::history(home, &Config::load(&home.config)?.history);
     let scope = scope(&session);
     let mut stdout = Stdout::new();
     match id {
         Some(id) => print_output(&history, &scope, id, json, &mut stdout).await?,
-        None => list(history.list(&scope, unix_ms()).await?, &session, json, &mut stdout)?,
+        None => {
+            let mut records = history.list(&scope, now_ms).await?;
+            mark_lost(&mut records, &session.executions, now_ms);
+            list(&records, json, &mut stdout)?;
+        }
     }
     stdout.flush().await.map(|()| Exit::Success)
 }
 
-fn list(
-    mut records: Vec<Execution>,
-    session: &Snapshot,
-    json: bool,
-    stdout: &mut Stdout,
-) -> Result<(), Problem> {
-    // Only an owner writes, so a dead one's commands are still stored as running.
-    for record in records.iter_mut().filter(|record| record.status == Status::Running) {
-        if !session.executions.iter().any(|running| running.execution_id == record.execution_id) {
-            record.status = Status::Unknown;
-        }
-    }
+fn list(records: &[Execution], json: bool, stdout: &mut Stdout) -> Result<(), Problem> {
     if json {
         return stdout.json_line(&records);
     }
     if records.is_empty() {
         note("This session has no commands, or they have expired.");
     }
-    for record in &records {
+    for record in records {
         let command = record.label.replace('\n', " ⏎ ");
         stdout.line(&format!("{:10} {:16} {command}", record.execution_id, record.outcome()));
     }

@@ -41,6 +41,8 @@ pub use turnkeep_domain::history::{
 use turnkeep_ports::ExecutionId;
 use turnkeep_ports::history::{HistoryStore, StoreError};
 
+#[cfg(feature = "gateway")]
+pub(crate) use self::reading::mark_lost;
 use self::turns::Turns;
 
 /// How often a call starts over because another process changed the scope under it.

@@ -118,3 +118,19 @@ impl History {
         reading.page(scope, &bytes)
     }
 }
+
+/// Only an owner writes, so a dead one's commands are still stored as running. `running` is what
+/// its session said after `asked_ms`, which says nothing of a command that was seen since then.
+#[cfg(feature = "gateway")]
+pub(crate) fn mark_lost<'r>(
+    records: impl IntoIterator<Item = &'r mut Execution>,
+    running: &[crate::RunningCommand],
+    asked_ms: u64,
+) {
+    for record in records {
+        let is_known = running.iter().any(|known| known.execution_id == record.execution_id);
+        if record.status == super::Status::Running && !is_known && record.observed_at < asked_ms {
+            record.status = super::Status::Unknown;
+        }
+    }
+}

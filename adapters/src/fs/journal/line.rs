@@ -8,6 +8,7 @@ use turnkeep_ports::journal::StoreError;
 
 use super::folder::Folder;
 use crate::fs::disk::failure;
+use crate::records::{self, is_braced};
 
 /// The first line of a journal.
 pub(super) const HEADER: &[u8] = b"{\"format\":\"turnkeep-journal\",\"version\":1}\n";
@@ -56,15 +57,10 @@ impl<'a> Line<'a> {
 
 /// The lines for `records`, unless one of them would break the format.
 pub(super) fn encode_records(records: &[String], folder: &Folder) -> Result<Vec<u8>, StoreError> {
+    records::check(records).map_err(|cause| failure("write", &folder.journal(), cause))?;
     let framing = "{\"crc\":\"00000000\",\"record\":}\n".len();
     let mut out = Vec::with_capacity(records.iter().map(|record| record.len() + framing).sum());
-    for (number, record) in (1_usize..).zip(records) {
-        if !is_braced(record) || memchr::memchr2(b'\n', b'\r', record.as_bytes()).is_some() {
-            let cause = format!("record {number} is not one JSON object on one line");
-            return Err(failure("write", &folder.journal(), cause));
-        }
-        Line::Record(record).encode(&mut out);
-    }
+    records.iter().for_each(|record| Line::Record(record).encode(&mut out));
     Ok(out)
 }
 
@@ -102,8 +98,4 @@ fn split(line: &str) -> Option<(u32, &str, &str)> {
     let (kind, rest) = rest.strip_prefix(r#"",""#)?.split_once('"')?;
     let body = rest.strip_prefix(':')?.strip_suffix('}').filter(|body| is_braced(body))?;
     Some((u32::from_str_radix(crc, 16).ok()?, kind, body))
-}
-
-fn is_braced(text: &str) -> bool {
-    text.starts_with('{') && text.ends_with('}')
 }

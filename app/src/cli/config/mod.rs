@@ -81,7 +81,10 @@ impl Config {
         match File::open(path).and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes)) {
             Ok(length) if length as u64 <= FILE_BYTES => {}
             Ok(_) => {
-                return Err(unreadable(format!("it is over the limit of {} MiB", FILE_BYTES >> 20)));
+                return Err(unreadable(format!(
+                    "it is over the limit of {} MiB",
+                    FILE_BYTES >> 20
+                )));
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
             Err(error) => return Err(unreadable(error.to_string())),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use turnkeep_domain::history::check_items;
 
 use super::{Answer, Call, Fault, Nothing, SessionParams};
-use crate::history::{Changes, Execution, Item, Observation, Page, Scope, Source, Status};
+use crate::history::{Changes, Execution, Item, Observation, Page, Scope, Source, mark_lost};
 use crate::host::unix_ms;
 use crate::{ExecutionId, History, RequestId, RunningCommand, SessionId, ShellRun};
 
@@ -151,14 +151,9 @@ impl<'a> View<'a> {
         Ok(Self { history, scope: Scope::new(session, cwd), now_ms, running })
     }
 
-    /// Only an owner writes, so a dead one's commands are still stored as running.
     fn mark_lost<'r>(&self, records: impl IntoIterator<Item = &'r mut Execution>) {
-        let Some(running) = &self.running else { return };
-        for record in records {
-            let is_known = running.iter().any(|known| known.execution_id == record.execution_id);
-            if record.status == Status::Running && !is_known && record.observed_at < self.now_ms {
-                record.status = Status::Unknown;
-            }
+        if let Some(running) = &self.running {
+            mark_lost(records, running, self.now_ms);
         }
     }
 }
