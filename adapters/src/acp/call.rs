@@ -5,7 +5,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 use turnkeep_ports::provider::ToolCall;
 
-use super::content::{block_text, diff, unfenced};
+use super::content::{diff, unfenced};
+use crate::program::wording::{block_text, one_line};
 use crate::rpc::{list, text};
 
 const FOLDER_KEYS: [&str; 4] = ["cwd", "workdir", "dir_path", "directory"];
@@ -33,8 +34,7 @@ impl Call {
             self.fields["content"] = diffs.cloned().collect();
         }
         for (name, value) in update.as_object().into_iter().flatten() {
-            let is_blank = value.is_null() || *value == json!({});
-            if !is_blank || self.fields[name].is_null() {
+            if !is_blank(value) || self.fields[name].is_null() {
                 self.fields[name] = value.clone();
             }
         }
@@ -54,7 +54,7 @@ impl Call {
 
     /// Some agents announce a call while the model is still writing its input.
     pub fn awaits_input(&self) -> bool {
-        self.is_pending() && (self.input().is_null() || *self.input() == json!({}))
+        self.is_pending() && is_blank(self.input())
     }
 
     pub fn for_row(&self) -> ToolCall {
@@ -67,7 +67,6 @@ impl Call {
         ToolCall::new(name.unwrap_or("other"), arguments, self.title_line())
     }
 
-    /// The title may be the model's text, and must not be able to pass for the lines after it.
     pub fn title_line(&self) -> String {
         one_line(text(&self.fields["title"]))
     }
@@ -142,9 +141,7 @@ impl Call {
     /// For a call that is neither a known command nor a diff.
     pub fn description(&self) -> String {
         let input = match self.input() {
-            input if input.is_null() || *input == json!({}) => {
-                "(the agent has not given the call's input)".to_owned()
-            }
+            input if is_blank(input) => "(the agent has not given the call's input)".to_owned(),
             input => input.to_string(),
         };
         let paths = list(&self.fields["locations"]).map(|place| text(&place["path"]).to_owned());
@@ -160,10 +157,12 @@ impl Call {
         }
         let shown = self.texts().chain(self.diffs()).collect::<Vec<String>>().join("\n");
         let raw = &self.fields["rawOutput"];
-        match shown.is_empty() {
-            true => [raw, &raw["output"], &raw["stdout"], &raw["stderr"]].map(text).concat(),
-            false if self.command().is_some() => unfenced(&shown).to_owned(),
-            false => shown,
+        let printed = [raw, &raw["output"], &raw["stdout"], &raw["stderr"]].map(text).concat();
+        match (shown.is_empty(), self.command().is_some()) {
+            (false, true) => unfenced(&shown).to_owned(),
+            (false, false) => shown,
+            (true, false) if printed.is_empty() && !is_blank(raw) => raw.to_string(),
+            (true, _) => printed,
         }
     }
 
@@ -190,8 +189,8 @@ impl Call {
     }
 }
 
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<&str>>().join(" ")
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || *value == json!({}) || *value == ""
 }
 
 /// A word as a shell would need it, so that two lists of words never read alike.

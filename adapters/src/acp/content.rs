@@ -1,21 +1,10 @@
-//! An agent's content blocks, diffs and plans, as text.
+//! An agent's diffs and fenced output, as plain text.
 
 use serde_json::Value;
 
-use crate::rpc::{list, text};
+use crate::rpc::text;
 
 const CONTEXT_LINES: usize = 3;
-
-/// What is not text is named, so that a reader knows that something was there.
-pub(super) fn block_text(block: &Value) -> String {
-    let resource = &block["resource"];
-    match text(&block["type"]) {
-        "text" | "" => text(&block["text"]).to_owned(),
-        "resource_link" => text(&block["uri"]).to_owned(),
-        "resource" => resource["text"].as_str().unwrap_or(text(&resource["uri"])).to_owned(),
-        other => format!("[{other}]"),
-    }
-}
 
 /// One hunk from the first changed line to the last, since an agent may give both files whole.
 pub(super) fn diff(change: &Value) -> String {
@@ -36,18 +25,6 @@ pub(super) fn diff(change: &Value) -> String {
         diff.extend(lines.iter().map(|line| format!("\n{sign}{}", line.trim_end_matches('\n'))));
     }
     diff
-}
-
-pub(super) fn checklist(plan: &Value) -> String {
-    let lines = list(&plan["entries"]).map(|entry| {
-        let mark = match text(&entry["status"]) {
-            "completed" => 'x',
-            "in_progress" => '>',
-            _ => ' ',
-        };
-        format!("[{mark}] {}", text(&entry["content"]))
-    });
-    lines.collect::<Vec<String>>().join("\n")
 }
 
 /// A command's output without the Markdown fence that some agents put around it.

@@ -3,7 +3,7 @@
 use turnkeep_ports::FailureReason::{self, *};
 use turnkeep_ports::ProviderError;
 
-use crate::api_error::{Complaint, classify};
+use crate::api_error::{Complaint, classify, quoted_in, status_in};
 use crate::rpc::{CallError, text};
 
 pub(super) const NAME: &str = "the agent";
@@ -14,6 +14,8 @@ const INVALID_PARAMS: i64 = -32602;
 const METHOD_NOT_FOUND: i64 = -32601;
 const INVALID_REQUEST: i64 = -32600;
 const PARSE_ERROR: i64 = -32700;
+/// Unasked, it means that the agent is short of resources or is shutting down.
+const REQUEST_CANCELLED: i64 = -32800;
 
 pub(super) fn of_call(method: &str, error: &CallError) -> ProviderError {
     let (reason, words) = read(method, error);
@@ -42,7 +44,7 @@ fn read(method: &str, error: &CallError) -> (FailureReason, String) {
     let details = [data, &data["details"], &data["message"], &data["error"]].map(text);
     let details = details.into_iter().filter(|detail| !message.contains(detail));
     let (words, mut complaints): (Vec<String>, Vec<Complaint>) =
-        [message.as_str()].into_iter().chain(details).map(Complaint::quoted_in).unzip();
+        [message.as_str()].into_iter().chain(details).map(quoted_in).unzip();
     complaints.extend([Complaint::from_json(data), Complaint::from_code(text(&data["errorKind"]))]);
     let words = words.join(": ");
     let status = http_status(code)
@@ -54,6 +56,7 @@ fn read(method: &str, error: &CallError) -> (FailureReason, String) {
         AUTH_REQUIRED => Auth,
         INVALID_PARAMS | INVALID_REQUEST | RESOURCE_NOT_FOUND => BadRequest,
         METHOD_NOT_FOUND | PARSE_ERROR => Protocol,
+        REQUEST_CANCELLED => Overloaded,
         _ => Internal,
     });
     match reason {
@@ -67,11 +70,6 @@ fn read(method: &str, error: &CallError) -> (FailureReason, String) {
 /// Some agents pass a server's status on as their code.
 fn http_status(code: i64) -> Option<u16> {
     u16::try_from(code).ok().filter(|status| (400..600).contains(status))
-}
-
-fn status_in(words: &str) -> Option<u16> {
-    let after = ["API Error: ", "status: "].iter().find_map(|sign| words.split_once(sign))?.1;
-    http_status(after.get(..3)?.parse().ok()?)
 }
 
 #[cfg(test)]
@@ -98,6 +96,7 @@ mod tests {
             (internal, "Internal error", json!("failed with status: 500"), ServerError),
             (INVALID_PARAMS, "Invalid params", json!(null), BadRequest),
             (METHOD_NOT_FOUND, "Method not found", json!(null), Protocol),
+            (REQUEST_CANCELLED, "Request cancelled", json!(null), Overloaded),
             (internal, "Internal error", json!(null), Internal),
         ] {
             assert_eq!(failure(code, message, data.clone()).0, reason, "{message} {data}");

@@ -3,12 +3,12 @@
 //! Any of these proves that the message arrived, so no other update may become one.
 
 use camino::Utf8PathBuf;
-use serde_json::{Map, Value};
-use turnkeep_ports::provider::{Handle, Outcome, Report, RowStatus, Setup, TextKind, ToolCall};
+use serde_json::Value;
+use turnkeep_ports::provider::{Handle, Outcome, Report, RowStatus, Setup, TextKind};
 
 use super::call::Call;
-use super::content::{block_text, checklist};
 use super::tool::Tool;
+use crate::program::wording::{block_text, checklist, plan_row};
 use crate::rpc::text;
 
 pub(super) struct Items {
@@ -45,7 +45,7 @@ impl Items {
         match text(&update["sessionUpdate"]) {
             "agent_message_chunk" => self.append(TextKind::Reply, update, reports),
             "agent_thought_chunk" => self.append(TextKind::Reasoning, update, reports),
-            "plan" => self.draw_plan(checklist(update), reports),
+            "plan" => self.draw_plan(checklist(&update["entries"], "content"), reports),
             "tool_call" => {
                 self.announce(update, reports);
                 self.update_call(update, reports);
@@ -58,11 +58,15 @@ impl Items {
     pub fn update_call(&mut self, update: &Value, reports: &mut Vec<Report>) {
         let Some(place) = self.place_of(update) else { return };
         let tool = &mut self.tools[place];
+        let was_pending = tool.call.is_pending();
         tool.call.merge(update);
         if tool.call.awaits_input() {
             return;
         }
-        tool.draw(reports);
+        // Input may stream in, and a row for each piece would cost the square of its size.
+        if !tool.is_drawn() || (was_pending && !tool.call.is_pending()) {
+            tool.draw(reports);
+        }
         tool.follow_command(reports);
         let status = match tool.call.status() {
             "completed" => RowStatus::Complete,
@@ -145,10 +149,7 @@ impl Items {
             return;
         }
         self.end_text(RowStatus::Complete, reports);
-        let handle = self.new_handle();
-        reports
-            .push(Report::ToolStarted(handle.clone(), ToolCall::new("plan", Map::new(), "plan")));
-        reports.push(Report::ToolEnded(handle, RowStatus::Complete, plan.clone()));
+        reports.extend(plan_row(self.new_handle(), plan.clone()));
         self.plan = plan;
     }
 

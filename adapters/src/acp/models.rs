@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 use turnkeep_ports::{FailureReason, ProviderError};
 
 use super::errors::NAME;
-use crate::rpc::{list, text};
+use super::options::{Request, Selector, choose, names};
+use crate::rpc::list;
 
 #[derive(Default)]
 pub(super) struct Models {
@@ -36,32 +37,20 @@ impl Models {
 
     /// From any message that has the session's `configOptions`.
     pub fn update(&mut self, message: &Value) {
-        let is_model = |option: &&Value| option["category"] == "model" || option["id"] == "model";
-        let Some(option) = list(&message["configOptions"]).find(is_model) else { return };
-        let grouped = list(&option["options"]).flat_map(|group| list(&group["options"]));
-        *self = Self {
-            names: names(list(&option["options"]).chain(grouped), "value"),
-            current: option["currentValue"].as_str().map(str::to_owned),
-            switch: Some(Switch::ConfigOption(text(&option["id"]).to_owned())),
-        };
+        if let Some(Selector { id, values, current }) = Selector::find(message, "model") {
+            *self = Self { names: values, current, switch: Some(Switch::ConfigOption(id)) };
+        }
     }
 
-    /// The method and parameters that choose `model`.
-    pub fn request(
-        &self,
-        session: &str,
-        model: &str,
-    ) -> Result<(&'static str, Value), ProviderError> {
+    /// The request that chooses `model`.
+    pub fn request(&self, session: &str, model: &str) -> Result<Request, ProviderError> {
         let problem = match &self.switch {
             None => "it lets no client choose a model".to_owned(),
             // Some agents say yes to any name, and go on with another model.
             Some(_) if !self.names.iter().any(|name| name == model) => {
                 format!("it offers {}", self.names.join(", "))
             }
-            Some(Switch::ConfigOption(id)) => {
-                let params = json!({"sessionId": session, "configId": id, "value": model});
-                return Ok(("session/set_config_option", params));
-            }
+            Some(Switch::ConfigOption(id)) => return Ok(choose(session, id, model)),
             Some(Switch::SetModel) => {
                 return Ok(("session/set_model", json!({"sessionId": session, "modelId": model})));
             }
@@ -78,10 +67,6 @@ impl Models {
             _ => Ok(()),
         }
     }
-}
-
-fn names<'a>(entries: impl Iterator<Item = &'a Value>, key: &str) -> Vec<String> {
-    entries.filter_map(|entry| entry[key].as_str()).map(str::to_owned).collect()
 }
 
 fn unusable(model: &str, problem: &str) -> ProviderError {

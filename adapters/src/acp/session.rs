@@ -7,6 +7,7 @@ use turnkeep_ports::{FailureReason, ProviderError};
 use super::asks::{self, Asks};
 use super::ending::{outcome, remark, tokens};
 use super::errors::{self, NAME};
+use super::instructions::Instructions;
 use super::items::Items;
 use super::models::Models;
 use crate::rpc::{CallError, Dialogue, Incoming, Peer, text};
@@ -15,8 +16,7 @@ pub(super) struct Session {
     pub id: String,
     peer: Peer<Purpose>,
     models: Models,
-    /// Go before each message until a turn completes, for an agent that takes no system prompt.
-    instructions: Option<String>,
+    instructions: Instructions,
     /// The message that waits for its model to be set.
     held: Option<Outgoing>,
     turn: Option<Turn>,
@@ -43,7 +43,7 @@ impl Session {
         peer: Peer<Purpose>,
         id: String,
         models: Models,
-        instructions: Option<String>,
+        instructions: Instructions,
         setup: &Setup,
     ) -> Self {
         let (items, asks, reports) = (Items::new(setup), Asks::default(), Vec::new());
@@ -82,8 +82,8 @@ impl Session {
 
     /// The only answer to a prompt is its turn's end, so the turn is open once the prompt is sent.
     fn prompt(&mut self, message: Outgoing) {
-        let instructions = self.instructions.iter().map(|text| format!("{text}\n\n"));
-        let texts = instructions.chain([message.content.text().into_owned()]);
+        let instructions = self.instructions.due().map(|text| format!("{text}\n\n"));
+        let texts = instructions.into_iter().chain([message.content.text().into_owned()]);
         let prompt: Vec<Value> = texts.map(|text| json!({"type": "text", "text": text})).collect();
         let params = json!({"sessionId": self.id, "prompt": prompt});
         self.peer.call_without_deadline(Purpose::Prompt, "session/prompt", params);
@@ -112,7 +112,9 @@ impl Session {
             Err(_) if turn.is_cancelled => Outcome::Interrupted,
             Err(error) => Outcome::Failed(errors::of_call("session/prompt", error)),
         };
-        self.instructions.take_if(|_| matches!(outcome, Outcome::Completed));
+        if matches!(outcome, Outcome::Completed) {
+            self.instructions.settle();
+        }
         self.items.end_turn(&outcome, &mut self.reports);
         let result = answer.unwrap_or_default();
         self.reports.extend(remark(text(&result["stopReason"])));

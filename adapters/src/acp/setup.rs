@@ -10,22 +10,22 @@ use turnkeep_ports::{FailureReason, ProviderError};
 
 use super::AcpProvider;
 use super::errors::{self, NAME};
+use super::instructions::Instructions;
 use super::models::Models;
+use super::options::read_only_mode;
 use super::session::{Purpose, Session};
-use crate::rpc::{CallError, Incoming, Peer, close, list, text};
+use crate::rpc::{CallError, Incoming, Peer, close, text};
 
 const VERSION: u64 = 1;
 
 /// Some agents answer a load first and replay afterwards. Only silence marks that replay's end.
 const REPLAY_SILENCE: Duration = Duration::from_millis(250);
 
-/// The ids that agents give to a mode in which they change nothing, strictest first.
-const READ_ONLY_MODES: [&str; 3] = ["read-only", "chat", "plan"];
-
 pub(super) struct Handshake {
     peer: Peer<Purpose>,
     patience: Duration,
     capabilities: Value,
+    instructions: Instructions,
 }
 
 /// An answer, or the agent's refusal. The error around it means that the agent is of no more use.
@@ -35,7 +35,8 @@ impl Handshake {
     pub async fn begin(provider: &AcpProvider, cwd: &Utf8Path) -> Result<Self, ProviderError> {
         let patience = provider.request_timeout;
         let peer = Peer::new(provider.launcher.launch(cwd).await?, patience).skipping_chatter();
-        let mut handshake = Self { peer, patience, capabilities: Value::Null };
+        let instructions = Instructions::default();
+        let mut handshake = Self { peer, patience, capabilities: Value::Null, instructions };
         let hello = json!({
             "protocolVersion": VERSION,
             "clientInfo": {"name": "turnkeep", "version": env!("CARGO_PKG_VERSION")},
@@ -58,17 +59,15 @@ impl Handshake {
 
     pub async fn open(mut self, setup: &Setup) -> Result<Session, ProviderError> {
         let mut params = json!({"cwd": setup.cwd, "mcpServers": []});
-        let mut instructions = setup.instructions.clone();
+        let mut instructions = setup.instructions.clone().filter(|text| !text.trim().is_empty());
         if let Some(text) = instructions.take_if(|_| self.offers("systemPrompt")) {
             let content = json!([{"type": "text", "text": text}]);
             params["systemPrompt"] = json!({"mode": "append", "content": content});
         }
+        self.instructions = Instructions::new(instructions);
         // A session without a message has nothing to lose, and many agents never saved it.
         let (id, opened) = match setup.thread.as_ref().filter(|_| setup.has_history) {
-            Some(id) => {
-                instructions = None;
-                (id.clone(), self.load(id, params).await?)
-            }
+            Some(id) => (id.clone(), self.load(id, params).await?),
             None => {
                 let opened = self.require("session/new", params).await?;
                 let nameless = || {
@@ -77,10 +76,12 @@ impl Handshake {
                 (opened["sessionId"].as_str().ok_or_else(nameless)?.to_owned(), opened)
             }
         };
-        if setup.read_only {
-            self.forbid_changes(&id, &opened).await?;
+        if setup.read_only
+            && let Some((method, params)) = read_only_mode(&id, &opened)
+        {
+            self.require(method, params).await?;
         }
-        Ok(Session::new(self.peer, id, Models::offered_in(&opened), instructions, setup))
+        Ok(Session::new(self.peer, id, Models::offered_in(&opened), self.instructions, setup))
     }
 
     /// An agent lists its models only for a session, so this makes an empty one.
@@ -95,8 +96,10 @@ impl Handshake {
     /// Never falls back to a new session, which would answer as if it remembered.
     async fn load(&mut self, id: &str, mut params: Value) -> Result<Value, ProviderError> {
         params["sessionId"] = json!(id);
-        let replays = !self.offers("resume");
-        if replays && self.capabilities["loadSession"] != true {
+        let can_replay = self.capabilities["loadSession"] == true;
+        // Only a replay shows whether the session has its instructions.
+        let replays = !self.offers("resume") || (can_replay && self.instructions.due().is_some());
+        if replays && !can_replay {
             let message = format!(
                 "{NAME} cannot load a session, so this conversation ended with its process; \
                  begin a new session"
@@ -128,15 +131,6 @@ impl Handshake {
         Ok(())
     }
 
-    async fn forbid_changes(&mut self, id: &str, opened: &Value) -> Result<(), ProviderError> {
-        let is_offered =
-            |mode: &&str| list(&opened["modes"]["availableModes"]).any(|m| m["id"] == *mode);
-        if let Some(mode) = READ_ONLY_MODES.into_iter().find(is_offered) {
-            self.require("session/set_mode", json!({"sessionId": id, "modeId": mode})).await?;
-        }
-        Ok(())
-    }
-
     fn offers(&self, capability: &str) -> bool {
         self.capabilities["sessionCapabilities"][capability].is_object()
     }
@@ -160,8 +154,12 @@ impl Handshake {
             Ok(incoming) => incoming,
             Err(gone) => return Err(self.peer.part(NAME, gone).await),
         };
-        if let Incoming::Request { id, .. } = &incoming {
-            self.peer.refuse(id);
+        match &incoming {
+            Incoming::Request { id, .. } => self.peer.refuse(id),
+            Incoming::Notification { params, .. } => {
+                self.instructions.look_in_replay(&params["update"]);
+            }
+            Incoming::Answer(..) => {}
         }
         Ok(incoming)
     }

@@ -3,6 +3,7 @@
 use turnkeep_ports::provider::{Handle, Report, RowStatus};
 
 use super::call::Call;
+use crate::program::wording::with_exit_status;
 
 pub(super) struct Tool {
     pub handle: Handle,
@@ -34,8 +35,13 @@ impl Tool {
         self.printed.is_some()
     }
 
+    pub fn is_drawn(&self) -> bool {
+        self.row != Row::Undrawn
+    }
+
+    /// Begins its row, or brings it up to date.
     pub fn draw(&mut self, reports: &mut Vec<Report>) {
-        if self.row == Row::Undrawn {
+        if self.row != Row::Ended {
             self.row = Row::Open;
             reports.push(Report::ToolStarted(self.handle.clone(), self.call.for_row()));
         }
@@ -69,11 +75,7 @@ impl Tool {
         if std::mem::replace(&mut self.row, Row::Ended) == Row::Ended {
             return;
         }
-        let mut result = self.call.output();
-        if let Some(code) = self.call.exit_code().filter(|code| *code != 0) {
-            let line_break = if result.is_empty() || result.ends_with('\n') { "" } else { "\n" };
-            result += &format!("{line_break}[exit status {code}]");
-        }
+        let result = with_exit_status(self.call.output(), self.call.exit_code());
         reports.push(match self.was_declined() {
             true => Report::ToolEnded(self.handle.clone(), RowStatus::Error, "declined".into()),
             false => Report::ToolEnded(self.handle.clone(), status, result),

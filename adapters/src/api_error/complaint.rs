@@ -13,6 +13,8 @@ pub(crate) struct Complaint {
     pub(crate) codes: Vec<String>,
     /// The sentences meant for people.
     pub(crate) messages: Vec<String>,
+    /// The parts of the request that it blames.
+    pub(crate) params: Vec<String>,
     /// A body that is plain text. It is searched for signs, and never shown.
     pub(crate) plain_body: String,
     pub(crate) is_web_page: bool,
@@ -37,21 +39,6 @@ impl Complaint {
     /// From the data of an error event, which is JSON or else a bare message.
     pub(crate) fn from_event(data: &str) -> Self {
         Self::from_json(&data.into())
-    }
-
-    /// From an agent's words, which may pass on a server's body. Also gives the words without that
-    /// body, of which only the message is kept.
-    #[cfg(any(feature = "acp", feature = "codex"))]
-    pub(crate) fn quoted_in(said: &str) -> (String, Self) {
-        let body = said.find('{').and_then(|start| {
-            let (before, rest) = said.split_at(start);
-            let json =
-                serde_json::Deserializer::from_str(rest).into_iter::<Value>().next()?.ok()?;
-            Some((before, Self::from_json(&json))).filter(|(_, complaint)| !complaint.is_empty())
-        });
-        let Some((before, body)) = body else { return (said.to_owned(), Self::from_event(said)) };
-        let words = if body.messages.is_empty() { &body.codes } else { &body.messages };
-        (format!("{before}{}", words.join("; ")), body)
     }
 
     /// From a bare code, such as a finish reason.
@@ -97,6 +84,7 @@ impl Complaint {
         for code in [&error["code"], &metadata["error_type"], &error["type"], &error["status"]] {
             self.add_code(code);
         }
+        self.params.extend(error["param"].as_str().map(str::to_owned));
         self.has_moderation_reasons |= !metadata["reasons"][0].is_null();
         self.has_key_limit |= metadata["scope"] == "key_limit";
         for detail in items(&error["details"]) {

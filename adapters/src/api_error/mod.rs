@@ -5,7 +5,11 @@
 )]
 
 mod complaint;
+#[cfg(any(feature = "acp", feature = "codex"))]
+mod quoted;
 mod reason;
 
 pub(crate) use complaint::Complaint;
+#[cfg(any(feature = "acp", feature = "codex"))]
+pub(crate) use quoted::{quoted_in, status_in};
 pub(crate) use reason::classify;

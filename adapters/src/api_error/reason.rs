@@ -33,6 +33,7 @@ const CODES: &[(FailureReason, &[&str])] = &[
     (ContextOverflow, &["contextlength", "contextsize", "contextwindow"]),
     (ModelNotFound, &["modelnotfound", "deploymentnotfound", "unknownmodel", "invalidmodel"]),
     (ContentFilter, &["contentfilter", "contentpolicy", "responsibleaipolicy"]),
+    (ContentFilter, &["biopolicy", "cyberpolicy", "policyviolation"]),
     (Auth, &["apikeyinvalid", "invalidapikey", "authentication", "unauthenticated"]),
     (RateLimited, &["ratelimit", "toomanyrequests", "resourceexhausted"]),
     (Overloaded, &["overloaded", "serviceunavailable", "unavailableerror"]),

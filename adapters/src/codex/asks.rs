@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Map, Value, json};
 use turnkeep_ports::provider::{ApprovalKind, Ask, Choice, Decision, Handle, Question};
 
-use super::items::change_line;
+use super::tools::change_line;
+use crate::program::wording::one_line;
 use crate::rpc::{list, text};
 
 /// The requests that wait for the host's decision.
@@ -75,7 +76,7 @@ impl Form {
     }
 }
 
-/// `item` is the one that the request is about, as it began, or null.
+/// `item` is the one that the request is about, or null.
 pub(super) fn read(method: &str, params: &Value, item: &Value) -> Reading {
     let (ask, form) = match method {
         "item/commandExecution/requestApproval" => (command(params, item), Form::Decision),
@@ -97,6 +98,9 @@ pub(super) fn read(method: &str, params: &Value, item: &Value) -> Reading {
             );
         }
         "item/tool/requestUserInput" => (user_input(params), Form::UserInput),
+        "mcpServer/elicitation/request" if params["mode"] != "form" => {
+            return Reading::Decline(Form::Elicitation, "it needs a browser or a device");
+        }
         "mcpServer/elicitation/request" => match elicitation(params) {
             Some(ask) => (ask, Form::Elicitation),
             None => return Reading::Decline(Form::Elicitation, "its form takes more than text"),
@@ -108,18 +112,22 @@ pub(super) fn read(method: &str, params: &Value, item: &Value) -> Reading {
 
 fn command(params: &Value, item: &Value) -> Ask {
     let field = |name: &str| params[name].as_str().or(item[name].as_str());
-    let mut detail = field("command").unwrap_or_default().to_owned();
-    let mut is_plain =
-        !detail.is_empty() && params["kind"].as_str().is_none_or(|kind| kind == "command");
-    for name in ["networkApprovalContext", "additionalPermissions"] {
-        if !params[name].is_null() {
-            detail += &format!("\n{name}: {}", params[name]);
-            is_plain = false;
-        }
+    let command = field("command").filter(|command| !command.is_empty());
+    let mut unusual = vec!["networkApprovalContext", "additionalPermissions"];
+    for (name, usual) in [("kind", "command"), ("environmentId", "local")] {
+        unusual.extend((params[name] != usual).then_some(name));
     }
-    // A session's grant for a command must not cover more than running it.
+    unusual.retain(|name| !params[name].is_null());
+    // A session's grant for a command must not cover more than running it here.
+    let is_plain = command.is_some() && unusual.is_empty();
     let kind = if is_plain { ApprovalKind::Command } else { ApprovalKind::Tool };
-    let mut ask = Ask::new(kind, with_reason("Codex wants to run a command", params), detail);
+    let wish = match text(&params["kind"]) {
+        "writeStdin" => "Codex wants to type into a running command",
+        _ => "Codex wants to run a command",
+    };
+    let unusual = unusual.into_iter().map(|name| format!("{name}: {}", params[name]));
+    let lines: Vec<String> = command.map(str::to_owned).into_iter().chain(unusual).collect();
+    let mut ask = Ask::new(kind, with_reason(wish, params), lines.join("\n"));
     ask.cwd = field("cwd").map(Into::into);
     ask
 }
@@ -144,7 +152,8 @@ fn user_input(params: &Value) -> Ask {
 /// A form without fields is an approval, which is how Codex asks before an MCP tool runs.
 fn elicitation(params: &Value) -> Option<Ask> {
     let fields = params["requestedSchema"]["properties"].as_object()?;
-    let summary = format!("{}: {}", text(&params["serverName"]), text(&params["message"]));
+    let summary =
+        one_line(&format!("{}: {}", text(&params["serverName"]), text(&params["message"])));
     if fields.is_empty() {
         let arguments = Some(&params["_meta"]["tool_params"]).filter(|value| !value.is_null());
         return Some(Ask::new(
@@ -154,9 +163,14 @@ fn elicitation(params: &Value) -> Option<Ask> {
         ));
     }
     let questions = fields.iter().map(|(name, field)| {
-        let options = list(&field["enum"]).map(|option| text(option).to_owned()).collect();
-        (field["type"] == "string")
-            .then(|| Question::new(name, field["title"].as_str().unwrap_or(name), options))
+        let titled = list(&field["oneOf"]).map(|option| &option["const"]);
+        let options = list(&field["enum"]).chain(titled).map(|option| text(option).to_owned());
+        let label = field["title"].as_str().unwrap_or(name);
+        let words = match text(&field["description"]) {
+            "" => label.to_owned(),
+            description => format!("{label}: {description}"),
+        };
+        (field["type"] == "string").then(|| Question::new(name, words, options.collect()))
     });
     Some(asking(summary, questions.collect::<Option<_>>()?))
 }
@@ -168,9 +182,8 @@ fn asking(summary: String, questions: Vec<Question>) -> Ask {
     ask
 }
 
-/// The reason is the model's text, and must not be able to pass for the lines after it.
 fn with_reason(summary: &str, params: &Value) -> String {
-    match text(&params["reason"]).split_whitespace().collect::<Vec<&str>>().join(" ") {
+    match one_line(text(&params["reason"])) {
         reason if reason.is_empty() => summary.to_owned(),
         reason => format!("{summary}: {reason}"),
     }

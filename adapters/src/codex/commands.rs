@@ -3,6 +3,7 @@
 use serde_json::Value;
 use turnkeep_ports::provider::{Handle, Report};
 
+use super::tools::exit_code;
 use crate::rpc::text;
 
 /// The running ones, by item id.
@@ -29,12 +30,8 @@ impl Commands {
             }
             "item/completed" => {
                 let (_, handle) = self.0.extract_if(.., |(id, _)| item["id"] == **id).next()?;
-                let code = item["exitCode"].as_i64().and_then(|code| code.try_into().ok());
-                Some(Report::CommandExited(
-                    handle,
-                    code,
-                    item["aggregatedOutput"].as_str().map(str::to_owned),
-                ))
+                let output = item["aggregatedOutput"].as_str().map(str::to_owned);
+                Some(Report::CommandExited(handle, exit_code(item), output))
             }
             _ => None,
         }

@@ -5,7 +5,7 @@ use turnkeep_ports::FailureReason::{self, *};
 use turnkeep_ports::ProviderError;
 use turnkeep_ports::provider::Answer;
 
-use crate::api_error::{Complaint, classify};
+use crate::api_error::{Complaint, classify, quoted_in, status_in};
 use crate::rpc::{CallError, text};
 
 pub(super) const NAME: &str = "Codex";
@@ -98,18 +98,11 @@ fn failure(info: &Value, said: &[&str]) -> ProviderError {
 }
 
 fn without_raw_body(said: &str) -> (String, Complaint) {
-    let (words, mut complaint) = Complaint::quoted_in(said);
+    let (words, mut complaint) = quoted_in(said);
     // Codex passes a body on bare only when its status was 400.
     let is_bare = said.starts_with('{') && words != said;
     complaint.status = complaint.status.or(is_bare.then_some(400));
     (words, complaint)
-}
-
-/// Older versions give the status only in words: `unexpected status 401`, `last status: 429`.
-fn status_in(message: &str) -> Option<u16> {
-    let after =
-        ["unexpected status ", "last status: "].iter().find_map(|sign| message.split_once(sign))?.1;
-    after.get(..3)?.parse().ok()
 }
 
 /// `codexErrorInfo` is an open set of strings and one-key objects.
@@ -125,9 +118,8 @@ fn by_info(info: &Value) -> Option<FailureReason> {
         "rateLimitExceeded" => RateLimited,
         "serverOverloaded" | "flexUnavailable" | "policyCapacityUnavailable" => Overloaded,
         "modelNotFound" => ModelNotFound,
-        "cyberPolicy" | "bioPolicy" | "misalignmentPolicyViolation" | "inferenceHookDenied" => {
-            ContentFilter
-        }
+        "cyberPolicy" | "bioPolicy" | "misalignmentPolicyViolation" => ContentFilter,
+        "inferenceHookDenied" | "tooManyDenials" => ContentFilter,
         "internalServerError" => ServerError,
         "unauthorized" => Auth,
         "badRequest" => BadRequest,
@@ -202,6 +194,7 @@ mod tests {
                 "stream disconnected before completion: error sending request for url",
                 Network,
             ),
+            (json!("tooManyDenials"), "", ContentFilter),
             (json!({"notInventedYet": {}}), "Something", Internal),
         ] {
             assert!(read(info, message).starts_with(reason.as_str()), "{message}");

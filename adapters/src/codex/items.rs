@@ -1,10 +1,12 @@
 //! The items of the open turn: replies, reasoning and tool calls.
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use turnkeep_ports::InputId;
-use turnkeep_ports::provider::{Handle, Report, RowStatus, TextKind, ToolCall};
+use turnkeep_ports::provider::{Handle, Report, RowStatus, TextKind};
 
 use super::commands::Commands;
+use super::tools;
+use crate::program::wording::{checklist, plan_row};
 use crate::rpc::{list, text};
 
 /// How much is kept of a command's streamed output, for the case that it never completes.
@@ -28,7 +30,7 @@ struct Text {
 pub(super) struct Tool {
     id: String,
     pub handle: Handle,
-    /// The item as it began. A file change's approval does not repeat the diff.
+    /// The item so far. A file change's approval does not repeat the diff.
     pub item: Value,
     output: String,
 }
@@ -50,6 +52,17 @@ impl Items {
                 let tool = self.tools.iter_mut().find(|tool| tool.id == id);
                 if let Some(tool) = tool.filter(|tool| tool.output.len() < PARTIAL_OUTPUT_BYTES) {
                     tool.output.push_str(delta);
+                }
+            }
+            "item/fileChange/patchUpdated" => {
+                if let Some(tool) = self.tools.iter_mut().find(|tool| tool.id == id) {
+                    tool.item["changes"] = params["changes"].clone();
+                }
+            }
+            "turn/plan/updated" => {
+                let plan = checklist(&params["plan"], "step");
+                if !plan.is_empty() {
+                    reports.extend(plan_row(self.new_handle(), plan));
                 }
             }
             "item/started" => self.start(&params["item"], reports),
@@ -103,7 +116,7 @@ impl Items {
             // A steer cuts the stream, and the item that it cut is never completed.
             let cut = self.texts.extract_if(.., |open| open.kind == kind);
             reports.extend(cut.map(|open| Report::ItemEnded(open.handle, RowStatus::Interrupted)));
-        } else if let Some(call) = tool_call(item).filter(|_| self.tool(id).is_none()) {
+        } else if let Some(call) = tools::call(item).filter(|_| self.tool(id).is_none()) {
             let handle = self.new_handle();
             reports.push(Report::ToolStarted(handle.clone(), call));
             reports.extend(self.commands.begin(item, &handle));
@@ -131,9 +144,11 @@ impl Items {
         }
         self.start(item, reports);
         if let Some(tool) = self.tools.extract_if(.., |tool| tool.id == id).next() {
-            let has_failed = matches!(text(&item["status"]), "failed" | "declined");
-            let status = if has_failed { RowStatus::Error } else { RowStatus::Complete };
-            reports.push(Report::ToolEnded(tool.handle, status, tool_result(item, tool.output)));
+            // A search begins before its query is known.
+            let call = tools::call(item);
+            reports.extend(call.map(|call| Report::ToolStarted(tool.handle.clone(), call)));
+            let result = tools::result(item, tool.output);
+            reports.push(Report::ToolEnded(tool.handle, tools::status(item), result));
         }
     }
 
@@ -146,17 +161,6 @@ impl Items {
 /// The id that we gave the message which `item` shows.
 pub(super) fn echoed_id(item: &Value) -> Option<InputId> {
     item["clientId"].as_str().filter(|_| item["type"] == "userMessage")?.parse().ok()
-}
-
-/// One change of a `fileChange` item, as in `update a.txt`.
-pub(super) fn change_line(change: &Value) -> String {
-    let moved = change["kind"]["move_path"].as_str().map(|path| format!(" -> {path}"));
-    format!(
-        "{} {}{}",
-        text(&change["kind"]["type"]),
-        text(&change["path"]),
-        moved.unwrap_or_default()
-    )
 }
 
 fn text_kind(item: &Value) -> Option<TextKind> {
@@ -184,45 +188,4 @@ fn whole_text(item: &Value) -> String {
         }
     }
     whole
-}
-
-fn tool_call(item: &Value) -> Option<ToolCall> {
-    let (name, arguments, summary) = match text(&item["type"]) {
-        "commandExecution" => {
-            let arguments = json!({"command": item["command"], "cwd": item["cwd"]});
-            ("terminal".to_owned(), arguments, text(&item["command"]).to_owned())
-        }
-        "fileChange" => {
-            let lines: Vec<String> = list(&item["changes"]).map(change_line).collect();
-            ("file_change".to_owned(), json!({"changes": item["changes"]}), lines.join(", "))
-        }
-        "mcpToolCall" => {
-            let name = format!("{}.{}", text(&item["server"]), text(&item["tool"]));
-            (name.clone(), item["arguments"].clone(), name)
-        }
-        "webSearch" => {
-            let summary = format!("search the web {}", text(&item["query"]));
-            ("web_search".to_owned(), json!({"query": item["query"]}), summary.trim().to_owned())
-        }
-        _ => return None,
-    };
-    let arguments = if let Value::Object(arguments) = arguments { arguments } else { Map::new() };
-    Some(ToolCall::new(name, arguments, summary))
-}
-
-fn tool_result(item: &Value, streamed: String) -> String {
-    if item["status"] == "declined" {
-        return "declined".to_owned();
-    }
-    if item["type"] == "mcpToolCall" {
-        let parts = list(&item["result"]["content"]).map(|part| text(&part["text"]));
-        return parts.chain(item["error"]["message"].as_str()).collect::<Vec<&str>>().join("\n");
-    }
-    // The first output of a command gets no delta, so the whole is better than what streamed.
-    let mut output = item["aggregatedOutput"].as_str().map_or(streamed, str::to_owned);
-    if let Some(code) = item["exitCode"].as_i64().filter(|code| *code != 0) {
-        let line_break = if output.is_empty() || output.ends_with('\n') { "" } else { "\n" };
-        output += &format!("{line_break}[exit status {code}]");
-    }
-    output
 }

@@ -7,6 +7,7 @@ mod errors;
 mod items;
 mod setup;
 mod thread;
+mod tools;
 
 use std::fmt;
 use std::sync::Arc;

@@ -96,9 +96,10 @@ impl Thread {
     }
 
     fn on_request(&mut self, id: Value, method: &str, params: &Value) {
-        let item_id = text(&params["itemId"]);
-        let tool = self.items.tool(item_id);
-        let item = tool.map(|tool| &tool.item).or(self.subagents.change(item_id));
+        // An item's id is the model's id for its call, so two threads can have the same.
+        let (thread, item_id) = (text(&params["threadId"]), text(&params["itemId"]));
+        let tool = self.items.tool(item_id).filter(|_| thread == self.id);
+        let item = tool.map(|tool| &tool.item).or(self.subagents.change(thread, item_id));
         match asks::read(method, params, item.unwrap_or(&Value::Null)) {
             Reading::Ask(mut ask, form) => {
                 ask.item = tool.map(|tool| tool.handle.clone());

@@ -8,6 +8,7 @@ use super::calls::Chore;
 use super::{OpenTurn, Opening, Signal, Thread};
 use crate::codex::errors;
 use crate::codex::items::echoed_id;
+use crate::program::wording::one_line;
 use crate::rpc::{list, text};
 
 impl Thread {
@@ -40,6 +41,7 @@ impl Thread {
             ("thread/compacted", _) => self.on_compacted(Signal::Notification),
             // The echo would come only after the whole summary.
             ("item/started", "contextCompaction") => self.stop_awaiting_opener(),
+            ("model/rerouted" | "hook/completed", _) => self.reports.extend(remark(method, params)),
             _ => self.items.hear(method, params, &mut self.reports),
         }
         self.reports.extend(self.items.commands.hear(method, params));
@@ -89,7 +91,10 @@ impl Thread {
         list(&turn["items"]).for_each(|item| self.items.complete_if_open(item, &mut self.reports));
         let (outcome, unfinished) = match status {
             "completed" => (Outcome::Completed, RowStatus::Interrupted),
-            "interrupted" => (Outcome::Interrupted, RowStatus::Interrupted),
+            // With an error, and unasked, it is Codex that has given the turn up.
+            "interrupted" if open.was_interrupted || turn["error"].is_null() => {
+                (Outcome::Interrupted, RowStatus::Interrupted)
+            }
             _ => {
                 let earlier = open.failure.filter(|_| turn["error"].is_null());
                 let error = earlier.unwrap_or_else(|| errors::of_turn(&turn["error"]));
@@ -163,6 +168,20 @@ impl Thread {
             self.reports.push(Report::Used(used));
         }
     }
+}
+
+/// What explains a reply from another model, or a message that is never echoed.
+fn remark(method: &str, params: &Value) -> Option<Report> {
+    let hook = (text(&params["run"]["eventName"]), text(&params["run"]["status"]));
+    Some(Report::Remark(match (method, hook) {
+        ("model/rerouted", _) => {
+            format!("Codex passed this turn to the model {}", one_line(text(&params["toModel"])))
+        }
+        (_, ("userPromptSubmit", "blocked" | "stopped")) => {
+            "One of Codex's hooks blocked a message".to_owned()
+        }
+        _ => return None,
+    }))
 }
 
 pub(super) fn tokens(counts: &Value) -> Usage {

@@ -10,13 +10,14 @@ use crate::rpc::text;
 pub(super) struct Subagents {
     /// Each thread that has had a turn, with the one that is open.
     pub turns: BTreeMap<String, Option<String>>,
-    /// Unfinished file changes by item id, since an approval does not repeat the diff.
-    changes: HashMap<String, Value>,
+    /// Unfinished file changes by thread and item, since an approval does not repeat the diff.
+    changes: HashMap<(String, String), Value>,
 }
 
 impl Subagents {
     pub fn hear(&mut self, thread: &str, method: &str, params: &Value) {
         let item = &params["item"];
+        let key = |id: &Value| (thread.to_owned(), text(id).to_owned());
         match (method, text(&item["type"])) {
             ("turn/started" | "turn/completed", _) => {
                 let open =
@@ -24,14 +25,19 @@ impl Subagents {
                 self.turns.insert(thread.to_owned(), open);
             }
             ("item/started", "fileChange") => {
-                self.changes.insert(text(&item["id"]).to_owned(), item.clone());
+                self.changes.insert(key(&item["id"]), item.clone());
             }
-            ("item/completed", "fileChange") => drop(self.changes.remove(text(&item["id"]))),
+            ("item/fileChange/patchUpdated", _) => {
+                if let Some(change) = self.changes.get_mut(&key(&params["itemId"])) {
+                    change["changes"] = params["changes"].clone();
+                }
+            }
+            ("item/completed", "fileChange") => drop(self.changes.remove(&key(&item["id"]))),
             _ => {}
         }
     }
 
-    pub fn change(&self, id: &str) -> Option<&Value> {
-        self.changes.get(id)
+    pub fn change(&self, thread: &str, id: &str) -> Option<&Value> {
+        self.changes.get(&(thread.to_owned(), id.to_owned()))
     }
 }

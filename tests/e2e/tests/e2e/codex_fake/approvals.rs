@@ -6,7 +6,7 @@ use turnkeep_testkit::codex::{Asked, FakeCodex};
 
 use super::rig::{Rig, TICK, on_every_version, seconds};
 
-async fn respond(rig: &mut Rig, decision: Decision) -> Settlement {
+pub(super) async fn respond(rig: &mut Rig, decision: Decision) -> Settlement {
     rig.pass(TICK).await;
     rig.host.respond(&rig.session, &rig.view.approvals[0].approval_id, decision).await.unwrap()
 }
@@ -192,6 +192,9 @@ fn a_request_that_is_not_understood_is_declined_even_when_all_is_allowed() {
         let link = json!({"mode": "url", "message": "Sign in", "url": "http://localhost/"});
         let link = codex.ask("mcpServer/elicitation/request", link).answer().await;
         assert_eq!(link["result"]["action"], "decline");
+        let own = json!({"mode": "openai/form", "requestedSchema": {"properties": {}}});
+        let own = codex.ask("mcpServer/elicitation/request", own).answer().await;
+        assert_eq!(own["result"]["action"], "decline");
         assert_eq!(rig.turns().await, "a=running");
     });
 }

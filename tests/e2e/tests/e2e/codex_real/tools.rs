@@ -127,6 +127,19 @@ fn no_configured_key_is_in_the_environment_of_a_command() {
     }
 }
 
+#[tokio::test]
+#[ignore = "needs the real Codex: run `cargo xtask real codex`"]
+async fn a_plan_is_a_row() {
+    let rig = Rig::with_provider_settings("[tools.update_plan]\nenabled = true\n");
+    let plan = json!({"plan": [{"step": "Look", "status": "in_progress"}]});
+    rig.server.push(Reply::stream().function_call("update_plan", plan).finish());
+    rig.server.push(Reply::text(["Planned"]));
+    let mut client = rig.client().await;
+    client.ask("plan").await;
+    let result = client.view.messages[1].tool.as_ref().and_then(|tool| tool.result.as_deref());
+    assert_eq!(result, Some("[>] Look"), "{}", rig.last_tool_result());
+}
+
 fn escalated(cmd: &str) -> Reply {
     let arguments = json!({
         "cmd": cmd, "yield_time_ms": 30_000,

@@ -90,6 +90,29 @@ async fn instructions_are_a_system_prompt_or_else_go_before_the_first_message() 
 
 #[tokio::test]
 #[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
+async fn a_new_process_gets_the_instructions_unless_a_replay_shows_them() {
+    for (can_load, has_kept_them, next) in [
+        (true, true, "next"),
+        (true, false, "Be brief.\n\nnext"),
+        (false, true, "Be brief.\n\nnext"),
+    ] {
+        let capabilities = json!({"loadSession": can_load, "sessionCapabilities": {"resume": {}}});
+        let rig = storyteller().with("capabilities", capabilities);
+        let client = rig.client_of(|host| host.instructions("Be brief.")).await;
+        let lose_the_turn = || {
+            let session = rig.heard("session/prompt")[0]["sessionId"].take();
+            let file = rig.agent_home.join("sessions").join(session.as_str().unwrap());
+            if !has_kept_them {
+                std::fs::write(file, "").unwrap();
+            }
+        };
+        go_on_after_a_kill(&rig, client, lose_the_turn).await;
+        assert_eq!(rig.prompts(), ["Be brief.\n\nstory", next]);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
 async fn a_model_is_set_before_the_prompt_or_the_message_is_not_sent() {
     let rig = Rig::new(json!({})).with("offer", model_option());
     let mut client = rig.client().await;

@@ -30,6 +30,22 @@ async fn a_question_gets_the_transcript_in_a_session_that_may_change_nothing() {
 
 #[tokio::test]
 #[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
+async fn a_mode_that_changes_nothing_is_also_found_among_the_options() {
+    let options = ["code", "plan"].map(|id| json!({"value": id, "name": id}));
+    let selector = json!({
+        "id": "m", "name": "Mode", "category": "mode", "type": "select", "currentValue": "code",
+        "options": options,
+    });
+    let rig = Rig::new(json!({})).with("offer", json!({"configOptions": [selector]}));
+    let mut client = rig.client().await;
+    client.start_task(NewTask::btw("why?")).await;
+    client.task_end().await;
+    let chosen = &rig.heard("session/set_config_option")[0];
+    assert_eq!((&chosen["configId"], &chosen["value"]), (&json!("m"), &json!("plan")));
+}
+
+#[tokio::test]
+#[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
 async fn a_background_agent_has_a_session_of_its_own() {
     let rig = Rig::new(json!({}));
     let mut client = rig.client().await;

@@ -144,3 +144,36 @@ async fn a_request_that_is_not_handled_is_refused() {
     client.ask("read").await;
     assert_eq!(client.rows()[1], "Assistant Complete: -32601");
 }
+
+#[tokio::test]
+#[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
+async fn a_result_that_is_only_data_is_shown_as_json() {
+    let call =
+        json!({"toolCallId": "1", "title": "Count", "status": "completed", "rawOutput": {"n": 2}});
+    let rig = Rig::new(json!({"count": [update("tool_call", call)]}));
+    let mut client = rig.client().await;
+    client.ask("count").await;
+    assert_eq!(
+        client.view.messages[1].tool.as_ref().unwrap().result.as_deref(),
+        Some(r#"{"n":2}"#)
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
+async fn a_row_has_the_input_that_its_call_runs_with_but_not_each_piece_of_it() {
+    let typed = |kind, line| update(kind, command("1", json!({"command": line})));
+    let rig = Rig::new(json!({"work": [
+        typed("tool_call", "make"),
+        typed("tool_call_update", "make inst"),
+        typed("tool_call_update", "make install"),
+        progress("1", "in_progress", ""),
+        await_cancel(),
+    ]}));
+    let mut client = rig.client().await;
+    client.send("work").await;
+    client.until(|client| !client.view.executions.is_empty()).await;
+    assert_eq!(client.rows()[1..], ["Tool Streaming: make install"]);
+    assert_eq!(client.view.messages[1].tool.as_ref().unwrap().arguments["command"], "make install");
+    assert!(!serde_json::to_string(&client.seen).unwrap().contains("make inst\""));
+}

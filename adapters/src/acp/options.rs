@@ -1,0 +1,56 @@
+//! The selectors among a session's `configOptions`.
+
+use serde_json::{Value, json};
+
+use crate::rpc::{list, text};
+
+/// A request's method and parameters.
+pub(super) type Request = (&'static str, Value);
+
+pub(super) struct Selector {
+    pub id: String,
+    pub values: Vec<String>,
+    pub current: Option<String>,
+}
+
+impl Selector {
+    /// The one of `category` in any message that has options. Categories are optional, so an id
+    /// of that name does as well.
+    pub fn find(message: &Value, category: &str) -> Option<Self> {
+        let by = |key: &str| {
+            let mut options = list(&message["configOptions"]);
+            options.find(|option| option[key] == category && option["options"].is_array())
+        };
+        let option = by("category").or_else(|| by("id"))?;
+        let grouped = list(&option["options"]).flat_map(|group| list(&group["options"]));
+        Some(Self {
+            id: text(&option["id"]).to_owned(),
+            values: names(list(&option["options"]).chain(grouped), "value"),
+            current: option["currentValue"].as_str().map(str::to_owned),
+        })
+    }
+}
+
+pub(super) fn choose(session: &str, selector: &str, value: &str) -> Request {
+    let params = json!({"sessionId": session, "configId": selector, "value": value});
+    ("session/set_config_option", params)
+}
+
+/// The request that puts a session which was `opened` so into a mode that changes nothing.
+pub(super) fn read_only_mode(session: &str, opened: &Value) -> Option<Request> {
+    let modes = names(list(&opened["modes"]["availableModes"]), "id");
+    let selector = Selector::find(opened, "mode");
+    // The ids that agents give to such a mode, strictest first.
+    ["read-only", "chat", "plan"].into_iter().find_map(|mode| {
+        let is_among = |ids: &[String]| ids.iter().any(|id| id == mode);
+        match selector.as_ref().filter(|selector| is_among(&selector.values)) {
+            Some(selector) => Some(choose(session, &selector.id, mode)),
+            None => is_among(&modes)
+                .then(|| ("session/set_mode", json!({"sessionId": session, "modeId": mode}))),
+        }
+    })
+}
+
+pub(super) fn names<'a>(entries: impl Iterator<Item = &'a Value>, key: &str) -> Vec<String> {
+    entries.filter_map(|entry| entry[key].as_str()).map(str::to_owned).collect()
+}
