@@ -51,7 +51,7 @@ impl Endpoint {
     /// The server under `base_url`, such as `https://api.openai.com/v1`.
     ///
     /// A query is sent with every request. Spaces around the URL, trailing slashes and a trailing
-    /// `/chat/completions` are dropped.
+    /// `/chat/completions` or `/responses` are dropped.
     pub fn new(base_url: &str) -> Result<Self, ConfigError> {
         Ok(Self {
             base: parse_base(trim(base_url))?,
@@ -145,7 +145,8 @@ fn parse_base(text: &str) -> Result<Url, ConfigError> {
     if !url.username().is_empty() || url.password().is_some() {
         return Err(ConfigError::CredentialsInUrl);
     }
-    let path = url.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
+    let path = url.path().trim_end_matches('/');
+    let path = path.trim_end_matches("/chat/completions").trim_end_matches("/responses").to_owned();
     url.set_path(&path);
     url.set_fragment(None);
     Ok(url)
@@ -180,6 +181,7 @@ mod tests {
             ("http://localhost:1/v1", "http://localhost:1/v1/models"),
             ("\u{feff} HTTP://LocalHost:1/v1// \r\n", "http://localhost:1/v1/models"),
             ("http://localhost:1/v1/chat/completions#top", "http://localhost:1/v1/models"),
+            ("http://localhost:1/v1/responses/", "http://localhost:1/v1/models"),
             ("https://localhost", "https://localhost/models"),
             ("https://[::1]/a/?api-version=1", "https://[::1]/a/models?api-version=1"),
         ] {

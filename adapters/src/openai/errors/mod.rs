@@ -29,7 +29,13 @@ pub(super) fn from_status(status: u16, complaint: &Complaint, headers: &HeaderMa
 
 /// A stream that began well reported an error.
 pub(super) fn in_stream(complaint: &Complaint, headers: &HeaderMap) -> ModelError {
-    failure("error in the reply", 200, FailureReason::ServerError, complaint, headers)
+    // No status tells here that the request is at fault, and that a repeat would fail alike.
+    let blames_the_request = complaint.codes.iter().any(|code| {
+        matches!(&**code, "invalid_request_error" | "invalid_prompt" | "data_residency_mismatch")
+    });
+    let fallback =
+        if blames_the_request { FailureReason::BadRequest } else { FailureReason::ServerError };
+    failure("error in the reply", 200, fallback, complaint, headers)
 }
 
 /// An answer with a success status held an error in place of its result.

@@ -108,6 +108,8 @@ fn signs_of_a_missing_model() {
 fn signs_of_a_content_filter() {
     let signs = [
         (400, code("content_filter")),
+        (400, code("cyber_policy")),
+        (403, code("misalignment_policy_violation")),
         (403, error(r#""metadata":{"reasons":["violence"]}"#)),
         (400, text("Content Exists Risk")),
         (400, text("Refused under our content policy")),

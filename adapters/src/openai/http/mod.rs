@@ -49,7 +49,7 @@ pub(super) struct Response {
 /// A request that got no successful answer.
 pub(super) struct Refusal {
     pub(super) error: ModelError,
-    /// The server's codes and messages, in lower case.
+    /// The server's codes, messages and quoted parameters, in lower case.
     words: String,
 }
 
@@ -174,7 +174,9 @@ impl Response {
         let _ = timeout(ERROR_BODY_WAIT, read_all).await;
         let complaint = Complaint::from_body(&String::from_utf8_lossy(&body));
         let error = errors::from_status(self.inner.status().as_u16(), &complaint, self.headers());
-        let words = [complaint.codes, complaint.messages].concat().join("\n").to_lowercase();
+        let params = complaint.params.iter().map(|param| format!("'{param}'")).collect();
+        let words =
+            [complaint.codes, complaint.messages, params].concat().join("\n").to_lowercase();
         Refusal { error, words }
     }
 

@@ -21,8 +21,7 @@ pub(super) struct Event<'a> {
 }
 
 pub(super) fn usage(counts: &Value) -> Usage {
-    let count = |field: &Value| Loose::<Event<'_>>::deserialize(field).ok()?.count();
-    let count = |field: &Value| count(field).unwrap_or(0);
+    let count = |field| <Loose<'_>>::deserialize(field).ok().and_then(|it| it.count()).unwrap_or(0);
     let mut usage = Usage::new(count(&counts["input_tokens"]), count(&counts["output_tokens"]));
     usage.cached_input_tokens = count(&counts["input_tokens_details"]["cached_tokens"]);
     usage.reasoning_tokens = count(&counts["output_tokens_details"]["reasoning_tokens"]);

@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 use turnkeep_ports::model::{ModelError, RawCall};
 
 use super::event::text;
-use super::replay::{self, Replay};
+use super::item::{Address, Item, Kind, Part, Stage};
+use super::replay::{self, PARAGRAPH, Replay};
 use crate::openai::errors::protocol;
 use crate::openai::held::{self, Budget};
 use crate::openai::outbox::{Channel, Finish, Outbox};
@@ -20,27 +21,7 @@ pub(super) struct Items {
     budget: Budget,
     /// The position and part of the latest text.
     last_shown: Option<(usize, Part)>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    Message,
-    Reasoning,
-    Call,
-}
-
-/// Where in an item some text belongs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Part {
-    Content,
-    Summary(u64),
-}
-
-/// How an event names its item. Servers leave out either half, or give wrong ones.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Address<'a> {
-    pub(super) id: &'a str,
-    pub(super) index: Option<u64>,
+    reply_bytes: usize,
 }
 
 impl Items {
@@ -116,7 +97,7 @@ impl Items {
         for item in self.items {
             match item.kind {
                 Kind::Reasoning => replay.reasoning(item.reasoning),
-                Kind::Message if item.has_words => replay.message(item.phase),
+                Kind::Message if item.has_words => replay.message(item.phase, item.end),
                 Kind::Message => {}
                 Kind::Call => {
                     let call = RawCall::new(item.call_id, item.name, item.arguments);
@@ -206,61 +187,14 @@ impl Items {
             (Channel::Reasoning, other.is_some_and(|(at, _)| self.items[at].kind == kind))
         };
         if follows_another {
-            self.outbox.add(channel, "\n\n");
+            self.outbox.add(channel, PARAGRAPH);
         }
         self.outbox.add(channel, text);
-    }
-}
-
-impl Kind {
-    /// Other kinds come from tools that are never offered.
-    fn of(item: &Value) -> Option<Self> {
-        match text(&item["type"]) {
-            "message" => Some(Self::Message),
-            "reasoning" => Some(Self::Reasoning),
-            "function_call" => Some(Self::Call),
-            _ => None,
+        if kind == Kind::Message {
+            self.reply_bytes += usize::from(follows_another) * PARAGRAPH.len() + text.len();
+            self.items[position].end = self.reply_bytes;
         }
     }
-}
-
-struct Item {
-    kind: Kind,
-    id: String,
-    index: Option<u64>,
-    stage: Stage,
-    first_shown: Option<Part>,
-    has_words: bool,
-    phase: Option<String>,
-    reasoning: Option<Value>,
-    call_id: String,
-    name: String,
-    arguments: String,
-}
-
-impl Item {
-    fn new(kind: Kind, Address { id, index }: Address<'_>) -> Self {
-        Self {
-            kind,
-            id: id.to_owned(),
-            index,
-            stage: Stage::Open,
-            first_shown: None,
-            has_words: false,
-            phase: None,
-            reasoning: None,
-            call_id: String::new(),
-            name: String::new(),
-            arguments: String::new(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
-    Open,
-    Whole,
-    CutShort,
 }
 
 /// llama.cpp gives a call no id but its `call_id`.

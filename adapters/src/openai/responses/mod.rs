@@ -2,6 +2,7 @@
 
 mod event;
 mod extras;
+mod item;
 mod items;
 mod replay;
 mod reply;

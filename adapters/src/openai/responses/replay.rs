@@ -1,22 +1,34 @@
 //! The parts of a response that its server wants back, gathered into one replay value.
 //!
 //! Reasoning is filed under the item that followed it, `message` or one of `calls` by position, so
-//! it can never go back without that item. The value is stored, so its keys stay.
+//! it can never go back without that item. The host joins a response's messages into one text, so
+//! where their phase changes, `earlier` has the parts before the last, each with the byte at which
+//! it ends. The value is stored, so its keys stay.
 
 use serde_json::{Map, Value, json};
 
 pub(super) const CALLS: &str = "calls";
+pub(super) const EARLIER: &str = "earlier";
+pub(super) const END: &str = "end";
 pub(super) const MESSAGE: &str = "message";
 pub(super) const PHASE: &str = "phase";
 pub(super) const REASONING: &str = "reasoning";
+
+/// What joins two messages, or two pieces of reasoning.
+pub(super) const PARAGRAPH: &str = "\n\n";
 
 /// Takes the items of a response in order.
 #[derive(Default)]
 pub(super) struct Replay {
     unfiled: Vec<Value>,
-    before_message: Vec<Value>,
-    phase: Option<String>,
+    messages: Vec<Message>,
     before_calls: Vec<Vec<Value>>,
+}
+
+struct Message {
+    reasoning: Vec<Value>,
+    phase: Option<String>,
+    end: usize,
 }
 
 impl Replay {
@@ -24,10 +36,12 @@ impl Replay {
         self.unfiled.extend(item);
     }
 
-    /// Several messages go back as one, with the phase of the last.
-    pub(super) fn message(&mut self, phase: Option<String>) {
-        self.before_message.append(&mut self.unfiled);
-        self.phase = phase;
+    /// A message that ends at the byte `end` of the reply. Those of one phase go back as one.
+    pub(super) fn message(&mut self, phase: Option<String>, end: usize) {
+        let joined = self.messages.pop_if(|last| last.phase == phase);
+        let mut reasoning = joined.map(|last| last.reasoning).unwrap_or_default();
+        reasoning.append(&mut self.unfiled);
+        self.messages.push(Message { reasoning, phase, end });
     }
 
     pub(super) fn call(&mut self) {
@@ -35,15 +49,24 @@ impl Replay {
     }
 
     pub(super) fn into_fields(mut self) -> Map<String, Value> {
-        // Reasoning in plain text is stored once already, and only a call needs it back.
-        if self.before_calls.is_empty() {
-            self.before_message.retain(is_sealed);
-        }
+        let has_calls = !self.before_calls.is_empty();
+        let describe = |Message { mut reasoning, phase, .. }: Message| {
+            // Reasoning in plain text is stored once already, and only a call needs it back.
+            reasoning.retain(|item| has_calls || is_sealed(item));
+            let mut fields = filed(reasoning);
+            fields.extend(phase.map(|phase| (PHASE.into(), phase.into())));
+            fields
+        };
         let mut fields = Map::new();
-        let mut message = filed(self.before_message);
-        message.extend(self.phase.map(|phase| (PHASE.into(), phase.into())));
-        if !message.is_empty() {
-            fields.insert(MESSAGE.into(), message.into());
+        if let Some(last) = self.messages.pop().map(describe).filter(|last| !last.is_empty()) {
+            fields.insert(MESSAGE.into(), last.into());
+        }
+        if !self.messages.is_empty() {
+            let with_end = |message: Message| {
+                let end = (END.to_owned(), Value::from(message.end));
+                describe(message).into_iter().chain([end]).collect::<Value>()
+            };
+            fields.insert(EARLIER.into(), self.messages.into_iter().map(with_end).collect());
         }
         if self.before_calls.iter().any(|reasoning| !reasoning.is_empty()) {
             fields.insert(CALLS.into(), self.before_calls.into_iter().map(filed).collect());

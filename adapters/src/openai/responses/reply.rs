@@ -6,12 +6,17 @@ use turnkeep_ports::model::{ModelError, ModelEvent};
 use turnkeep_ports::{FailureReason, ProviderError};
 
 use super::event::{self, Event, text};
-use super::items::{Address, Items, Kind, Part};
+use super::item::{Address, Kind, Part};
+use super::items::Items;
 use crate::openai::answer::{self, Fold, not_json, parse, tree};
 use crate::openai::errors::{self, Complaint};
 use crate::openai::frames::Frame;
 use crate::openai::loose::Loose;
 use crate::openai::outbox::Finish;
+
+/// The reasons for an incomplete response that a repeat would run into again.
+const LIMITS: [&str; 5] =
+    ["max_output_tokens", "max_messages", "reasoning_deadline_exceeded", "max_tokens", "length"];
 
 #[derive(Default)]
 pub(super) struct Reply {
@@ -104,9 +109,8 @@ impl Reply {
             _ if !complaint.is_empty() => return Err(self.failure(&complaint)),
             (_, "content_filter") => return Err(errors::filtered(reason)),
             ("completed" | "", "") => Finish::Stop,
-            ("incomplete", "") | (_, "max_output_tokens" | "max_tokens" | "length") => {
-                Finish::Length
-            }
+            ("incomplete", "") => Finish::Length,
+            _ if LIMITS.contains(&reason) => Finish::Length,
             (_, "") => return Err(self.failure(&Complaint::from_code(status))),
             _ => {
                 let message = format!("the reply ended unfinished ({reason})");

@@ -9,7 +9,7 @@ use turnkeep_ports::model::ModelRequest;
 use turnkeep_ports::tool::ToolSpec;
 
 use super::extras::Extras;
-use super::replay::{CALLS, MESSAGE, PHASE, REASONING};
+use super::replay::{CALLS, EARLIER, END, MESSAGE, PARAGRAPH, PHASE, REASONING};
 use crate::openai::history::{self, Entry, Function, Said};
 
 pub(super) fn body(request: &ModelRequest, extras: Extras) -> Result<Vec<u8>, ProviderError> {
@@ -102,13 +102,29 @@ impl<'a> From<&'a ToolSpec> for Tool<'a> {
 fn add_said<'a>(input: &mut Vec<Item<'a>>, Said { text, calls, replay }: Said<'a>) {
     let reasoning_before =
         |item: &'a Value| item[REASONING].as_array().into_iter().flatten().map(Item::Reasoning);
-    if let Some(content) = text {
-        input.extend(reasoning_before(&replay[MESSAGE]));
-        let phase = replay[MESSAGE][PHASE].as_str();
+    for (content, message) in text.map(|text| messages(text, replay)).unwrap_or_default() {
+        input.extend(reasoning_before(message));
+        let phase = message[PHASE].as_str();
         input.push(Item::Message { role: "assistant", content, phase });
     }
     for (position, call) in calls.iter().enumerate() {
         input.extend(reasoning_before(&replay[CALLS][position]));
         input.push(Item::FunctionCall { call_id: &call.id, function: call.into() });
     }
+}
+
+/// A reply's text, parted where its phase changed, each part with its replay data.
+fn messages<'a>(text: Cow<'a, str>, replay: &'a Value) -> Vec<(Cow<'a, str>, &'a Value)> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for earlier in replay[EARLIER].as_array().into_iter().flatten() {
+        let end = earlier[END].as_u64().and_then(|end| usize::try_from(end).ok()).unwrap_or(0);
+        // The text may have been joined to an interrupted reply before it.
+        let is_a_join = text.get(end..).is_some_and(|rest| rest.starts_with(PARAGRAPH));
+        let Some(part) = text.get(start..end).filter(|_| is_a_join) else { break };
+        parts.push((part.to_owned().into(), earlier));
+        start = end + PARAGRAPH.len();
+    }
+    let rest = if start == 0 { text } else { text[start..].to_owned().into() };
+    parts.push((rest, &replay[MESSAGE]));
+    parts
 }

@@ -166,7 +166,13 @@ fn a_failure_is_classified_and_keeps_the_text_before_it() {
         (failed(Value::Null), ServerError),
         (event("completed", json!({ "response": { "status": "failed" } })), ServerError),
         (incomplete("content_filter"), ContentFilter),
-        (incomplete("max_messages"), StreamCut),
+        (incomplete("steered"), StreamCut),
+        (failed(json!({ "code": "server_error" })), ServerError),
+        (failed(json!({ "code": "invalid_prompt" })), BadRequest),
+        (failed(json!({ "code": "data_residency_mismatch" })), BadRequest),
+        (failed(json!({ "code": "new", "type": "invalid_request_error" })), BadRequest),
+        (failed(json!({ "code": "bio_policy", "type": "invalid_request_error" })), ContentFilter),
+        (failed(json!({ "code": "misalignment_policy_violation" })), ContentFilter),
         (r#"data: {"type":"error","code":"insufficient_quota"}"#.into(), BillingWall),
         (r#"data: {"error":{"code":503}}"#.into(), Overloaded),
         ("event: error\ndata: {\"error\":{\"code\":\"invalid_api_key\"}}".into(), Auth),
@@ -179,10 +185,12 @@ fn a_failure_is_classified_and_keeps_the_text_before_it() {
 }
 
 #[test]
-fn an_empty_reply_fails_unless_the_limit_cut_its_reasoning() {
+fn an_empty_reply_fails_unless_a_limit_cut_its_reasoning() {
     assert_eq!(decode(&[completed(&[sealed("r")])]).1, Err(ServerError));
-    let cut = decode(&[delta("reasoning_text", 0, "a"), incomplete("max_output_tokens")]);
-    assert_eq!(cut, (vec![Reasoning("a".into()), Truncated], Ok(())));
+    for limit in ["max_output_tokens", "max_messages", "reasoning_deadline_exceeded"] {
+        let cut = decode(&[delta("reasoning_text", 0, "a"), incomplete(limit)]);
+        assert_eq!(cut, (vec![Reasoning("a".into()), Truncated], Ok(())));
+    }
 }
 
 #[test]

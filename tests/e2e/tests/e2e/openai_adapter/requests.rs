@@ -168,3 +168,26 @@ async fn responses_reasoning_goes_back_only_with_the_item_after_it() {
     });
     assert_eq!(accepted(Api::Responses, &request).await.json(), &expected);
 }
+
+#[tokio::test]
+async fn each_message_of_a_response_goes_back_with_its_own_phase() {
+    let said = |text, phase| json!({ "type": "message", "role": "assistant", "content": text, "phase": phase });
+    let sealed = json!({ "type": "reasoning", "id": "r", "summary": [], "encrypted_content": "x" });
+    let output = json!([
+        said("Voilà", "commentary"),
+        said("Hm", "commentary"),
+        sealed,
+        said("Done", "final_answer"),
+    ]);
+    let document = Reply::raw(200, [json!({ "output": output }).to_string()]);
+    let reply = Api::Responses.replay(document).await.message();
+    let (mut request, mut after_a_cut) = (hello(), hello());
+    request.messages.extend([reply.clone(), Message::user("More")]);
+    let sent = accepted(Api::Responses, &request).await;
+    let expected = [said("Voilà\n\nHm", "commentary"), sealed, said("Done", "final_answer")];
+    assert_eq!(sent.json()["input"].as_array().unwrap()[1..4], expected);
+
+    after_a_cut.messages.extend([Message::assistant("Cut"), reply, Message::user("More")]);
+    let sent = accepted(Api::Responses, &after_a_cut).await;
+    assert_eq!(lines(&sent)[1], "assistant: Cut\n\nVoilà\n\nHm\n\nDone");
+}

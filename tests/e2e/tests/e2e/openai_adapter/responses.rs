@@ -58,3 +58,14 @@ async fn reasoning_that_the_server_cannot_open_is_left_out_of_that_request() {
     let (with, without) = ("include summary replay", "include summary");
     assert_eq!(extras(&server), [without, with, without, with]);
 }
+
+#[tokio::test]
+async fn a_refusal_may_name_the_extra_only_as_its_parameter() {
+    let blaming =
+        |param| Reply::error(400, json!({ "error": { "message": "No.", "param": param } }));
+    let (server, endpoint) = serving(blaming("reasoning.summary"));
+    server.push(blaming("include"));
+    server.push(Reply::text(["ok"]));
+    assert_eq!(generate(&Api::Responses.at(endpoint), &hello()).await.text, "ok");
+    assert_eq!(extras(&server), ["include summary", "include", ""]);
+}

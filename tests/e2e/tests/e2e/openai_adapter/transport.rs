@@ -75,8 +75,11 @@ async fn a_long_reply_arrives_whole_in_few_events() {
     assert!(texts.len() < deltas.len() / 4, "{} events", texts.len());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn http_chunks_that_arrived_together_become_one_event() {
+    // The clock stands still while a blocking task runs, so no wait here counts as a pause.
+    let (_until_the_end, end) = std::sync::mpsc::channel::<()>();
+    tokio::task::spawn_blocking(move || end.recv());
     let (held, written) = (Gate::new(), Gate::new());
     // Each open gate ends an HTTP chunk.
     let reply = Reply::stream().delta("a").wait(&held).delta("b").wait(&held).delta("c");
