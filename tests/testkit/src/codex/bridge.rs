@@ -36,7 +36,8 @@ pub fn bridge() -> ExitCode {
 }
 
 impl FakeCodex {
-    /// Serves every [`bridge`] program that is given `socket`, for as long as the runtime lasts.
+    /// Serves every `turnkeep-fake-codex SOCKET`, this crate's stand-in for the `codex` program,
+    /// for as long as the runtime lasts.
     ///
     /// It needs a Tokio runtime whose clock is running. A socket's path has at most 103 bytes.
     pub fn listen(&self, socket: &Utf8Path) -> io::Result<()> {

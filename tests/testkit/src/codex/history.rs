@@ -8,42 +8,33 @@ use super::wire::{Call, Refusal};
 
 const LARGEST_PAGE: usize = 100;
 
-/// The answer to `thread/read`, `thread/turns/list` or `thread/items/list`.
+/// The answer to `thread/read` or `thread/turns/list`.
 pub(super) fn read(thread: &Thread, call: &Call) -> Result<Value, Refusal> {
-    match call.method.as_str() {
-        "thread/read" => {
-            Ok(json!({"thread": describe(thread, call.params["includeTurns"] == true)}))
-        }
-        "thread/turns/list" => {
-            let mut turns = full_turns(thread);
-            if call.params["itemsView"] != "full" {
-                turns = thread.turns.iter().map(Turn::summary).collect();
-            }
-            if call.params["sortDirection"] != "asc" {
-                turns.reverse();
-            }
-            page(call, turns.into_iter(), LARGEST_PAGE)
-        }
-        _ if thread.version == Version::V0_147_0 => {
-            Err(Refusal { code: -32601, ..Refusal::invalid("thread/items/list is not supported") })
-        }
-        _ => {
-            let mut items = Vec::new();
-            for turn in &thread.turns {
-                items.extend(turn.items.iter().map(|i| json!({"turnId": turn.id, "item": i})));
-            }
-            if call.params["sortDirection"] == "desc" {
-                items.reverse();
-            }
-            page(call, items.into_iter(), LARGEST_PAGE)
-        }
+    if call.method == "thread/read" {
+        return Ok(json!({"thread": describe(thread, call.params["includeTurns"] == true)}));
     }
+    let mut turns = match call.text("itemsView") {
+        "full" => full_turns(thread),
+        _ => thread.turns.iter().map(Turn::summary).collect(),
+    };
+    if call.params["sortDirection"] != "asc" {
+        turns.reverse();
+    }
+    page(call, turns.into_iter(), LARGEST_PAGE)
 }
 
 pub(super) fn describe(thread: &Thread, with_turns: bool) -> Value {
     json!({
         "id": thread.id,
-        "status": {"type": thread.status},
+        "sessionId": thread.id,
+        "projectId": null,
+        "source": "appServer",
+        "modelProvider": "fake",
+        "preview": "",
+        "createdAt": 0,
+        "updatedAt": 0,
+        "ephemeral": thread.settings["ephemeral"] == true,
+        "status": thread.describe_status(),
         "cwd": thread.settings["cwd"],
         "cliVersion": thread.version.as_str(),
         "turns": if with_turns { full_turns(thread) } else { Vec::new() },

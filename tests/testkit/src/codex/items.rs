@@ -26,7 +26,7 @@ impl Thread {
         }
         self.finish_item();
         body["id"] = json!(self.new_id("live"));
-        self.notify("item/started", json!({"item": body}));
+        self.notify("item/started", json!({"item": body, "startedAtMs": 0}));
         Ok(Item { turn, body })
     }
 
@@ -38,7 +38,7 @@ impl Thread {
 
     /// Only a completed item enters the history.
     pub fn complete_item(&mut self, Item { turn, body }: Item) {
-        self.notify("item/completed", json!({"item": body, "turnId": turn}));
+        self.notify("item/completed", json!({"item": body, "turnId": turn, "completedAtMs": 0}));
         if let Some(turn) = self.turns.iter_mut().rfind(|known| known.id == turn) {
             turn.items.push(body);
         }

@@ -2,7 +2,7 @@
 //!
 //! It answers housekeeping by itself: the handshake, the account, models, threads and their
 //! history. A start, a steer, an interrupt or a compaction waits for the test, and so does all that
-//! a turn does.
+//! a turn does. It knows the methods and fields that turnkeep uses, and refuses all others.
 //!
 //! ```no_run
 //! # async fn test(codex: turnkeep_testkit::codex::FakeCodex) {
@@ -21,6 +21,7 @@ mod history;
 mod items;
 mod launcher;
 mod request;
+mod schema;
 mod server;
 mod steps;
 mod thread;
@@ -28,8 +29,10 @@ mod turn;
 mod wire;
 mod world;
 
+use std::fmt;
 use std::time::Duration;
 
+#[doc(hidden)]
 pub use bridge::bridge;
 pub use request::{Asked, Request};
 use serde_json::Value;
@@ -100,16 +103,19 @@ impl FakeCodex {
     }
 
     /// Removes every thread, as emptying its home does.
+    #[doc(hidden)]
     pub fn forget_threads(&self) {
         self.change(|world| world.threads.clear());
     }
 
     /// Makes its processes stay when their input ends.
+    #[doc(hidden)]
     pub fn ignore_end_of_input(&self) {
         self.change(|world| world.ignores_end_of_input = true);
     }
 
     /// While `refuses`, a process survives the end of its input and, unless a program, any kill.
+    #[doc(hidden)]
     pub fn refuse_to_die(&self, refuses: bool) {
         self.change(|world| world.refuses_to_die = refuses);
     }
@@ -132,6 +138,7 @@ impl FakeCodex {
     }
 
     /// The methods of the requests that [`expect`](Self::expect) has not yet given.
+    #[doc(hidden)]
     pub fn unread(&self) -> Vec<String> {
         self.0.borrow().unread.iter().map(|call| call.method.clone()).collect()
     }
@@ -143,7 +150,7 @@ impl FakeCodex {
         calls.map(|call| call.params.clone()).collect()
     }
 
-    /// What it refused by its own rules, as `method: message`.
+    /// What it refused by its own rules, malformed answers included, as `method: message`.
     pub fn refusals(&self) -> Vec<String> {
         self.0.borrow().refusals.clone()
     }
@@ -154,21 +161,25 @@ impl FakeCodex {
     }
 
     /// The settings in force on the current thread, named as in `thread/start`.
+    #[doc(hidden)]
     pub fn settings(&self) -> Value {
         self.step(|thread| Ok(thread.settings.clone()))
     }
 
     /// The commands that have begun and not ended. An interrupt does not end them.
+    #[doc(hidden)]
     pub fn running_commands(&self) -> Vec<String> {
         self.0.borrow().threads.iter().flat_map(Thread::running_commands).collect()
     }
 
     /// How many processes were ever started.
+    #[doc(hidden)]
     pub fn launches(&self) -> usize {
         self.0.borrow().processes.len()
     }
 
     /// How many are running now.
+    #[doc(hidden)]
     pub fn running(&self) -> usize {
         self.0.borrow().running()
     }
@@ -210,6 +221,12 @@ impl FakeCodex {
                 fail_test(&format!("waited {PATIENCE:?} for {what}, and refused {refusals:?}"));
             }
         }
+    }
+}
+
+impl fmt::Debug for FakeCodex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FakeCodex").finish_non_exhaustive()
     }
 }
 

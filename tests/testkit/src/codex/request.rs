@@ -1,5 +1,7 @@
 //! The requests that are under way, in either direction.
 
+use std::fmt;
+
 use serde_json::Value;
 
 use super::FakeCodex;
@@ -12,6 +14,7 @@ pub struct Request {
 }
 
 /// A request from Codex to the client.
+#[derive(Debug)]
 pub struct Asked {
     pub(super) codex: FakeCodex,
     pub(super) process: usize,
@@ -65,6 +68,12 @@ impl Request {
     /// Refuses it as Codex does under a burst of requests.
     pub fn overloaded(self) {
         self.refuse(-32001, "Server overloaded; retry later.");
+    }
+}
+
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Request({})", self.method())
     }
 }
 

@@ -2,35 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::Version;
-use super::history;
 use super::thread::Thread;
 use super::wire::{Call, Refusal};
 use super::world::World;
+use super::{Version, history, schema};
 
-/// Each method that the fake knows, and the fields that it requires.
-const METHODS: &[(&str, &[&str])] = &[
-    ("initialize", &["clientInfo/name", "clientInfo/version"]),
-    ("account/read", &[]),
-    ("model/list", &[]),
-    ("thread/start", &[]),
-    ("thread/resume", &["threadId"]),
-    ("thread/fork", &["threadId"]),
-    ("thread/read", &["threadId"]),
-    ("thread/turns/list", &["threadId"]),
-    ("thread/items/list", &["threadId"]),
-    ("thread/backgroundTerminals/clean", &["threadId"]),
-    ("thread/compact/start", &["threadId"]),
-    ("turn/start", &["threadId", "input"]),
-    ("turn/steer", &["threadId", "input", "expectedTurnId"]),
-    ("turn/interrupt", &["threadId", "turnId"]),
-];
 const LEFT_TO_THE_TEST: &[&str] =
     &["turn/start", "turn/steer", "turn/interrupt", "thread/compact/start"];
-const VARIANTS: &[(&str, &[&str])] = &[
-    ("approvalPolicy", &["untrusted", "on-request", "never"]),
-    ("sandbox", &["read-only", "workspace-write", "danger-full-access"]),
-];
 const MODELS: &[&str] = &["fake-large", "fake-medium", "fake-small"];
 const INPUT_CHARS: usize = 1 << 20;
 
@@ -45,6 +23,7 @@ impl World {
             }),
             (None, Some(id)) => {
                 let Some(id) = id.as_u64() else { return };
+                self.check_answer(process, id, &frame);
                 self.threads_of(process).for_each(|thread| thread.resolve(id, &frame["result"]));
                 self.processes[process].answers.insert(id, frame);
             }
@@ -80,8 +59,18 @@ impl World {
         call.refuse(refusal);
     }
 
+    fn check_answer(&mut self, process: usize, id: u64, frame: &Value) {
+        let asked = usize::try_from(id).ok().and_then(|id| self.processes[process].asked.get(id));
+        if let (Some(method), Some(result)) = (asked, frame.get("result"))
+            && let Err(fault) = schema::check_answer(method, result)
+        {
+            self.refusals.push(format!("{method}: Invalid answer: {fault}"));
+        }
+    }
+
     fn check(&mut self, call: &Call) -> Result<(), Refusal> {
-        check_shape(call)?;
+        schema::check_request(&call.method, &call.params)
+            .map_err(|fault| Refusal::invalid(format!("Invalid request: {fault}")))?;
         let method = call.method.as_str();
         let client = match (&self.processes[call.wire.process].client, method) {
             (None, "initialize") => return Ok(()),
@@ -92,7 +81,7 @@ impl World {
         let is_oldest = self.version == Version::V0_147_0;
         let experiment = match method {
             "thread/backgroundTerminals/clean" => Some(method),
-            "thread/turns/list" | "thread/items/list" if is_oldest => Some(method),
+            "thread/turns/list" if is_oldest => Some(method),
             "thread/resume" if is_oldest && call.params["excludeTurns"] == true => {
                 Some("thread/resume.excludeTurns")
             }
@@ -125,7 +114,7 @@ impl World {
                 self.stored(call, "no rollout found for thread id")?.resume(wire, call)?;
                 self.current = Some(call.text("threadId").to_owned());
             }
-            "thread/read" | "thread/turns/list" | "thread/items/list" => {
+            "thread/read" | "thread/turns/list" => {
                 call.reply(history::read(self.stored(call, "thread not loaded:")?, call)?);
             }
             "thread/backgroundTerminals/clean" => self.loaded(call)?.clean_up(call),
@@ -156,7 +145,7 @@ impl World {
         process.wire.opted_out =
             client["optOutNotificationMethods"].as_array().cloned().unwrap_or_default();
         process.client = Some(client.clone());
-        let status = json!({"status": "disabled", "serverName": "host", "environmentId": null});
+        let status = json!({"status": "disabled", "serverName": "host", "installationId": "fake"});
         process.wire.notify("remoteControl/status/changed", status);
     }
 
@@ -200,32 +189,7 @@ impl World {
     }
 }
 
-fn check_shape(call: &Call) -> Result<(), Refusal> {
-    let invalid = |what: String| Err(Refusal::invalid(format!("Invalid request: {what}")));
-    let Some((_, required)) = METHODS.iter().find(|(method, _)| *method == call.method) else {
-        return invalid(format!("unknown variant `{}`", call.method));
-    };
-    if !call.params.is_object() {
-        return invalid("missing field `params`".to_owned());
-    }
-    for field in *required {
-        if call.params.pointer(&format!("/{field}")).is_none_or(Value::is_null) {
-            return invalid(format!("missing field `{field}`"));
-        }
-    }
-    for (field, known) in VARIANTS {
-        if let Some(given) = call.params[field].as_str().filter(|given| !known.contains(given)) {
-            return invalid(format!("unknown variant `{given}`"));
-        }
-    }
-    Ok(())
-}
-
 fn check_input(input: &Value) -> Result<(), Refusal> {
-    let is_text = |part: &Value| part["type"] == "text" && part["text"].is_string();
-    if !input.is_null() && !input.as_array().is_some_and(|parts| parts.iter().all(is_text)) {
-        return Err(Refusal::invalid("Invalid request: `input` is not a list of text parts"));
-    }
     let chars = history::text_of(input).chars().count();
     if chars <= INPUT_CHARS {
         return Ok(());
@@ -246,6 +210,9 @@ fn model(name: &&str) -> Value {
         "id": name,
         "model": name,
         "displayName": name,
+        "description": "",
+        "defaultReasoningEffort": "medium",
+        "supportedReasoningEfforts": [],
         "hidden": false,
         "isDefault": *name == MODELS[0],
     })

@@ -106,6 +106,8 @@ impl FakeCodex {
             "command": command,
             "cwd": item.body["cwd"],
             "reason": null,
+            "environmentId": "local",
+            "startedAtMs": 0,
             "availableDecisions": ["accept", "cancel"],
         });
         self.request("item/commandExecution/requestApproval", params, Some(item))
@@ -117,7 +119,8 @@ impl FakeCodex {
         let changes = json!([{"path": path, "kind": {"type": "update"}, "diff": diff}]);
         let item = json!({"type": "fileChange", "changes": changes, "status": "inProgress"});
         let item = self.step(|thread| thread.begin_item(item));
-        let params = json!({"itemId": item.body["id"], "reason": null, "grantRoot": null});
+        let params =
+            json!({"itemId": item.body["id"], "reason": null, "grantRoot": null, "startedAtMs": 0});
         self.request("item/fileChange/requestApproval", params, Some(item))
     }
 
@@ -145,6 +148,7 @@ impl FakeCodex {
 
     /// Loses all further notifications about the thread, until another process resumes it.
     #[track_caller]
+    #[doc(hidden)]
     pub fn mute(&self) {
         self.step(|thread| {
             thread.writer = thread.writer.take().map(Wire::disconnected);
@@ -172,8 +176,9 @@ impl FakeCodex {
     fn request(&self, method: &str, params: Value, item: Option<Item>) -> Asked {
         let wire = self.step(|thread| thread.writer.clone().ok_or("no thread is loaded"));
         let id = self.change(|world| {
-            let made = &mut world.processes[wire.process].requests_made;
-            std::mem::replace(made, *made + 1)
+            let asked = &mut world.processes[wire.process].asked;
+            asked.push(method.to_owned());
+            asked.len() as u64 - 1
         });
         self.step(|thread| {
             thread.live.asks.push((id, item));

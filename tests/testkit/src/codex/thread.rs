@@ -5,6 +5,16 @@ use serde_json::{Value, json};
 use super::wire::{Call, Refusal, Wire};
 use super::{Version, history};
 
+const SETTINGS: [&str; 7] = [
+    "cwd",
+    "model",
+    "approvalPolicy",
+    "approvalsReviewer",
+    "sandbox",
+    "developerInstructions",
+    "ephemeral",
+];
+
 pub(super) struct Thread {
     pub id: String,
     pub version: Version,
@@ -123,9 +133,7 @@ impl Thread {
     }
 
     pub fn adopt_settings(&mut self, call: &Call) {
-        let named =
-            ["cwd", "model", "approvalPolicy", "sandbox", "developerInstructions", "ephemeral"];
-        for name in named.into_iter().filter(|name| !call.params[name].is_null()) {
+        for name in SETTINGS.into_iter().filter(|name| !call.params[name].is_null()) {
             self.settings[name] = call.params[name].clone();
         }
     }
@@ -163,11 +171,14 @@ impl Thread {
 
     pub fn set_status(&mut self, status: &'static str) {
         if std::mem::replace(&mut self.status, status) != status {
-            let mut status = json!({"type": status});
-            if self.status == "active" {
-                status["activeFlags"] = json!([]);
-            }
-            self.announce("thread/status/changed", json!({"status": status}));
+            self.announce("thread/status/changed", json!({"status": self.describe_status()}));
+        }
+    }
+
+    pub fn describe_status(&self) -> Value {
+        match self.status {
+            "active" => json!({"type": "active", "activeFlags": []}),
+            other => json!({"type": other}),
         }
     }
 
@@ -198,6 +209,8 @@ impl Thread {
             "cwd": self.settings["cwd"],
             "model": self.settings["model"],
             "approvalPolicy": self.settings["approvalPolicy"],
+            "approvalsReviewer": self.settings["approvalsReviewer"],
+            "modelProvider": "fake",
             "sandbox": {"type": sandbox},
         })
     }
@@ -223,5 +236,11 @@ impl Turn {
 }
 
 fn default_settings() -> Value {
-    json!({"model": "fake-large", "approvalPolicy": "on-request", "sandbox": "read-only"})
+    json!({
+        "cwd": "/",
+        "model": "fake-large",
+        "approvalPolicy": "on-request",
+        "approvalsReviewer": "auto_review",
+        "sandbox": "read-only",
+    })
 }

@@ -195,7 +195,10 @@ impl Thread {
     }
 
     fn enter(&mut self, Message { item, .. }: Message) {
-        self.notify("item/started", json!({"item": item.body, "turnId": item.turn}));
+        self.notify(
+            "item/started",
+            json!({"item": item.body, "turnId": item.turn, "startedAtMs": 0}),
+        );
         self.complete_item(item);
     }
 }

@@ -28,7 +28,8 @@ pub(super) struct Process {
     pub wire: Wire,
     /// The capabilities that the client declared, once it has.
     pub client: Option<Value>,
-    pub requests_made: u64,
+    /// The methods of its requests to the client, by id.
+    pub asked: Vec<String>,
     /// The client's answers to those, by id.
     pub answers: HashMap<u64, Value>,
     pub exit: Option<Exit>,
@@ -59,7 +60,7 @@ impl World {
         self.processes.push(Process {
             wire: Wire::new(number, output),
             client: None,
-            requests_made: 0,
+            asked: Vec::new(),
             answers: HashMap::new(),
             exit: None,
             unfinished_line: Vec::new(),

@@ -20,7 +20,10 @@ pub(super) fn check(request: &Request) -> Result<(), String> {
     if let Some(name) = null_field(body) {
         return Err(format!("'{name}' must not be null"));
     }
-    tools::check_offer(request)?;
+    if !body["stream_options"].is_null() && body["stream"] != true {
+        return Err("'stream_options' needs 'stream'".into());
+    }
+    tools::check_offer(request, |tool| &tool["function"]["name"])?;
     let (mut previous, mut ledger) = ("", Ledger::default());
     for (index, message) in messages.iter().enumerate() {
         check_message(message, previous, &mut ledger)
@@ -41,12 +44,14 @@ pub(super) struct Chunks {
     messages: usize,
     deltas: usize,
     calls: usize,
+    has_usage: bool,
 }
 
 impl Chunks {
     pub(super) fn answering(request: &Request, number: usize) -> Self {
         let messages = request.json()["messages"].as_array().map_or(0, Vec::len);
-        Self { number, messages, deltas: 0, calls: 0 }
+        let has_usage = request.json()["stream_options"]["include_usage"] == true;
+        Self { number, messages, deltas: 0, calls: 0, has_usage }
     }
 
     fn delta(&mut self, field: &str, quoted: &str, out: &mut String) {
@@ -84,7 +89,10 @@ impl Chunks {
         });
         let reason = if self.calls == 0 { "stop" } else { "tool_calls" };
         out.extend([HEAD, CHOICE, "},\"finish_reason\":\"", reason, "\"}]}\n\n"]);
-        out.extend([HEAD, "],\"usage\":", &usage.to_string(), "}\n\ndata: [DONE]\n\n"]);
+        if self.has_usage {
+            out.extend([HEAD, "],\"usage\":", &usage.to_string(), "}\n\n"]);
+        }
+        out.push_str("data: [DONE]\n\n");
     }
 }
 
@@ -131,7 +139,9 @@ fn check_message<'a>(
             ledger.call(&call["id"], &call[kind], kind == "custom")
         }),
         (_, "assistant", None) if is_blank => Err("is an empty assistant message".into()),
-        _ => Ok(()),
+        (_, "system" | "developer" | "user" | "assistant", None) => Ok(()),
+        (_, _, Some(_)) => Err("has calls, but is not from the assistant".into()),
+        _ => Err("has no known role".into()),
     }
 }
 

@@ -69,6 +69,7 @@ impl Reply {
     }
 
     /// Ends the completion. Its usage counts a token per message read and per delta or call written.
+    /// Chat Completions gives that only to a request that asks for it.
     pub fn finish(self) -> Self {
         self.step(Step::Finish)
     }

@@ -15,14 +15,14 @@ use super::{Reply, Request, chat, response, responses};
 ///
 /// It is as strict as a real one. These get a 400, are recorded, and use up no reply:
 ///
-/// - on both APIs, no model, an empty `tools` (except from Codex), an invalid tool name, an empty or
-///   repeated call id, arguments that are no JSON object, a call that is not answered at once by
-///   exactly one result, and a result without its call;
-/// - at `…/chat/completions`, no messages, a null field, an empty assistant message or result, two
-///   user or assistant messages in a row, a user message straight after a result, and a last
-///   message from the assistant;
-/// - at `…/responses`, no input, an unknown role, content that does not suit its role, a repeated
-///   item id, a bare reasoning id, and reasoning without the item that followed it.
+/// - on both APIs, no model, an unknown role, an empty `tools` (except from Codex), a tool name that
+///   is invalid or in the other API's place, an empty or repeated call id, arguments that are no JSON
+///   object, a call that is not answered at once by exactly one result, and a result without its call;
+/// - at `…/chat/completions`, no messages, a null field, `stream_options` without `stream`, an empty
+///   assistant message or result, two user or assistant messages in a row, a user message straight
+///   after a result, and a last message from the assistant;
+/// - at `…/responses`, no input, content or a `phase` that does not suit its role, a repeated item
+///   id, a bare reasoning id, and reasoning with a `status` or without the item that followed it.
 pub struct ScriptedServer {
     address: SocketAddr,
     state: Watched<State>,
@@ -204,8 +204,8 @@ fn no_such_route() -> Reply {
 }
 
 fn model_list(names: impl IntoIterator<Item = impl AsRef<str>>) -> Reply {
-    let data: Vec<Value> =
-        names.into_iter().map(|name| json!({ "id": name.as_ref(), "object": "model" })).collect();
+    let model = |id: &str| json!({ "id": id, "object": "model", "created": 1, "owned_by": "test" });
+    let data: Vec<Value> = names.into_iter().map(|name| model(name.as_ref())).collect();
     let body = json!({ "object": "list", "data": data }).to_string();
     Reply::raw(200, [body]).header("content-type", "application/json")
 }

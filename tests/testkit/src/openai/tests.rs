@@ -84,6 +84,8 @@ fn a_faulty_responses_request_is_refused_and_uses_up_no_reply() {
         (json!([]), "'input' is required"),
         (json!([{ "role": "robot", "content": "Hi" }]), "no known role"),
         (json!([{ "role": "assistant", "content": [{ "type": "input_text" }] }]), "not suit"),
+        (json!([{ "role": "user", "content": "Hi", "phase": "commentary" }]), "has a 'phase'"),
+        (json!([{ "type": "reasoning", "summary": [], "status": "completed" }]), "with a 'status'"),
         (json!([said, said]), "input[1] repeats an id"),
         (json!([{ "type": "item_reference", "id": "a" }]), "none is stored"),
         (json!([{ "type": "reasoning" }]), "without a 'summary'"),
@@ -188,6 +190,7 @@ fn calls_results_and_tools_read_alike_on_both_apis() {
 fn a_faulty_use_of_tools_is_refused_on_both_apis() {
     for route in [CHAT, RESPONSES] {
         for (words, fault) in [
+            ("robot", "no known role"),
             ("user call:a", "before a result for a"),
             ("user call:a user result:a", "[2] comes before a result for a"),
             ("user call:a call:b result:a assistant result:b", "before a result for b"),
@@ -202,6 +205,10 @@ fn a_faulty_use_of_tools_is_refused_on_both_apis() {
         ] {
             assert_refused(route, &conversation(route, words), fault);
         }
+        let mut crossed = offering(route, &[]);
+        crossed["tools"] =
+            offering(if route == CHAT { RESPONSES } else { CHAT }, &["a"])["tools"].take();
+        assert_refused(route, &crossed, "tools[0] needs a tool name");
         assert_refused(route, &offering(route, &[]), "must not be empty");
         assert_refused(route, &offering(route, &[&"a".repeat(65)]), "tools[0] needs a tool name");
         assert_refused(route, &offering(route, &["a", "a"]), "tools[1] repeats a name");
@@ -220,4 +227,16 @@ fn chat_refuses_what_a_strict_template_refuses_around_calls() {
         *body.pointer_mut(field).unwrap() = empty;
         assert_refused(CHAT, &body, fault);
     }
+}
+
+#[test]
+fn chat_gives_usage_only_to_a_stream_that_asks_for_it() {
+    let server = ScriptedServer::start().unwrap();
+    server.set_fallback(|_| Reply::text(["ok"]));
+    let mut body = conversation(CHAT, "user");
+    assert!(!post(&server, CHAT, &body).contains("usage"));
+    body["stream_options"] = json!({ "include_usage": true });
+    assert_refused(CHAT, &body, "needs 'stream'");
+    body["stream"] = json!(true);
+    assert_eq!(events(&post(&server, CHAT, &body)).last().unwrap()["usage"]["total_tokens"], 2);
 }

@@ -51,8 +51,8 @@ impl<'a> Ledger<'a> {
     }
 }
 
-/// Checks the tools that a request offers.
-pub(super) fn check_offer(request: &Request) -> Result<(), String> {
+/// Checks the tools that a request offers. Each API has its own place for a function's name.
+pub(super) fn check_offer(request: &Request, name_in: fn(&Value) -> &Value) -> Result<(), String> {
     let tools = &request.json()["tools"];
     // Codex, known by this header, compacts with an empty list, which OpenAI takes from it.
     if tools.as_array().is_some_and(Vec::is_empty) && request.header("originator").is_none() {
@@ -61,7 +61,7 @@ pub(super) fn check_offer(request: &Request) -> Result<(), String> {
     let mut names = BTreeSet::new();
     for (index, tool) in tools.as_array().into_iter().flatten().enumerate() {
         if tool["type"] == "function" {
-            let name = name_of(tool);
+            let name = name_in(tool);
             check_name(name).map_err(|fault| format!("tools[{index}] {fault}"))?;
             if !names.insert(name.as_str()) {
                 return Err(format!("tools[{index}] repeats a name"));

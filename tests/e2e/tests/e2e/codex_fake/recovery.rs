@@ -48,6 +48,7 @@ fn a_thread_is_resumed_with_all_of_its_settings() {
             "model": "fake-small",
             "sandbox": "workspace-write",
             "approvalPolicy": "on-request",
+            "approvalsReviewer": "user",
             "developerInstructions": "Be brief.",
         });
         assert_eq!(codex.settings(), settings);
@@ -55,9 +56,6 @@ fn a_thread_is_resumed_with_all_of_its_settings() {
         rig.turn("b").await;
         assert_eq!(codex.settings(), settings);
         assert_eq!((codex.received("thread/resume").len(), codex.refusals().len()), (1, 0));
-        for method in ["thread/start", "thread/resume"] {
-            assert_eq!(codex.received(method)[0]["approvalsReviewer"], "user");
-        }
     });
 }
 

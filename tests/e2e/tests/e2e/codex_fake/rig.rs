@@ -162,6 +162,8 @@ impl Rig {
     async fn check_invariants(&mut self) {
         self.pass(TICK).await;
         assert_eq!(self.codex.unread(), [""; 0], "Codex got requests that the test did not expect");
+        let refusals = self.codex.refusals();
+        assert!(!refusals.iter().any(|refusal| refusal.contains(": Invalid ")), "{refusals:?}");
         let conversation = self.codex.conversation();
         let distinct: HashSet<&String> = conversation.iter().collect();
         assert_eq!(distinct.len(), conversation.len(), "delivered twice: {conversation:?}");

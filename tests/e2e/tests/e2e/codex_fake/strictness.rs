@@ -47,33 +47,42 @@ async fn it_refuses_what_codex_refuses() {
     let codex = FakeCodex::new(Version::V0_147_0);
     Peer::launch(&codex).await.call("model/list", json!({})).await;
     let mut peer = Peer::initialized(&codex).await;
-    let on = |thread: &str| json!({"threadId": thread, "input": [{"type": "text", "text": "a"}]});
-    let turn = json!({"threadId": "thread-1", "turnId": "x", "expectedTurnId": "x", "input": on("")["input"]});
-    peer.call("thread/start", json!({"sandbox": "workspaceWrite"})).await;
-    peer.call("thread/start", json!({})).await;
+    let (thread, input) = (json!({"threadId": "thread-1"}), json!([{"type": "text", "text": "a"}]));
     for (method, params) in [
-        ("turn/start", json!({"threadId": "thread-1"})),
-        ("turn/start", on("other")),
-        ("thread/resume", on("thread-1")),
-        ("thread/turns/list", on("thread-1")),
-        ("thread/backgroundTerminals/clean", on("thread-1")),
-        ("turn/start", on("thread-1")),
-        ("turn/interrupt", turn.clone()),
+        ("thread/start", json!({"sandbox": "workspaceWrite"})),
+        ("thread/start", json!({"approvalReviewer": "user"})),
+        ("thread/start", json!({"ephemeral": "yes"})),
+        ("thread/start", json!({})),
+        ("turn/start", thread.clone()),
+        ("turn/start", json!({"threadId": "thread-1", "input": [{"type": "text"}]})),
+        ("turn/start", json!({"threadId": "other", "input": input})),
+        ("thread/resume", thread.clone()),
+        ("thread/turns/list", thread.clone()),
+        ("thread/backgroundTerminals/clean", thread.clone()),
+        ("turn/start", json!({"threadId": "thread-1", "input": input})),
+        ("turn/interrupt", json!({"threadId": "thread-1", "turnId": "x"})),
     ] {
         peer.call(method, params).await;
     }
     codex.open();
-    peer.call("turn/steer", turn).await;
-    Peer::initialized(&codex).await.call("thread/resume", on("thread-1")).await;
+    codex.ask_to_run("make");
+    peer.stdin.write_all(b"{\"id\":0,\"result\":{\"decision\":\"approved\"}}\n").await.unwrap();
+    let steer = json!({"threadId": "thread-1", "expectedTurnId": "x", "input": input});
+    peer.call("turn/steer", steer).await;
+    Peer::initialized(&codex).await.call("thread/resume", thread).await;
     insta::assert_snapshot!(codex.refusals().join("\n"), @"
     model/list: Not initialized
     thread/start: Invalid request: unknown variant `workspaceWrite`
+    thread/start: Invalid request: unknown field `approvalReviewer`
+    thread/start: Invalid request: invalid type for `ephemeral`
     turn/start: Invalid request: missing field `input`
+    turn/start: Invalid request: missing field `text`
     turn/start: thread not found: other
     thread/resume: no rollout found for thread id thread-1
     thread/turns/list: thread/turns/list requires experimentalApi capability
     thread/backgroundTerminals/clean: thread/backgroundTerminals/clean requires experimentalApi capability
     turn/interrupt: no active turn to interrupt
+    item/commandExecution/requestApproval: Invalid answer: unknown variant `approved`
     turn/steer: expected active turn id `x` but found `turn-1`
     thread/resume: thread thread-1 already has an active writer
     ");

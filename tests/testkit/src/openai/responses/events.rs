@@ -1,30 +1,13 @@
-//! The Responses API: which requests it takes, and how it words a reply.
-
-use std::collections::BTreeSet;
+//! The Responses API: how it words a reply.
 
 use serde_json::{Value, json};
 
-use super::Request;
-use super::reply::{Call, CallKind, Step};
-use super::response::Format;
-use super::tools::{self, Ledger};
-
-/// Refuses what the real API refuses.
-pub(super) fn check(request: &Request) -> Result<(), String> {
-    let body = request.json();
-    if body["model"].as_str().is_none_or(str::is_empty) {
-        return Err("'model' is required".into());
-    }
-    tools::check_offer(request)?;
-    match &body["input"] {
-        Value::String(text) if !text.is_empty() => Ok(()),
-        Value::Array(items) if !items.is_empty() => check_items(items),
-        _ => Err("'input' is required".into()),
-    }
-}
+use crate::openai::Request;
+use crate::openai::reply::{Call, CallKind, Step};
+use crate::openai::response::Format;
 
 /// The events of one streamed response.
-pub(super) struct Events {
+pub(in crate::openai) struct Events {
     /// The request's number, which keeps ids apart within a conversation.
     number: usize,
     messages: usize,
@@ -36,7 +19,7 @@ pub(super) struct Events {
 }
 
 impl Events {
-    pub(super) fn answering(request: &Request, number: usize) -> Self {
+    pub fn answering(request: &Request, number: usize) -> Self {
         Self {
             number,
             messages: request.messages().len(),
@@ -95,7 +78,7 @@ impl Events {
         let mut response = self.response("completed");
         response["usage"] = json!({
             "input_tokens": self.messages,
-            "input_tokens_details": { "cached_tokens": 0 },
+            "input_tokens_details": { "cached_tokens": 0, "cache_write_tokens": 0 },
             "output_tokens": self.deltas,
             "output_tokens_details": { "reasoning_tokens": self.reasoning_deltas },
             "total_tokens": self.messages + self.deltas,
@@ -126,6 +109,9 @@ impl Events {
         fields["item_id"] = self.id(kind.prefix()).into();
         fields["output_index"] = self.output.len().into();
         fields[if kind == Kind::Reply { "content_index" } else { "summary_index" }] = 0.into();
+        if name == "output_text" {
+            fields["logprobs"] = json!([]);
+        }
         self.event(&format!("{name}.{stage}"), fields, out);
     }
 
@@ -140,6 +126,7 @@ impl Events {
         json!({
             "id": format!("resp_{}", self.number), "object": "response", "created_at": 1,
             "model": "scripted", "status": status, "output": self.output,
+            "parallel_tool_calls": true, "tool_choice": "auto", "tools": [],
         })
     }
 
@@ -213,75 +200,5 @@ impl Kind {
                 "encrypted_content": text.map(|_| format!("sealed {id}")),
             }),
         }
-    }
-}
-
-fn check_items(items: &[Value]) -> Result<(), String> {
-    let (mut ids, mut ledger) = (BTreeSet::new(), Ledger::default());
-    for (index, item) in items.iter().enumerate() {
-        let checked = match item["id"].as_str() {
-            Some(id) if !ids.insert(id) => Err("repeats an id".into()),
-            _ => check_item(item, items.get(index + 1), &mut ledger),
-        };
-        checked.map_err(|fault| format!("input[{index}] {fault}"))?;
-    }
-    ledger.all_answered().map_err(|fault| format!("the end of 'input' {fault}"))
-}
-
-fn check_item<'a>(
-    item: &'a Value,
-    next: Option<&Value>,
-    ledger: &mut Ledger<'a>,
-) -> Result<(), String> {
-    let fault = match item["type"].as_str().unwrap_or("message") {
-        "function_call" => return ledger.call(&item["call_id"], item, false),
-        "custom_tool_call" => return ledger.call(&item["call_id"], item, true),
-        "function_call_output" | "custom_tool_call_output" => {
-            return ledger.result(&item["call_id"]);
-        }
-        "message" => message_fault(item),
-        "reasoning" => reasoning_fault(item, next),
-        "item_reference" => Some("refers to an item, but none is stored"),
-        _ => None,
-    };
-    match fault {
-        Some(fault) => Err(fault.into()),
-        None if is_from_the_model(item) => ledger.model_output(),
-        None => ledger.all_answered(),
-    }
-}
-
-fn is_from_the_model(item: &Value) -> bool {
-    let kind = item["type"].as_str().unwrap_or_default();
-    item["role"] == "assistant" || kind == "reasoning" || kind.ends_with("_call")
-}
-
-/// The real API applies its rules for reasoning to items that have an id.
-fn reasoning_fault(item: &Value, next: Option<&Value>) -> Option<&'static str> {
-    let is_sealed = item["encrypted_content"].as_str().is_some_and(|sealed| !sealed.is_empty());
-    if !item["summary"].is_array() {
-        Some("is reasoning without a 'summary'")
-    } else if item["id"].is_null() {
-        None
-    } else if !is_sealed && item["content"][0].is_null() {
-        Some("is a bare reasoning id, but no item is stored")
-    } else if !next.is_some_and(is_from_the_model) {
-        Some("is reasoning without the item that followed it")
-    } else {
-        None
-    }
-}
-
-fn message_fault(message: &Value) -> Option<&'static str> {
-    let allowed: &[&str] = match message["role"].as_str() {
-        Some("assistant") => &["output_text", "refusal"],
-        Some("user" | "system" | "developer") => &["input_text", "input_image", "input_file"],
-        _ => return Some("has no known role"),
-    };
-    let is_allowed = |part: &Value| allowed.iter().any(|kind| part["type"] == *kind);
-    match &message["content"] {
-        Value::String(_) => None,
-        Value::Array(parts) if parts.iter().all(is_allowed) => None,
-        _ => Some("has content that does not suit its role"),
     }
 }
