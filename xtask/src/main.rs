@@ -35,7 +35,7 @@ usage: cargo xtask TASK
   layers         only the layering check
   outside        build and test a crate outside the checkout that embeds turnkeep
   install        install the binary from a git URL and from the packages, and run a turn with each
-  api COMMIT     check that programs written against COMMIT still compile
+  api [COMMIT]   check the public API, and that programs written against COMMIT still compile
   fuzz [PARSER]  fuzz each parser, or one; takes --seconds N
   soak           run the gateway under random use and watch it for growth; takes --seconds N and --seed S
   schema         write docs/gateway.schema.json from the types
@@ -45,7 +45,7 @@ usage: cargo xtask TASK
   real postgres  the tests against a real PostgreSQL; takes a FILTER too
   real llama     a conversation with a real llama-server
   setup llama    install that server and a small model for it
-  bench [GROUP]  time and memory of the release binary; the groups are run, commands, gateway, repl and postgres";
+  bench [GROUP]  time and memory of the release binary; the groups are run, growth, commands, gateway, repl and postgres";
 
 fn main() -> ExitCode {
     let args: Vec<String> =
@@ -74,6 +74,7 @@ fn run(args: &[&str]) -> Result {
         ["layers"] => layers::run(&Workspace::load()?),
         ["outside"] => outside::run(&Workspace::load()?),
         ["install"] => install::run(&Workspace::load()?),
+        ["api"] => api::check_surface(&Workspace::load()?),
         ["api", commit] => api::run(&Workspace::load()?, commit),
         ["fuzz", args @ ..] => fuzz::run(&Workspace::load()?, args),
         ["soak", args @ ..] => soak::run(&Workspace::load()?, args),
@@ -106,6 +107,9 @@ fn run(args: &[&str]) -> Result {
         [real::llama::DRIVE_TASK, product, server, model] => {
             let llama = setup::Llama { server: server.into(), model: model.into() };
             real::llama::drive(product.into(), &llama)
+        }
+        [bench::peers::COMPARE_TASK, home, product, codex @ ..] => {
+            bench::peers::compare(home.as_ref(), product.as_ref(), codex.first().map(AsRef::as_ref))
         }
         [bench::memory::PROBE_TASK, program, args @ ..] => bench::memory::probe(program, args),
 

@@ -1,10 +1,13 @@
 //! One request to the model, with its retries.
 
+use std::future::poll_fn;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
+use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, sleep};
 use turnkeep_ports::model::{ModelError, ModelEvent, ModelRequest, Output, OutputReader, Repeat};
 use turnkeep_ports::provider::{Conversation, Report};
@@ -21,7 +24,9 @@ const SILENCE: Duration = Duration::from_secs(15);
 
 /// Where the pieces of a reply go.
 pub(super) trait Sink: Send {
-    fn take(&mut self, event: ModelEvent) -> impl Future<Output = ()> + Send;
+    /// An error drops the request.
+    fn take(&mut self, event: ModelEvent)
+    -> impl Future<Output = Result<(), ProviderError>> + Send;
 
     /// Text of this exchange that is not in the journal, where redaction would look for it.
     fn unstored_text(&self) -> Content;
@@ -82,16 +87,24 @@ impl Agent {
         sink: &mut impl Sink,
     ) -> Result<(), ModelError> {
         let (output, reader) = Output::channel();
-        let generate = AssertUnwindSafe(async move { self.model.generate(request, &output).await });
-        let (result, usage) =
-            tokio::join!(biased; generate.catch_unwind(), self.pass_on(reader, sink));
+        let generate = async move {
+            let call = async move { self.model.generate(request, &output).await };
+            let result = AssertUnwindSafe(call).catch_unwind().await;
+            // What the model sent before its own failure is still passed on.
+            Ok(result.unwrap_or_else(|panic| Err(ProviderError::from_panic(&*panic).into())))
+        };
+        let (result, usage) = tokio::try_join!(biased; generate, self.pass_on(reader, sink))?;
         if let Some(usage) = usage {
             self.reporter.send(Report::Used(usage)).await;
         }
-        result.unwrap_or_else(|panic| Err(ProviderError::from_panic(&*panic).into()))
+        result
     }
 
-    async fn pass_on(&self, mut reader: OutputReader, sink: &mut impl Sink) -> Option<Usage> {
+    async fn pass_on(
+        &self,
+        mut reader: OutputReader,
+        sink: &mut impl Sink,
+    ) -> Result<Option<Usage>, ProviderError> {
         let mut usage = None;
         let mut silence = Duration::ZERO;
         // Putting one timer off costs far less than setting a new one for each event.
@@ -100,7 +113,7 @@ impl Agent {
             timer.as_mut().reset(Instant::now() + SILENCE);
             let event = tokio::select! {
                 biased;
-                event = reader.next() => event,
+                event = next_event(&mut reader) => event,
                 () = &mut timer => {
                     silence += SILENCE;
                     let seconds = silence.as_secs();
@@ -111,13 +124,19 @@ impl Agent {
             };
             silence = Duration::ZERO;
             match event {
-                None => return usage,
+                None => return Ok(usage),
                 Some(ModelEvent::Usage(latest)) => usage = Some(latest),
                 Some(ModelEvent::Text(text) | ModelEvent::Reasoning(text)) if text.is_empty() => {}
-                Some(event) => sink.take(event).await,
+                Some(event) => sink.take(event).await?,
             }
         }
     }
+}
+
+/// It asks for no wake-up, which would cost each event a second turn of the task. None is needed,
+/// since it is always polled right after the model's call, which alone has the [`Output`].
+fn next_event(reader: &mut OutputReader) -> impl Future<Output = Option<ModelEvent>> {
+    poll_fn(|_| unconstrained(reader.next()).now_or_never().map_or(Poll::Pending, Poll::Ready))
 }
 
 /// Up to a quarter less at random, so that clients that failed together do not return together.

@@ -11,6 +11,9 @@ use crate::limits;
 use crate::output::{clean, shorten};
 use crate::provider::{Handle, TextKind, ToolCall};
 
+/// Records and events wrap a provider's JSON in more levels, and common parsers read 128 in all.
+const JSON_LEVELS: usize = 64;
+
 impl Machine {
     pub(super) fn on_delta(&mut self, item: Handle, kind: TextKind, text: String) {
         if text.is_empty() || !self.admit(&text) {
@@ -45,11 +48,30 @@ impl Machine {
         self.end_item(&item, RowStatus::Complete, replacement);
     }
 
+    /// A call that is reported again while it runs has changed its input.
     pub(super) fn on_tool_started(&mut self, item: Handle, call: ToolCall) {
-        if !self.work.items.contains_key(&item) && self.admit(&call.summary) {
-            let ToolCall { name, arguments, summary, call_id } = call;
-            let tool = ToolUse { name, arguments, result: None, call_id, execution_id: None };
-            self.open_item(item, RowKind::Tool, summary, Some(tool));
+        let ToolCall { name, mut arguments, summary, call_id } = call;
+        for value in arguments.values_mut().filter(|value| !is_shallow(value, JSON_LEVELS)) {
+            *value = value.to_string().into();
+        }
+        let known = self.work.items.get(&item).and_then(|row| self.state.transcript.rows.get(row));
+        let is_news = known.is_none_or(|row| {
+            let differs = |tool: &ToolUse| {
+                (&row.text, &tool.name, &tool.arguments) != (&summary, &name, &arguments)
+            };
+            row.status == RowStatus::Streaming && row.tool.as_ref().is_some_and(differs)
+        });
+        let row = known.map(|row| row.id);
+        let input = serde_json::to_string(&arguments).unwrap_or_default();
+        if !is_news || ![&summary, &name, &input].into_iter().all(|text| self.admit(text)) {
+            return;
+        }
+        match row {
+            Some(row) => self.record(Entry::CallChanged { row, text: summary, name, arguments }),
+            None => {
+                let tool = ToolUse { name, arguments, result: None, call_id, execution_id: None };
+                self.open_item(item, RowKind::Tool, summary, Some(tool));
+            }
         }
     }
 
@@ -62,6 +84,7 @@ impl Machine {
     }
 
     pub(super) fn on_replied(&mut self, item: Option<&Handle>, replay: Option<Value>) {
+        let replay = replay.filter(|data| is_shallow(data, JSON_LEVELS));
         if self.turn_for_output().is_none()
             || replay.as_ref().is_some_and(|data| !self.admit(&data.to_string()))
         {
@@ -93,11 +116,15 @@ impl Machine {
             Some(error) => format!("{text} ({})", self.redact(error)),
             None => text,
         };
-        self.record(Entry::Notice { turn, text });
+        if self.admit_item(text.len()) {
+            self.record(Entry::Notice { turn, text });
+        }
     }
 
     pub(super) fn on_remark(&mut self, text: String) {
-        if let Some(turn) = self.turn_for_output() {
+        if let Some(turn) = self.turn_for_output()
+            && self.admit_item(text.len())
+        {
             self.draw(turn, RowKind::Notice, RowStatus::Complete, text);
         }
     }
@@ -123,7 +150,7 @@ impl Machine {
         text: String,
         tool: Option<ToolUse>,
     ) -> Option<RowId> {
-        let turn = self.turn_for_output()?;
+        let turn = self.turn_for_output().filter(|_| self.admit_item(0))?;
         self.accept_without_echo();
         let row = RowId(self.next_seq());
         self.work.items.insert(item, row);
@@ -131,16 +158,33 @@ impl Machine {
         Some(row)
     }
 
-    /// Counts `text` against the turn's limit, and stops a turn that has passed it.
     fn admit(&mut self, text: &str) -> bool {
-        let was_within = self.work.text_bytes <= limits::TURN_TEXT_BYTES;
-        self.work.text_bytes = self.work.text_bytes.saturating_add(text.len());
-        let is_within = self.work.text_bytes <= limits::TURN_TEXT_BYTES;
-        if was_within && !is_within {
-            let mib = limits::TURN_TEXT_BYTES >> 20;
-            let message = format!("the turn's text is over the limit of {mib} MiB");
-            self.begin_stop(Some(self.own_failure(FailureReason::Protocol, &message)));
+        self.count(0, text.len())
+    }
+
+    /// Admits one more row, notice or approval, with `bytes` of text.
+    pub(super) fn admit_item(&mut self, bytes: usize) -> bool {
+        self.count(1, bytes)
+    }
+
+    /// Counts against the turn's limits, and stops a turn that has passed one.
+    fn count(&mut self, items: usize, bytes: usize) -> bool {
+        let was_within = self.work.excess().is_none();
+        self.work.items_made = self.work.items_made.saturating_add(items);
+        self.work.text_bytes = self.work.text_bytes.saturating_add(bytes);
+        let Some(excess) = self.work.excess() else { return true };
+        if was_within {
+            self.begin_stop(Some(self.own_failure(FailureReason::Protocol, &excess)));
         }
-        is_within
+        false
+    }
+}
+
+fn is_shallow(value: &Value, levels: usize) -> bool {
+    let fits = |inner: &Value| is_shallow(inner, levels - 1);
+    match value {
+        Value::Array(items) => levels > 0 && items.iter().all(fits),
+        Value::Object(fields) => levels > 0 && fields.values().all(fits),
+        _ => true,
     }
 }

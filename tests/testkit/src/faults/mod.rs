@@ -6,6 +6,7 @@
 //! store.inject_once(Operation::Append, Fault::LoseAnswer);
 //! ```
 
+mod leases;
 mod plan;
 mod provider;
 mod stores;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use turnkeep_ports::journal::Durability;
 
+use self::leases::Leases;
 use self::plan::Plan;
 
 /// Implements the same port as what it wraps, and passes calls on until a fault is injected.
@@ -23,6 +25,7 @@ use self::plan::Plan;
 pub struct Faulty<T> {
     inner: Arc<T>,
     plan: Plan,
+    leases: Leases,
 }
 
 /// What goes wrong with a call.
@@ -42,35 +45,59 @@ pub enum Fault {
 /// A method of a port, by its name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "each is documented on its port")]
 pub enum Operation {
-    Acquire,
-    Append,
-    Close,
-    Commit,
-    Compact,
-    Connect,
+    /// `JournalStore::create`.
     Create,
-    Decide,
-    Delete,
-    DeleteSession,
-    Interrupt,
-    Kill,
-    Ledger,
-    List,
-    Metadata,
-    Models,
-    Read,
-    Release,
-    Repair,
-    Respond,
-    Scopes,
-    Start,
-    Steer,
+    /// `JournalStore::acquire`.
+    Acquire,
+    /// `JournalStore::append`.
+    Append,
+    /// `JournalStore::sync`.
     Sync,
+    /// `JournalStore::release`.
+    Release,
+    /// `JournalStore::delete`.
+    Delete,
+    /// `JournalStore::repair`.
+    Repair,
+    /// `read`, of either store.
+    Read,
+    /// `list`, of either store.
+    List,
+    /// `HistoryStore::commit`.
+    Commit,
+    /// `HistoryStore::ledger`.
+    Ledger,
+    /// `HistoryStore::metadata`.
+    Metadata,
+    /// `HistoryStore::scopes`.
+    Scopes,
+    /// `HistoryStore::delete_session`.
+    DeleteSession,
+    /// `Provider::connect`.
+    Connect,
+    /// `Provider::models`.
+    Models,
+    /// `Connection::start`.
+    Start,
+    /// `Connection::interrupt`.
+    Interrupt,
+    /// `Connection::steer`.
+    Steer,
+    /// `Connection::respond`.
+    Respond,
+    /// `Connection::compact`.
+    Compact,
+    /// `Connection::decide`.
+    Decide,
+    /// `Connection::close`.
+    Close,
+    /// `Connection::kill`.
+    Kill,
 }
 
 /// A write that was asked of a journal store.
+#[doc(hidden)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Write {
@@ -83,7 +110,7 @@ pub enum Write {
 impl<T> Faulty<T> {
     /// A wrapper with no faults yet.
     pub fn new(inner: T) -> Self {
-        Self { inner: Arc::new(inner), plan: Plan::default() }
+        Self { inner: Arc::new(inner), plan: Plan::default(), leases: Leases::default() }
     }
 
     /// What it wraps, which no fault touches.
@@ -119,7 +146,11 @@ impl<T> Faulty<T> {
 
 impl<T> Clone for Faulty<T> {
     fn clone(&self) -> Self {
-        Self { inner: Arc::clone(&self.inner), plan: self.plan.clone() }
+        Self {
+            inner: Arc::clone(&self.inner),
+            plan: self.plan.clone(),
+            leases: self.leases.clone(),
+        }
     }
 }
 
