@@ -67,7 +67,8 @@ impl<'a> Reading<'a> {
     /// The bytes to fetch, if it needs any.
     pub fn span(&self) -> Option<Span> {
         let from = self.from.ok()?;
-        let to = self.track.end.min(from + CONTINUATION_BYTES + self.item.size() as u64);
+        // The rest of a character that `from` splits, the page, and a look at the byte after it.
+        let to = self.track.end.min(from + CONTINUATION_BYTES + self.item.size() as u64 + 1);
         (from < to).then(|| Span::new(self.track.generation, from..to))
     }
 

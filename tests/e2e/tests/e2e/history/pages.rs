@@ -34,6 +34,8 @@ async fn an_offset_moves_on_to_a_character_boundary(rig: Rig) {
         let page = rig.read(item("a").offset(offset).page_bytes(4)).await;
         assert_eq!((page.text.as_str(), page.next_offset), (text, next));
     }
+    rig.start("b", "🦀a🦀").await;
+    assert_eq!(rig.read(item("b").offset(1).page_bytes(4)).await.text, "a");
 }
 
 async fn observe_answers_in_order_with_a_cursor_for_each_source(rig: Rig) {
