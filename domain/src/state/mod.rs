@@ -1,6 +1,7 @@
 //! A session as its journal describes it: small folds, and the views that are read from them.
 //!
 //! A repaired journal lacks records, so no fold may assume that an entry's subject exists.
+//! One that was pieced together by hand can repeat them.
 
 mod approvals;
 mod commands;

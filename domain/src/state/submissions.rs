@@ -37,6 +37,7 @@ impl Submissions {
     pub fn apply(&mut self, record: &Record) {
         let here = RowId(record.stamp.seq);
         match &record.entry {
+            Entry::Queued { input, .. } if self.places.contains_key(input) => {}
             Entry::Queued { input, mode, content, waiting_for, resend_of } => {
                 if let Some(original) = resend_of.as_ref().and_then(|id| self.get_mut(id)) {
                     original.resent_as = Some(input.clone());

@@ -16,6 +16,7 @@ pub(crate) struct Tasks {
 impl Tasks {
     pub fn apply(&mut self, entry: &Entry) {
         match entry {
+            Entry::TaskStarted { task, .. } if self.running().any(|it| it.task_id == *task) => {}
             Entry::TaskStarted { task, request } => {
                 if let Some(id) = &request.request_id {
                     self.requests.insert(id.clone(), (request.clone(), task.clone()));

@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 
 use super::rig::{AGENT, Rig, draw, id};
-use crate::client::{ApprovalKind, ErrorKind, Mode, Prompt, RowStatus};
+use crate::client::{ApprovalKind, ErrorKind, Mode, NewTask, Prompt, RowStatus};
 use crate::ids::{Fence, SessionId};
 use crate::machine::{Machine, OnRestart, Rules};
 use crate::provider::{Ask, Handle, Outcome, Report, ToolCall};
@@ -120,4 +120,14 @@ fn a_shutdown_keeps_the_queue_for_a_host_that_delivers() {
     rig.with(|machine| machine.disconnected(true));
     assert!(rig.machine.is_at_rest());
     assert_eq!(Rig::on(rig.journal, deliver()).calls(), "start a");
+}
+
+#[test]
+fn nothing_is_left_running_when_each_record_stands_twice() {
+    let mut rig = mid_turn();
+    rig.with(|machine| machine.start_task(NewTask::background("count"))).unwrap();
+    let twice = rig.journal.iter().flat_map(|record| [record.clone(), record.clone()]).collect();
+    let recovered = Rig::on(twice, Rules::default());
+    assert_eq!(recovered.states(), Rig::on(rig.journal, Rules::default()).states());
+    assert!(!recovered.machine.has_work() && !recovered.machine.state().has_running_tasks());
 }
