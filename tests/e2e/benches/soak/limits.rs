@@ -38,8 +38,11 @@ const CASES: &[Case] = &[
     ("more commands than a session keeps", 128, |rig| fill_history(rig, 1030, 1, 1024..=1024)),
 ];
 
-pub fn run() {
-    for (what, cap_mib, check) in CASES {
+/// Tries the cases that have `word` in their name.
+pub fn run(word: &str) {
+    let cases: Vec<&Case> = CASES.iter().filter(|(what, ..)| what.contains(word)).collect();
+    assert!(!cases.is_empty(), "no case has `{word}` in its name");
+    for (what, cap_mib, check) in cases {
         let (rig, start) = (Capped::at_mib(*cap_mib), Instant::now());
         print!("- {what}, under a cap of {cap_mib} MiB: ");
         io::Write::flush(&mut io::stdout()).unwrap();

@@ -22,10 +22,11 @@ mod users;
 use std::process::ExitCode;
 use std::time::Duration;
 
-const USAGE: &str = "usage: cargo xtask soak [limits | gateway] [--seconds N] [--seed S]";
+const USAGE: &str = "usage: cargo xtask soak [limits [WORD] | gateway] [--seconds N] [--seed S]";
 
 struct Options {
     only: Option<String>,
+    word: Option<String>,
     seconds: u32,
     seed: u64,
 }
@@ -36,7 +37,7 @@ fn main() -> ExitCode {
         agent::serve();
         return ExitCode::SUCCESS;
     }
-    let Some(Options { only, seconds, seed }) = Options::parse(args) else {
+    let Some(Options { only, word, seconds, seed }) = Options::parse(args) else {
         eprintln!("{USAGE}");
         return ExitCode::from(2);
     };
@@ -47,7 +48,7 @@ fn main() -> ExitCode {
     let is_chosen = |part: &str| only.as_deref().is_none_or(|only| only == part);
     if is_chosen("limits") {
         println!("The limits");
-        limits::run();
+        limits::run(&word.unwrap_or_default());
     }
     if is_chosen("gateway") {
         println!("The gateway, with --seconds {seconds} --seed {seed}");
@@ -58,13 +59,16 @@ fn main() -> ExitCode {
 
 impl Options {
     fn parse(args: Vec<String>) -> Option<Self> {
-        let mut options = Self { only: None, seconds: 600, seed: fastrand::u64(..) };
+        let mut options = Self { only: None, word: None, seconds: 600, seed: fastrand::u64(..) };
         let mut args = args.into_iter();
         while let Some(arg) = args.next() {
             match arg.as_str() {
                 "limits" | "gateway" if options.only.is_none() => options.only = Some(arg),
                 "--seconds" => options.seconds = args.next()?.parse().ok().filter(|n| *n > 0)?,
                 "--seed" => options.seed = args.next()?.parse().ok()?,
+                _ if options.only.as_deref() == Some("limits") && options.word.is_none() => {
+                    options.word = Some(arg);
+                }
                 _ => return None,
             }
         }

@@ -16,8 +16,8 @@ const ROUNDS: u32 = 8;
 const WARM_UP: u32 = 2;
 const PACE: Duration = Duration::from_millis(15);
 
-/// What the allocator may keep of freed memory, beyond what it kept after the warm-up.
-const SLACK_KIB: u64 = 2048;
+/// The allocator keeps what the busiest moment needed, and a later one can outdo the warm-up's.
+const SLACK_KIB: u64 = 4096;
 
 const PROVIDERS: [&str; 3] = ["codex", "openai", "openai-responses"];
 
@@ -62,6 +62,8 @@ pub fn run(length: Duration, seed: u64) {
 fn sandbox(provider: &str, random: Rng) -> Sandbox {
     let mut sandbox = Sandbox::unconfigured();
     sandbox.set("PATH", "/usr/bin:/bin");
+    // Otherwise glibc keeps such a reserve for each of up to eight heaps a core.
+    sandbox.set("MALLOC_ARENA_MAX", "1");
     let endpoint = match provider {
         "codex" => format!("provider_command = \"'{}'\"", agent::program().display()),
         _ => format!("base_url = '{}'", sandbox.server.base_url()),

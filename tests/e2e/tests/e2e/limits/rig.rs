@@ -93,7 +93,7 @@ impl Capped {
     /// Makes the provider a Codex whose turns are this shell script.
     pub fn use_agent(&self, turn: &str) {
         self.sandbox
-            .configure("default_profile = 'p'\n[profiles.p]\nprovider_command = 'sh agent.sh'");
+            .configure("default_profile = 'p'\n[profiles.p]\nprovider_command = 'sh agent.sh'\napprove = 'deny'");
         fs::write(self.sandbox.folder.join("agent.sh"), AGENT).unwrap();
         fs::write(self.sandbox.folder.join("turn.sh"), turn).unwrap();
     }
