@@ -1,16 +1,16 @@
 //! Installs the binary as its users would, and runs a turn with it outside the checkout.
 
-use std::fs;
 use std::process::Command;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
 
 use crate::error::{Context, Result, ensure};
 use crate::workspace::{PRODUCT, Scratch, Workspace};
 use crate::{outside, process};
 
-/// The other packages that are published.
-const LIBRARIES: [&str; 4] =
+/// The other packages that are published. The product's manifest names them all.
+const PARTS: [&str; 4] =
     ["turnkeep-adapters", "turnkeep-domain", "turnkeep-ports", "turnkeep-testkit"];
 /// What every package has beside its sources.
 const PAPERS: [&str; 3] = ["LICENSE-APACHE", "LICENSE-MIT", "README.md"];
@@ -20,7 +20,7 @@ const PROMPT: &str = "Is it installed?";
 /// Installs the working files once from a git URL, and once from their packages.
 pub fn run(workspace: &Workspace) -> Result {
     let (url, home) = (outside::publish(workspace)?, Scratch::new()?);
-    process::run(install(workspace, &home.path).args(["--git", &url, PRODUCT]))?;
+    process::run(install(workspace, &home.path)?.args(["--git", &url, PRODUCT]))?;
     run_turn(&home.path).context("installed from a git URL")?;
 
     let home = Scratch::new()?;
@@ -31,47 +31,48 @@ pub fn run(workspace: &Workspace) -> Result {
 }
 
 /// Unpacks a tar archive into `folder`. Its files are dated now, so that cargo sees them as new.
-pub fn unpack(archive: &Utf8Path, folder: &Utf8Path, skipped_levels: u8) -> Result {
-    fs::create_dir_all(folder).context(format!("cannot make {folder}"))?;
-    let mut tar = Command::new("tar");
-    tar.args(["-xmf", archive.as_str(), "-C", folder.as_str()]);
-    process::run(tar.arg(format!("--strip-components={skipped_levels}")))
+pub fn unpack(archive: &Utf8Path, folder: &Utf8Path) -> Result {
+    process::run(Command::new("tar").args(["-xmf", archive.as_str(), "-C", folder.as_str()]))
 }
 
 fn install_packages(workspace: &Workspace, home: &Utf8Path) -> Result {
-    let (built, sources) = (Scratch::new()?, Scratch::new()?);
+    let built = Scratch::new()?;
     // Installing builds them, which is what verifying would do.
     let mut package = workspace.cargo("package --workspace --locked --allow-dirty --no-verify");
     process::run(package.args(["--quiet", "--target-dir", built.path.as_str()]))?;
 
-    let mut install = install(workspace, home);
-    open_package(&built.path, PRODUCT, &sources.path)?;
-    for name in LIBRARIES {
-        // Inside the product's folder, they are built under the same file names in every run.
-        let folder = sources.path.join(name);
-        open_package(&built.path, name, &folder)?;
-        let path = serde_json::Value::from(folder.as_str());
+    let mut install = install(workspace, home)?;
+    for name in PARTS {
+        let path = Value::from(open_package(&built.path, name)?.as_str());
         install.arg(format!("--config=patch.crates-io.{name}.path={path}"));
     }
-    process::run(install.args(["--path", sources.path.as_str()]))
+    process::run(install.arg("--path").arg(open_package(&built.path, PRODUCT)?))
 }
 
-fn open_package(target: &Utf8Path, name: &str, folder: &Utf8Path) -> Result {
+/// Unpacks a package that was built in `target`, and gives its folder.
+fn open_package(target: &Utf8Path, name: &str) -> Result<Utf8PathBuf> {
     // Every member has the workspace's version.
-    let archive = target.join(format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION")));
-    unpack(&archive, folder, 1)?;
+    let package = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
+    unpack(&target.join(format!("package/{package}.crate")), target)?;
+    let folder = target.join(package);
     for paper in PAPERS {
         ensure(folder.join(paper).is_file(), format!("the package {name} has no {paper}"))?;
     }
-    Ok(())
+    Ok(folder)
 }
 
-/// A debug build, which shares the dependencies that the checkout has built.
-fn install(workspace: &Workspace, home: &Utf8Path) -> Command {
+/// A debug build, which keeps only the dependencies of earlier ones.
+fn install(workspace: &Workspace, home: &Utf8Path) -> Result<Command> {
+    let target = workspace.target.join("install");
+    // Cargo would take an earlier build of these for that of any git commit.
+    let mut clean = workspace.cargo("clean --quiet --target-dir");
+    clean.arg(&target).args(PARTS.iter().chain([&PRODUCT]).map(|name| format!("--package={name}")));
+    process::run(&mut clean)?;
+
     let mut install = workspace.cargo("install --locked --debug --no-track");
-    install.args(["--root", home.as_str(), "--target-dir", workspace.target.as_str()]);
-    install.env("CARGO_PROFILE_DEV_DEBUG", "false");
-    install
+    install.args(["--root", home.as_str(), "--target-dir", target.as_str()]);
+    install.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
+    Ok(install)
 }
 
 /// The second process must find the session that the first one stored.

@@ -105,6 +105,6 @@ fn check_out(workspace: &Workspace, commit: &str) -> Result<Scratch> {
     let archived = process::capture(git.args(["--end-of-options", commit]))?;
     let why = archived.stderr.trim();
     ensure(archived.status.success(), format!("cannot read the commit {commit:?}: {why}"))?;
-    install::unpack(&archive, &scratch.path, 0)?;
+    install::unpack(&archive, &scratch.path)?;
     Ok(scratch)
 }
