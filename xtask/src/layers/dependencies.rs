@@ -11,7 +11,7 @@ const ALLOWED_EDGES: &[(&str, &[&str])] = &[
     ("tests/testkit", &["ports", "app"]),
     ("tests/e2e", &["ports", "app", "tests/testkit"]),
     ("tests/sim", &["domain"]),
-    ("tests/fuzz", &["domain", "ports", "adapters"]),
+    ("tests/fuzz", &["domain", "ports", "app"]),
     ("xtask", &[]),
 ];
 
