@@ -1,6 +1,7 @@
 //! Text before and after redaction.
 
 use std::fmt::{self, Write};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +73,21 @@ impl Cause {
 
     /// `text` on one line, with the merged `spans` replaced, and capped.
     pub(super) fn new(text: &str, spans: &[Span]) -> Self {
+        Self::draw(text, spans, |_| {})
+    }
+
+    /// Whether [`new`](Self::new) keeps a character from `part` of `text`.
+    pub(super) fn shows_any_of(text: &str, spans: &[Span], part: &Range<usize>) -> bool {
+        let mut shows = false;
+        Self::draw(text, spans, |at| shows |= part.contains(&at));
+        shows
+    }
+
+    pub(super) fn unredactable() -> Self {
+        Self(Mask::Unredactable.to_string())
+    }
+
+    fn draw(text: &str, spans: &[Span], mut on_kept: impl FnMut(usize)) -> Self {
         let mut line = CappedLine::default();
         let mut spans = spans.iter().peekable();
         let mut removed_until = 0;
@@ -84,14 +100,11 @@ impl Cause {
                 break;
             }
             if at >= removed_until {
+                on_kept(at);
                 line.push(ch.encode_utf8(&mut [0; 4]));
             }
         }
         Self(line.finish())
-    }
-
-    pub(super) fn unredactable() -> Self {
-        Self(Mask::Unredactable.to_string())
     }
 }
 

@@ -20,6 +20,7 @@ mod tests;
 mod triggers;
 mod unsettled;
 mod view;
+mod windows;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -87,8 +88,7 @@ impl Redactor {
             };
             spans.extend(secrets.into_iter().map(|span| view.to_original(span)));
         }
-        spans.extend(echo::find(&views, conversation));
-        Some(Cause::new(text, &span::merge(spans)))
+        Some(Cause::new(text, &echo::add(spans, text, &views, conversation)))
     }
 
     /// `text` with its secrets masked and all else untouched, or `<unredactable>` if an added rule

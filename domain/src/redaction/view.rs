@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::iter;
+use std::ops::Range;
 
 use super::span::Span;
 
@@ -39,6 +40,14 @@ impl<'t> View<'t> {
     /// The part of the original that `span` of this view was read from.
     pub fn to_original(&self, span: Span) -> Span {
         Span { range: self.origin(span.range.start)..self.origin(span.range.end), ..span }
+    }
+
+    /// The part of this view that was read from within `original`, which may be empty.
+    pub fn part_within(&self, original: &Range<usize>) -> Range<usize> {
+        let mut offsets = 0..self.text.len();
+        let start = offsets.find(|&at| self.origin(at) >= original.start);
+        let end = offsets.rfind(|&at| self.origin(at) <= original.end);
+        start.zip(end).map_or(0..0, |(start, end)| start..end)
     }
 
     fn origin(&self, at: usize) -> usize {

@@ -97,6 +97,23 @@ fn a_long_quote_leaves_room_for_the_reason() {
     assert_eq!(cause(&text, &[&prompt]), "«<prompt>» is too long");
 }
 
+#[test]
+fn the_middle_of_a_long_error_is_searched_once_a_cause_would_show_it() {
+    let long = noise(9_000);
+    let text = format!("«{long}» and «{PROMPT}» clash with «{long}»");
+    assert_eq!(cause(&text, &[PROMPT, &long]), "«<prompt>» and «<prompt>» clash with «<prompt>»");
+}
+
+#[test]
+fn a_quote_is_found_where_an_end_of_a_long_error_meets_its_middle() {
+    let (quote, gap) = (&PROMPT[2..26], |len| "\0".repeat(len));
+    for len in (2_010..2_060).step_by(7) {
+        for (before, after) in [(len, 5_000), (5_000, len)] {
+            assert_eq!(cause(&[&gap(before), quote, &gap(after)].concat(), &[PROMPT]), "<prompt>");
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(128))]
 
