@@ -155,6 +155,17 @@ pub(crate) struct Options {
     pub allows_demo: bool,
 }
 
+impl Options {
+    /// Whether a flag says where the provider is. A profile may.
+    pub fn names_endpoint(&self) -> bool {
+        self.base_url.is_some() || self.provider_command.is_some() || self.profile.is_some()
+    }
+
+    pub fn model(&self) -> Option<String> {
+        self.model.as_deref().map(|model| model.trim().to_owned())
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum ProviderKind {
     /// Any server with the OpenAI Chat Completions API
