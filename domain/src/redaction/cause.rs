@@ -58,6 +58,7 @@ impl Cause {
 
     /// The line as a log prints it: in double quotes, with `"` and `\` escaped. That is at most 363
     /// characters.
+    #[doc(hidden)]
     pub fn quoted(&self) -> impl fmt::Display + '_ {
         fmt::from_fn(|f| {
             f.write_char('"')?;

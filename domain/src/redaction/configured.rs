@@ -13,6 +13,8 @@ const MAX_PATTERN_BYTES: usize = 4096;
 /// One value. It has no `Debug`, and neither may its pattern be printed.
 pub(super) struct ConfiguredSecret {
     value: String,
+    /// Its longest run of letters and digits, which every spelling has.
+    fixed_part: String,
     /// `None` for a very long value, which is found only as written.
     spellings: OnceLock<Option<Regex>>,
     /// Matches any start of a spelling at the end of a text.
@@ -25,14 +27,19 @@ impl ConfiguredSecret {
         let value = value.trim();
         let is_word = value.chars().all(char::is_alphabetic);
         let needed = if is_word { MIN_CHARS } else { MIN_CHARS_IF_NOT_A_WORD };
+        let runs = value.split(|ch: char| !ch.is_ascii_alphanumeric());
         (value.chars().count() >= needed).then(|| Self {
             value: value.to_owned(),
+            fixed_part: runs.max_by_key(|run| run.len()).unwrap_or_default().to_owned(),
             spellings: OnceLock::new(),
             beginnings: OnceLock::new(),
         })
     }
 
     pub fn find(&self, text: &[u8], spans: &mut Vec<Span>) {
+        if memchr::memmem::find(text, self.fixed_part.as_bytes()).is_none() {
+            return;
+        }
         let span = |range| Span::secret(range, "configured-key");
         match self.spellings.get_or_init(|| self.compile(spellings, "")) {
             Some(regex) => spans.extend(regex.find_iter(text).map(|found| span(found.range()))),

@@ -72,7 +72,8 @@ impl Redactor {
     /// The safe form of `text`, or `None` where it is blank.
     ///
     /// Secrets become `[redacted:kind]`, and any run of 24 characters or more from `conversation`
-    /// becomes `<prompt>`. The conversation is iterated once and never copied.
+    /// becomes `<prompt>`. The conversation's texts are never copied.
+    #[doc(hidden)]
     pub fn cause<'a>(
         &self,
         text: &UnsafeText,

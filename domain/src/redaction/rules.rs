@@ -8,6 +8,8 @@ pub(super) struct Rule {
     pub kind: &'static str,
     /// The rule runs on lines that have one of these, in any letter case. Each has 3 bytes or more.
     pub triggers: &'static [&'static str],
+    /// A line must have this byte too. It spares the compiling of a rule whose trigger is common.
+    pub needs: Option<u8>,
     pub finder: Finder,
     /// Whether it leaves source code alone, test data and examples included.
     pub spares_code: bool,
@@ -167,7 +169,8 @@ pub(super) const RULES: &[Rule] = &[
             r#"([^\s/?"]+)@[\w\[${]"#,
             shape::is_not_placeholder,
         ),
-    ),
+    )
+    .needs(b'@'),
     rule(
         "query-key",
         QUERY_TRIGGERS,
@@ -194,7 +197,7 @@ pub(super) const RULES: &[Rule] = &[
 ];
 
 const fn rule(kind: &'static str, triggers: &'static [&'static str], finder: Finder) -> Rule {
-    Rule { kind, triggers, finder, spares_code: true }
+    Rule { kind, triggers, needs: None, finder, spares_code: true }
 }
 
 /// A token whose prefix is proof enough.
@@ -216,6 +219,10 @@ const fn ambiguous(
 }
 
 impl Rule {
+    const fn needs(self, byte: u8) -> Self {
+        Self { needs: Some(byte), ..self }
+    }
+
     const fn mangles_code(self) -> Self {
         Self { spares_code: false, ..self }
     }

@@ -46,7 +46,8 @@ pub(super) fn find(text: &[u8], mode: Mode, key: &mut KeyTracker, spans: &mut Ve
         for (index, rule) in RULES.iter().enumerate() {
             let is_due =
                 triggered[index] || (key.is_open() && matches!(rule.finder, Finder::PrivateKey));
-            if is_due && mode.runs(rule.spares_code) {
+            if is_due && mode.runs(rule.spares_code) && rule.needs.is_none_or(|b| line.contains(&b))
+            {
                 run(index, line, key, &mut |range| {
                     spans.push(Span::secret(range, rule.kind).shifted(start));
                 });

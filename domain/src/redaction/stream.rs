@@ -80,7 +80,13 @@ impl MaskStream {
             None => self.settled_len(line),
             Some(shown) => {
                 let as_shown = shown.origin(self.settled_len(&shown.text));
-                as_shown.min(self.settled_len(&styled::blanked(line)))
+                let as_blanked = styled::blanked(line).map(|reading| {
+                    // Whether these secrets count may depend on the rest of the line.
+                    let secrets = self.secrets_in_plain(&reading, &mut KeyTracker::default());
+                    let starts = secrets.iter().map(|span| span.range.start);
+                    starts.fold(self.settled_len(&reading), usize::min)
+                });
+                as_blanked.fold(as_shown, usize::min)
             }
         };
         let settled = settled.min(WINDOW - LOOKAHEAD);

@@ -1,6 +1,6 @@
 //! Finds secrets in text that has escape sequences around or inside them.
 //!
-//! Such a line is read twice: as it is shown, which joins a secret that colours split, and with
+//! Such a line is read as it is shown, which joins a secret that colours split, and again with
 //! blanks for the sequences, which parts it from its neighbours and bares a link's address.
 
 use std::ops::Range;
@@ -9,7 +9,7 @@ use super::private_key::KeyTracker;
 use super::span::Span;
 use crate::escapes::{self, Escapes, Part};
 
-/// What `find_plain` finds in either reading of `text`. `key` follows the text as it is shown.
+/// What `find_plain` finds in any reading of `text`. `key` follows the text as it is shown.
 pub(super) fn find<E>(
     text: &[u8],
     key: &mut KeyTracker,
@@ -21,8 +21,10 @@ pub(super) fn find<E>(
         *range = shown.origin(range.start)..shown.origin(range.end - 1) + 1;
     }
     for line in shown.ambiguous_lines {
-        let found = find_plain(&blanked(&text[line.clone()]), &mut KeyTracker::default())?;
-        spans.extend(found.into_iter().map(|span| span.shifted(line.start)));
+        for reading in blanked(&text[line.clone()]) {
+            let found = find_plain(&reading, &mut KeyTracker::default())?;
+            spans.extend(found.into_iter().map(|span| span.shifted(line.start)));
+        }
     }
     Ok(spans)
 }
@@ -47,7 +49,9 @@ impl Shown {
         for (part, range) in Escapes::default().parts(original) {
             let (at, piece) = (range.start, &original[range]);
             let joins_words = || [text.last(), piece.first()].iter().all(is_in_word);
-            let is_ambiguous = part == Part::Payload || (part == Part::Text && joins_words());
+            let is_ambiguous = part == Part::Payload
+                || may_be_stray(part, piece)
+                || (part == Part::Text && joins_words());
             if is_ambiguous && lines.last().is_none_or(|line| line.end <= at) {
                 lines.push(line_around(original, at));
             }
@@ -67,15 +71,26 @@ impl Shown {
     }
 }
 
-/// `line` with a space for each byte that only a terminal reads, other than a payload's.
-pub(super) fn blanked(line: &[u8]) -> Vec<u8> {
-    let mut blanked = line.to_vec();
+/// `line` with a space for each byte that only a terminal reads, other than a payload's. A stray
+/// escape takes the next letter for the end of its sequence, so a second reading keeps such letters.
+pub(super) fn blanked(line: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let (mut blanked, mut lettered) = (line.to_vec(), line.to_vec());
     for (part, range) in Escapes::default().parts(line) {
-        if !matches!(part, Part::Text | Part::Payload) {
+        if may_be_stray(part, &line[range.clone()]) {
+            lettered[range.start] = b' ';
+            blanked[range].fill(b' ');
+        } else if !matches!(part, Part::Text | Part::Payload) {
+            lettered[range.clone()].fill(b' ');
             blanked[range].fill(b' ');
         }
     }
-    blanked
+    (lettered != blanked).then_some(lettered).into_iter().chain([blanked])
+}
+
+/// Whether this is a sequence other than those that colour a text, which are nearly all.
+fn may_be_stray(part: Part, piece: &[u8]) -> bool {
+    let is_colour = matches!(piece, [_, b'[', .., b'm' | b'K']);
+    matches!(part, Part::Sequence | Part::SequenceEnd) && !is_colour
 }
 
 fn is_in_word(byte: &Option<&u8>) -> bool {

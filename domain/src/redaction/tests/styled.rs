@@ -43,3 +43,13 @@ fn a_private_key_is_followed_from_a_coloured_marker() {
     let begin = marker("BEGIN").replace("PRIVATE", &format!("{RED}PRIVATE{PLAIN}"));
     assert_masked(&format!("{begin}\n{}\n", noise(64)), &"[redacted:private-key]\n".repeat(2));
 }
+
+#[test]
+fn a_stray_escape_does_not_take_the_first_letter_off_a_secret() {
+    for stray in ["\x1b", "\x1b[", "\x1b[3 ", "\x1b("] {
+        assert_masked(&format!("a {stray}{} b", token()), &format!("a {stray}[redacted:openai] b"));
+    }
+    let redactor = Redactor::new().with_secret("Pass-phrase");
+    assert_eq!(redactor.mask("\x1bPass-phrase"), "\x1b[redacted:configured-key]");
+    assert_pauses_change_nothing(&redactor, "\x1bPass-phrase");
+}
