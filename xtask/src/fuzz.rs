@@ -17,11 +17,11 @@ const PACKAGE: &str = "turnkeep-fuzz";
 const DEFAULT_SECONDS: u32 = 600;
 
 /// Cargo calls this in place of rustc for the workspace's own crates. Counting the branches of the
-/// libraries too would slow every run, and lead the search into them.
+/// libraries too, or tracing comparisons, would slow every run. Cargo does not notice a change here.
 const INSTRUMENT: &str = "#!/bin/sh
 exec \"$@\" -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
 -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
--Cllvm-args=-sanitizer-coverage-trace-compares -Cllvm-args=-simplifycfg-branch-fold-threshold=0
+-Cllvm-args=-simplifycfg-branch-fold-threshold=0
 ";
 
 const OPTIONS: &str = "corpus -dict=dictionary -max_len=4096 -len_control=0 -timeout=30 \

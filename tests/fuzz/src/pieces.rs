@@ -13,6 +13,11 @@ pub fn choices(input: &[u8]) -> Rng {
     Rng::with_seed(crc32fast::hash(input).into())
 }
 
+/// Whether `input` is among the few that may grow to hundreds of kilobytes, which is slow.
+pub fn affords_bulk(input: &[u8]) -> bool {
+    crc32fast::hash(input).is_multiple_of(64)
+}
+
 /// `input` in a few dozen pieces at most, many of them tiny and none empty.
 pub fn split(mut input: &[u8]) -> Vec<&[u8]> {
     let (mut rng, longest) = (choices(input), input.len() / 8 + 1);

@@ -3,6 +3,7 @@
 //! A line that starts with `+` is appended to a command's output, and one with `=` replaces that.
 //! Any other line is tried as every kind of cursor.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use turnkeep::adapters::memory::MemoryHistory;
@@ -34,7 +35,7 @@ fn check(input: &[u8]) {
         cursors: Vec::new(),
     };
     paused_runtime().block_on(async {
-        command.record(Update::Start { label: "make".into(), cwd: "/a".into() }).await;
+        command.record(Update::start("make", "/a")).await;
         for line in String::from_utf8_lossy(input).lines().take(24) {
             match line.split_at_checked(1) {
                 Some(("+", text)) => command.record(Update::Append(text.into())).await,
@@ -94,13 +95,17 @@ impl Command {
         );
     }
 
-    /// The search can forge a checksum, so a cursor that was never given out may still be taken.
+    /// The search can forge a checksum, so `text` may pass. Put into a good cursor, it spoils that.
     async fn try_cursor(&self, text: &str) {
         let page = self.read(self.item().cursor(text.into())).await;
         assert!(page.as_ref().map_or_else(is_invalid, |page| self.output.contains(&page.text)));
-        let ids = std::slice::from_ref(&self.id);
-        let changes = self.history.changes(&self.scope, text, ids, 0).await;
+        let changes = self.history.changes(&self.scope, text, from_ref(&self.id), 0).await;
         assert!(changes.as_ref().err().is_none_or(is_invalid));
+
+        let mut spoilt = self.cursors.last().unwrap().0.clone();
+        spoilt.insert_str(pieces::choices(text.as_bytes()).usize(..=spoilt.len()), text);
+        let refusal = self.read(self.item().cursor(spoilt)).await.err();
+        assert_eq!(refusal.as_ref().is_some_and(is_invalid), !text.is_empty());
     }
 
     /// An old cursor goes on where it left off or asks to resync, and fits nothing else.
@@ -113,12 +118,11 @@ impl Command {
 
             let elsewhere = Scope::new("a".parse().unwrap(), "/b".into());
             let other = Item::new("exec_2".parse().unwrap()).cursor(cursor.clone());
-            let ids = std::slice::from_ref(&self.id);
             let refusals = [
                 self.history.read(&elsewhere, item.clone(), 0).await.err(),
                 self.read(item.source(Source::Screen)).await.err(),
                 self.read(other).await.err(),
-                self.history.changes(&self.scope, cursor, ids, 0).await.err(),
+                self.history.changes(&self.scope, cursor, from_ref(&self.id), 0).await.err(),
             ];
             assert!(refusals.iter().all(|it| it.as_ref().is_some_and(is_invalid)), "{refusals:?}");
         }

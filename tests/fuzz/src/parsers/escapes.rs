@@ -3,7 +3,7 @@
 use turnkeep_domain::limits::EXCERPT_CHARS;
 use turnkeep_domain::output::{Capture, clean, shorten};
 
-use crate::{Parser, expand, pieces};
+use crate::{Parser, expand, has, pieces};
 
 pub const PARSER: Parser = Parser {
     name: "escapes",
@@ -28,7 +28,7 @@ fn seeds() -> Vec<String> {
 fn check(input: &[u8]) {
     let page: String = (0..30).map(|number| format!("line {number}\r\n")).collect();
     let mut output = expand(input, "<page>", &page, 8);
-    let pty = !crate::has(input, "<flood>");
+    let pty = !(has(input, "<flood>") && pieces::affords_bulk(input));
     if !pty {
         output = expand(&output, "<flood>", &"é and words ".repeat(10_000), 3);
     }

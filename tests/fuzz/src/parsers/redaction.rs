@@ -6,7 +6,7 @@ use turnkeep::{MaskStream, Redactor};
 use turnkeep_domain::output::Capture;
 use turnkeep_domain::redaction::UnsafeText;
 
-use crate::{Parser, expand, pieces};
+use crate::{Parser, expand, has, pieces};
 
 pub const PARSER: Parser = Parser {
     name: "redaction",
@@ -41,17 +41,14 @@ fn seeds() -> Vec<String> {
 
 fn check(input: &[u8]) {
     // Just short of where the first window of a long line ends.
-    let long = "word ".repeat(if crate::has(input, "<long>") { 9_825 } else { 0 });
+    let long = "word ".repeat(if pieces::affords_bulk(input) { 9_825 } else { 1 });
     let token = format!("sk-{}-{TOKEN_BODY}", "proj");
     let marks = [("<token>", &*token), ("<key>", KEY), ("<quote>", QUOTE), ("<long>", &long)];
     let bytes = marks.iter().fold(input.to_vec(), |all, (mark, text)| expand(&all, mark, text, 2));
-    // The search can learn a secret from comparisons, and then write a part of it by itself.
-    let planted: Vec<&str> = [TOKEN_BODY, KEY]
-        .into_iter()
-        .filter(|it| !crate::has(input, &it[it.len() - 4..]))
-        .collect();
     let assert_hidden = |text: &str| {
-        assert!(!planted.iter().any(|secret| text.contains(secret)), "a secret is in {text:?}");
+        // The search can learn a secret from comparisons, and then write it without its prefix.
+        let has_token = text.contains(TOKEN_BODY) && !has(input, &TOKEN_BODY[8..16]);
+        assert!(!has_token && !text.contains(KEY), "a secret is in {text:?}");
     };
 
     let for_code = pieces::choices(input).bool();

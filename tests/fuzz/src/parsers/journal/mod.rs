@@ -17,7 +17,7 @@ pub const PARSER: Parser = Parser {
 
 const HEADER: &str = "{\"format\":\"turnkeep-journal\",\"version\":1}\n";
 
-const CREATED: &str = r#"{"created":{"origin":{"source":"a","cwd":"/"},"route":{"provider":"p","capabilities":{"steer":true,"compact":true,"stateless":true}}}}
+const CREATED: &str = r#"{"created":{"origin":{"source":"a","cwd":"/"},"route":{"provider":"p","capabilities":{"steer":true,"echo":false,"compact":true,"approvals":true,"history":false,"fork":false,"stateless":true}}}}
 {"queued":{"input":"a","mode":"steer","content":[{"text":"hi"}],"waiting_for":"provider"}}
 {"sent":{"input":"a","preface":"p"}}"#;
 
@@ -36,6 +36,7 @@ const SEQUELS: [&str; 3] = [
 {"settled":{"approval":"p","answer":{"choice":"session","by":"client"}}}
 {"command_started":{"command":{"execution_id":"e","command":"ls","cwd":"/","background":false,"row_id":"row_5"},"by":{"client":{"pty":false}}}}
 {"command_ended":{"execution":"e","finished":{"end":"exited","exit_code":0,"output":"o"},"answers":"row_5"}}
+{"call_changed":{"row":"row_5","text":"ls","name":"t","arguments":{"a":1}}}
 {"notice":{"turn":"a","text":"n"}}"#,
     r#"{"unknown":{"input":"a"}}
 {"queued":{"input":"b","mode":"queue","content":[],"waiting_for":"stop","resend_of":"a"}}

@@ -1,7 +1,9 @@
 //! Whatever decodes can be shown, recovered and carried on, however little sense it makes.
 
+use std::collections::HashSet;
+
 use turnkeep::{Fence, NewTask, Prompt, RowStatus, SessionId, Snapshot, TurnStatus};
-use turnkeep_domain::journal::Record;
+use turnkeep_domain::journal::{Entry, Record};
 use turnkeep_domain::machine::{Effect, Machine, Now, Rules};
 use turnkeep_domain::state::{Extent, SessionState, events_after};
 
@@ -22,11 +24,12 @@ pub fn check(texts: &[&str]) {
 
     let state = SessionState::fold(id.clone(), &records);
     check_pages(&state);
-    assert_at_rest(&Machine::as_if_recovered(state.clone(), FENCE).snapshot(FENCE, Extent::Whole));
+    let shown = Machine::as_if_recovered(state.clone(), FENCE);
+    check_recovered(&shown.snapshot(FENCE, Extent::Whole), &records);
 
     let route = state.route.clone();
     let mut machine = Machine::open(state, route, Rules::default(), FENCE, Now::default());
-    assert_at_rest(&machine.snapshot(Extent::Whole));
+    check_recovered(&machine.snapshot(Extent::Whole), &records);
     // Each of these may be refused.
     let _ = machine.start_task(NewTask::btw("why?"));
     let _ = machine.compact();
@@ -51,11 +54,25 @@ fn check_pages(state: &SessionState) {
 }
 
 #[track_caller]
-fn assert_at_rest(snapshot: &Snapshot) {
+fn check_recovered(snapshot: &Snapshot, records: &[Record]) {
     let json = serde_json::to_string(snapshot).unwrap();
     serde_json::from_str::<Snapshot>(&json).expect("a client can read the snapshot");
+    if !can_be_settled(records) {
+        return;
+    }
     assert!(!snapshot.running && snapshot.approvals.is_empty(), "{json}");
     assert!(snapshot.executions.is_empty(), "{json}");
     assert!(snapshot.tasks.iter().all(|task| task.status != TurnStatus::Running), "{json}");
     assert!(snapshot.messages.iter().all(|row| row.status != RowStatus::Streaming), "{json}");
+}
+
+/// No host uses an id twice, or ends a task as running, and no loss of records makes it seem so.
+fn can_be_settled(records: &[Record]) -> bool {
+    let (mut inputs, mut tasks) = (HashSet::new(), HashSet::new());
+    records.iter().all(|record| match &record.entry {
+        Entry::Queued { input, .. } => inputs.insert(input),
+        Entry::TaskStarted { task, .. } => tasks.insert(task),
+        Entry::TaskEnded(result) => result.status != Some(TurnStatus::Running),
+        _ => true,
+    })
 }
