@@ -20,6 +20,7 @@ mod tests;
 mod triggers;
 mod unsettled;
 mod view;
+mod windows;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -71,7 +72,8 @@ impl Redactor {
     /// The safe form of `text`, or `None` where it is blank.
     ///
     /// Secrets become `[redacted:kind]`, and any run of 24 characters or more from `conversation`
-    /// becomes `<prompt>`. The conversation is iterated once and never copied.
+    /// becomes `<prompt>`. The conversation's texts are never copied.
+    #[doc(hidden)]
     pub fn cause<'a>(
         &self,
         text: &UnsafeText,
@@ -87,8 +89,7 @@ impl Redactor {
             };
             spans.extend(secrets.into_iter().map(|span| view.to_original(span)));
         }
-        spans.extend(echo::find(&views, conversation));
-        Some(Cause::new(text, &span::merge(spans)))
+        Some(Cause::new(text, &echo::add(spans, text, &views, conversation)))
     }
 
     /// `text` with its secrets masked and all else untouched, or `<unredactable>` if an added rule
