@@ -24,6 +24,7 @@ const END: u8 = b'e';
 /// The whole of the program `turnkeep-fake-codex SOCKET [app-server]`.
 ///
 /// It exits when the fake tells it to, or when the test is gone.
+#[doc(hidden)]
 pub fn bridge() -> ExitCode {
     let Some(socket) = std::env::args_os().nth(1) else {
         eprintln!("usage: turnkeep-fake-codex SOCKET [app-server]");
