@@ -37,7 +37,7 @@ usage: cargo xtask TASK
   install        install the binary from a git URL and from the packages, and run a turn with each
   api [COMMIT]   check the public API, and that programs written against COMMIT still compile
   fuzz [PARSER]  fuzz each parser, or one; takes --seconds N
-  soak           run the gateway under random use and watch it for growth; takes --seconds N and --seed S
+  soak           try the largest limits, then watch the gateway for growth under random use; takes --seconds N and --seed S
   schema         write docs/gateway.schema.json from the types
   sim            the delivery simulation; takes --seeds N, --seed S or --mutants
   real codex     the tests against a real Codex, on three versions; takes a FILTER too

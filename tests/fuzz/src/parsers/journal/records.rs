@@ -1,7 +1,5 @@
 //! Whatever decodes can be shown, recovered and carried on, however little sense it makes.
 
-use std::collections::HashSet;
-
 use turnkeep::{Fence, NewTask, Prompt, RowStatus, SessionId, Snapshot, TurnStatus};
 use turnkeep_domain::journal::{Entry, Record};
 use turnkeep_domain::machine::{Effect, Machine, Now, Rules};
@@ -66,13 +64,8 @@ fn check_recovered(snapshot: &Snapshot, records: &[Record]) {
     assert!(snapshot.messages.iter().all(|row| row.status != RowStatus::Streaming), "{json}");
 }
 
-/// No host uses an id twice, or ends a task as running, and no loss of records makes it seem so.
+/// No host ends a task as running, and no loss or repeat of records makes it seem so.
 fn can_be_settled(records: &[Record]) -> bool {
-    let (mut inputs, mut tasks) = (HashSet::new(), HashSet::new());
-    records.iter().all(|record| match &record.entry {
-        Entry::Queued { input, .. } => inputs.insert(input),
-        Entry::TaskStarted { task, .. } => tasks.insert(task),
-        Entry::TaskEnded(result) => result.status != Some(TurnStatus::Running),
-        _ => true,
-    })
+    let running = Some(TurnStatus::Running);
+    !records.iter().any(|it| matches!(&it.entry, Entry::TaskEnded(end) if end.status == running))
 }
