@@ -29,7 +29,9 @@ pub fn conversation(folder: &Utf8Path) -> Vec<String> {
 
 pub fn serve() {
     let (sender, lines) = mpsc::channel();
-    std::thread::spawn(move || io::stdin().lines().flatten().try_for_each(|it| sender.send(it)));
+    std::thread::spawn(move || {
+        io::stdin().lines().map_while(Result::ok).try_for_each(|it| sender.send(it))
+    });
     let mut agent = Agent::default();
     loop {
         match lines.recv_timeout(TICK) {
