@@ -18,7 +18,6 @@ use turnkeep_domain::state::SessionState;
 use self::recorder::{Destination, Recorder};
 use self::runner::Controls;
 use super::Shared;
-use super::clock::unix_ms;
 use crate::history::{Scope, Update};
 use crate::{CommandOutput, ExecutionId};
 
@@ -74,9 +73,8 @@ impl Executions {
 
     /// Marks an earlier owner's commands in the history, before the journal forgets them.
     pub async fn mark_lost(&self, ids: &[ExecutionId]) {
-        let Some(history) = &self.destination.history else { return };
         for id in ids {
-            if let Err(error) = history.record(self.scope(), id, Update::Lost, unix_ms()).await {
+            if let Err(error) = self.destination.record(id, Update::Lost).await {
                 tracing::warn!(execution_id = %id, %error, "a lost command could not be marked");
             }
         }
@@ -126,7 +124,7 @@ impl Executions {
 
     /// Waits for output or for an end. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Progress {
-        if self.tasks.is_empty() {
+        if self.tasks.is_empty() && self.live.1.is_empty() {
             return std::future::pending().await;
         }
         tokio::select! {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use tokio::sync::mpsc;
 use turnkeep_domain::command::{End, Finished, Launch};
@@ -9,7 +10,10 @@ use turnkeep_domain::output::Capture;
 
 use crate::history::{Scope, Update};
 use crate::host::clock::unix_ms;
-use crate::{CommandOutput, Error, ExecutionId, History};
+use crate::{CommandOutput, Error, ErrorKind, ExecutionId, History};
+
+/// How long the history may take over one update. A command's end, and so a Stop, can wait on this.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Where a session's commands are recorded.
 pub(super) struct Destination {
@@ -17,6 +21,17 @@ pub(super) struct Destination {
     pub scope: Scope,
     /// False once the session is lost, since only its owner may write.
     pub is_owned: AtomicBool,
+}
+
+impl Destination {
+    pub async fn record(&self, id: &ExecutionId, update: Update) -> Result<(), Error> {
+        let Some(history) = &self.history else { return Ok(()) };
+        let recorded = history.record(&self.scope, id, update, unix_ms());
+        tokio::time::timeout(PATIENCE, recorded).await.unwrap_or_else(|_| {
+            let detail = format!("the history has not answered in {} s", PATIENCE.as_secs());
+            Err(Error::new(ErrorKind::StorageUnavailable, detail))
+        })
+    }
 }
 
 pub(super) struct Recorder {
@@ -92,11 +107,9 @@ impl Recorder {
     }
 
     async fn record(&mut self, update: Update) {
-        let Destination { history, scope, is_owned } = &*self.destination;
-        if let Some(history) = history
-            && self.trouble.is_none()
-            && is_owned.load(Ordering::Relaxed)
-            && let Err(error) = history.record(scope, &self.id, update, unix_ms()).await
+        if self.trouble.is_none()
+            && self.destination.is_owned.load(Ordering::Relaxed)
+            && let Err(error) = self.destination.record(&self.id, update).await
         {
             tracing::warn!(execution_id = %self.id, %error, "a command's output cannot be stored");
             self.trouble = Some(error);

@@ -85,33 +85,48 @@ pub(super) async fn follow(
     mut recorder: Recorder,
 ) -> Finished {
     recorder.begin(&launch).await;
-    let mut refresh_at = None;
+    let (mut ready, mut refresh_at, backlog) = (Vec::new(), None, observations.max_capacity());
     loop {
-        let observation = tokio::select! {
+        tokio::select! {
             biased;
             () = sleep_until(refresh_at) => {
                 refresh_at = None;
                 recorder.refresh().await;
-                continue;
             }
-            observation = observations.recv() => observation,
-        };
-        match observation {
-            Some(Observation::Output(text)) => {
-                recorder.push(text.as_bytes()).await;
-                refresh_at.get_or_insert_with(|| Instant::now() + REFRESH);
-            }
-            Some(Observation::Exited { exit_code, whole }) => {
-                if let Some(whole) = whole {
-                    recorder.replace(shared.rules.capture(false), &whole).await;
+            count = observations.recv_many(&mut ready, backlog) => if count == 0 {
+                ready.push(Observation::Lost);
+            },
+        }
+        join_output(&mut ready);
+        for observation in ready.drain(..) {
+            match observation {
+                Observation::Output(text) => {
+                    recorder.push(text.as_bytes()).await;
+                    refresh_at.get_or_insert_with(|| Instant::now() + REFRESH);
                 }
-                return recorder.finish(End::Exited, exit_code).await;
-            }
-            Some(Observation::Began(_) | Observation::Lost) | None => {
-                return recorder.finish(End::Lost, None).await;
+                Observation::Exited { exit_code, whole } => {
+                    if let Some(whole) = whole {
+                        recorder.replace(shared.rules.capture(false), &whole).await;
+                    }
+                    return recorder.finish(End::Exited, exit_code).await;
+                }
+                Observation::Began(_) | Observation::Lost => {
+                    return recorder.finish(End::Lost, None).await;
+                }
             }
         }
     }
+}
+
+/// Pieces that are ready together share one write, so that a slow store holds the session up less.
+fn join_output(observations: &mut Vec<Observation>) {
+    observations.dedup_by(|next, earlier| match (earlier, next) {
+        (Observation::Output(text), Observation::Output(more)) => {
+            text.push_str(more);
+            true
+        }
+        _ => false,
+    });
 }
 
 async fn spawn(

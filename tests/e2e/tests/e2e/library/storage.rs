@@ -5,13 +5,14 @@ use std::time::Duration;
 use camino::Utf8Path;
 use turnkeep::adapters::demo::DemoModel;
 use turnkeep::adapters::fs::FileJournal;
+use turnkeep::adapters::memory::MemoryHistory;
 use turnkeep::{
-    AgentLoop, ErrorKind, Host, Mode, OnRestart, Prompt, RowStatus, StopOutcome, SubscriptionEnd,
-    TurnStatus,
+    AgentLoop, ErrorKind, History, Host, Mode, OnRestart, Prompt, RowStatus, StopOutcome,
+    SubscriptionEnd, TurnStatus,
 };
 use turnkeep_ports::journal::Durability;
-use turnkeep_ports::provider::{Outcome, Report};
-use turnkeep_testkit::faults::{Fault, Operation, Write};
+use turnkeep_ports::provider::{Handle, Outcome, Report, ToolCall};
+use turnkeep_testkit::faults::{Fault, Faulty, Operation, Write};
 use turnkeep_testkit::provider::{Call, ScriptedProvider};
 
 use super::{begin_reply, builder, delta, new_store};
@@ -182,4 +183,27 @@ async fn a_journal_cut_at_any_byte_of_its_last_records_opens() {
             assert!(reply.text.starts_with(&row.text) && row.status == RowStatus::Interrupted);
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_history_that_never_answers_does_not_keep_a_turn_from_being_stopped() {
+    let (provider, history) = (ScriptedProvider::new(), Faulty::new(MemoryHistory::new()));
+    history.inject_everywhere(Fault::Hang);
+    let host = builder(&provider, &new_store()).history(History::new(Arc::new(history)));
+    let mut client = Client::new(host.build()).await;
+    let turn = begin_reply(&mut client, &provider).await;
+    let (item, call) = (Handle::new("call"), ToolCall::new("shell", Default::default(), "make"));
+    provider.report(Report::ToolStarted(item.clone(), call)).await;
+    provider.report(Report::CommandBegan(item.clone(), "make".into(), None)).await;
+    for _ in 0..200 {
+        provider.report(Report::CommandPrinted(item.clone(), "a line\n".into())).await;
+    }
+    client.until(|client| !client.view.executions.is_empty()).await;
+
+    let stop = client.stop();
+    assert!(matches!(provider.next_call().await, Call::Interrupt(_)));
+    provider.report(Report::CommandExited(item, None, None)).await;
+    provider.report(Report::Ended(turn, Outcome::Interrupted)).await;
+    assert_eq!(stop.await.unwrap(), StopOutcome::Ended);
+    client.until(|client| client.view.executions.is_empty()).await;
 }
