@@ -34,13 +34,7 @@ impl Host {
                     tracing::warn!(%session_id, %error, "queued messages could not be recovered");
                 }
                 Err(Error { kind: ErrorKind::SessionLocked, .. }) => {
-                    let host = Arc::downgrade(self.shared());
-                    tokio::spawn(retry(
-                        host,
-                        session_id,
-                        ErrorKind::SessionLocked,
-                        TRIES_WHILE_LOCKED,
-                    ));
+                    tokio::spawn(recover_after_lock(Arc::downgrade(self.shared()), session_id));
                 }
                 // Another profile's is not this host's to recover.
                 _ => {}
@@ -53,24 +47,35 @@ impl Host {
 
 /// Takes a session up again once storage is back, since no client may return to ask for it.
 pub(super) async fn recover_after_outage(host: Weak<Shared>, session: SessionId) {
-    retry(host, session, ErrorKind::StorageUnavailable, usize::MAX).await;
-}
-
-/// Tries to open a session, with growing waits, for as long as that fails with `obstacle`.
-async fn retry(host: Weak<Shared>, session: SessionId, obstacle: ErrorKind, tries: usize) {
-    let mut wait = FIRST_RETRY;
-    for _ in 0..tries {
+    for wait in waits() {
         tokio::time::sleep(wait).await;
-        wait = (2 * wait).min(LONGEST_RETRY);
-        let (reply, answer) = oneshot::channel();
-        let request = Request::call(|_| Ok(()), reply);
-        if host.upgrade().is_none_or(|host| registry::send(&host, &session, request).is_err()) {
-            return;
-        }
-        if !matches!(answer.await, Ok(Err(error)) if error.kind == obstacle) {
+        if try_open(&host, &session).await != Some(ErrorKind::StorageUnavailable) {
             return;
         }
     }
+}
+
+async fn recover_after_lock(host: Weak<Shared>, session: SessionId) {
+    for wait in waits().take(TRIES_WHILE_LOCKED) {
+        tokio::time::sleep(wait).await;
+        let Some(archive) = host.upgrade().map(|host| host.archive.clone()) else { return };
+        // A living owner may have delivered the queue. Opening would then only reroute the session.
+        let is_queued = archive.fold(&session).await.is_ok_and(|(it, _)| it.has_queued_work());
+        if !is_queued || try_open(&host, &session).await != Some(ErrorKind::SessionLocked) {
+            return;
+        }
+    }
+}
+
+fn waits() -> impl Iterator<Item = Duration> {
+    std::iter::successors(Some(FIRST_RETRY), |wait| Some((2 * *wait).min(LONGEST_RETRY)))
+}
+
+/// Opens a session, or names what stood in the way, if the host is still there.
+async fn try_open(host: &Weak<Shared>, session: &SessionId) -> Option<ErrorKind> {
+    let (reply, answer) = oneshot::channel();
+    registry::send(&host.upgrade()?, session, Request::call(|_| Ok(()), reply)).ok()?;
+    answer.await.ok()?.err().map(|error| error.kind)
 }
 
 /// What a session must have in common with a host, for the host to drive it.

@@ -163,3 +163,18 @@ async fn a_queue_behind_a_dead_owners_lease_is_delivered_once_that_runs_out() {
         matches!(provider.next_call().await, Call::Start(sent) if sent.input_id.as_str() == "b")
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_queue_that_its_living_owner_settles_is_not_taken_up_afterwards() {
+    let (provider, store) = (ScriptedProvider::new(), new_store());
+    let mut client = Client::new(builder(&provider, &store).build()).await;
+    begin_reply(&mut client, &provider).await;
+    client.send_as("b", Mode::Queue).await;
+    let other = builder(&ScriptedProvider::new(), &store).on_restart(OnRestart::Deliver).build();
+    other.recover_queued().await.unwrap();
+    client.host.cancel(&client.session, &id("b")).await.unwrap();
+    client.host.shutdown().await;
+
+    tokio::time::sleep(std::time::Duration::from_secs(60)).await;
+    assert_eq!(store.read(&client.session).await.unwrap().fence, client.view.fence);
+}
