@@ -11,13 +11,12 @@ use crate::{Archive, ExecutionId, History, Host, SessionId, ShellRun, Snapshot};
 pub(in crate::cli) const LARGEST_PAGE: usize = 65_536;
 
 impl Client {
-    pub async fn run_shell(&self, session: &SessionId, command: &str) -> Result<(), Problem> {
+    pub async fn run_shell(&self, session: &SessionId, run: ShellRun) -> Result<(), Problem> {
         match self {
-            Self::Local(host) => {
-                Ok(host.run_shell(session, ShellRun::new(command)).await.map(drop)?)
-            }
+            Self::Local(host) => Ok(host.run_shell(session, run).await.map(drop)?),
             Self::Remote(gateway) => {
-                gateway.tell("shell.run", session, json!({"command": command})).await
+                let params = json!({"command": run.command, "request_id": run.request_id});
+                gateway.tell("shell.run", session, params).await
             }
         }
     }

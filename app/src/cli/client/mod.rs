@@ -140,9 +140,10 @@ impl Client {
             Self::Remote(gateway) => {
                 let method =
                     if task.kind == TaskKind::Btw { "prompt.btw" } else { "prompt.background" };
-                gateway
-                    .field(method, json!({"session_id": session, "text": task.prompt}), "task_id")
-                    .await
+                let NewTask { prompt, request_id, .. } = task;
+                let params =
+                    json!({"session_id": session, "text": prompt, "request_id": request_id});
+                gateway.field(method, params, "task_id").await
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Flags that change a continued session stick only if a message gets through with them.
+//! Flags that change a continued session do not stick if every message with them is refused.
 
 use crate::cli::args::Options;
 use crate::cli::client::Client;
@@ -6,7 +6,7 @@ use crate::cli::config::Config;
 use crate::cli::home::Home;
 use crate::cli::problem::Problem;
 use crate::cli::settings::Settings;
-use crate::{Delivery, Receipt, Snapshot, compose};
+use crate::{Delivery, FailureReason, Receipt, Snapshot, compose};
 
 /// What to go back to if a flag turns out to be mistyped.
 #[derive(Clone)]
@@ -19,23 +19,25 @@ pub(in crate::cli) struct Trial {
 }
 
 impl Trial {
-    /// Restores the settings if every message since was rejected. A local host must have ended.
-    pub async fn conclude(&self) {
-        if let Err(problem) = self.restore().await {
-            tracing::warn!(
-                reason = problem.reason,
-                "the session's earlier settings were not restored"
-            );
+    /// Restores the settings if every message since was refused, and gives the note that says so.
+    /// A local host must have ended.
+    pub async fn conclude(&self) -> Option<&'static str> {
+        match self.restore().await {
+            Ok(false) => None,
+            Ok(true) => Some("note: the session keeps its earlier model and server"),
+            Err(Problem { reason, .. }) => {
+                tracing::warn!(reason, "the session's earlier settings were not restored");
+                None
+            }
         }
     }
 
-    async fn restore(&self) -> Result<(), Problem> {
+    async fn restore(&self) -> Result<bool, Problem> {
         let id = &self.before.session_id;
         let now = self.client.transcript(id).await?;
         let sent = now.submissions.get(self.before.submissions.len()..).unwrap_or_default();
-        let is_rejected = |receipt: &Receipt| matches!(receipt.state, Delivery::Rejected { .. });
-        if sent.is_empty() || !sent.iter().all(is_rejected) {
-            return Ok(());
+        if sent.is_empty() || !sent.iter().all(suggests_a_typo) {
+            return Ok(false);
         }
         // One that was chosen since, as by /model, stays.
         let model = self.before.model.as_deref().filter(|_| now.model == self.model);
@@ -53,6 +55,12 @@ impl Trial {
             client.set_model(id, model).await?;
         }
         client.leave().await;
-        Ok(())
+        Ok(true)
     }
+}
+
+/// A Stop says nothing of the flags, and a server that is merely busy was the right one.
+fn suggests_a_typo(receipt: &Receipt) -> bool {
+    let Delivery::Rejected { failure: Some(failure), .. } = &receipt.state else { return false };
+    !matches!(failure.reason, FailureReason::RateLimited | FailureReason::Overloaded)
 }

@@ -1,6 +1,7 @@
 //! What the `/` commands do.
 
 use super::Repl;
+use super::sending::Work;
 use super::slash::{Command, Entry};
 use super::text::DIM;
 use crate::cli::problem::Problem;
@@ -25,9 +26,9 @@ impl Repl {
             (Command::Model, _) => self.choose_model(arguments.to_owned()).await?,
             (Command::Queue, [_, ..]) => self.send(arguments, Mode::Queue).await?,
             (Command::Background, [_, ..]) => {
-                self.start_task(NewTask::background(arguments)).await?
+                self.start(Work::Task(NewTask::background(arguments))).await?
             }
-            (Command::Btw, [_, ..]) => self.start_task(NewTask::btw(arguments)).await?,
+            (Command::Btw, [_, ..]) => self.start(Work::Task(NewTask::btw(arguments))).await?,
             (Command::Resend, []) => self.resolve(Resolution::Resend).await?,
             (Command::Dismiss, []) => self.resolve(Resolution::Dismiss).await?,
             (Command::Compact, []) => {
@@ -63,14 +64,6 @@ impl Repl {
 
     pub(super) fn begun(&self) -> Result<&Snapshot, Problem> {
         self.state().ok_or_else(|| Problem::usage("this session has nothing in it yet"))
-    }
-
-    async fn start_task(&mut self, task: NewTask) -> Result<(), Problem> {
-        let session = self.session_id().await?;
-        let task = self.plan.client.start_task(&session, task).await?;
-        self.outbox.begun.insert(task.into());
-        self.expect_work();
-        Ok(())
     }
 
     /// Acts on the oldest unknown message.

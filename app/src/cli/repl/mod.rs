@@ -33,7 +33,7 @@ use self::editor::Editor;
 use self::picker::Picker;
 use self::recall::Recall;
 use self::screen::{Frame, Screen};
-use self::sending::{Errand, Returned};
+use self::sending::{Errand, Returned, Work};
 use self::view::View;
 use super::args::{Options, SessionArgs};
 use super::client::Feed;
@@ -41,7 +41,9 @@ use super::home::Home;
 use super::plan::{Plan, Source, Wish};
 use super::problem::{Exit, Problem};
 use super::signals::Signals;
-use crate::{Delivery, ExecutionId, InputId, Mode, RowId, SessionId, Snapshot, TurnId, TurnStatus};
+use crate::{
+    Delivery, ExecutionId, InputId, Mode, RequestId, RowId, SessionId, Snapshot, TurnId, TurnStatus,
+};
 
 struct Repl {
     home: Home,
@@ -87,6 +89,8 @@ struct Outbox {
     begun: HashSet<TurnId>,
     /// A send that got no receipt. The same text goes under the same id, and so at most once.
     unanswered: Option<(String, Mode, InputId)>,
+    /// The same for a shell command or a side task.
+    unanswered_work: Option<(Work, RequestId)>,
     /// Goes back to the editor with the next frame.
     returned: Vec<Returned>,
 }
@@ -145,8 +149,10 @@ pub(super) async fn repl(
     };
     let leave = async {
         repl.leave().await;
-        if let Some(trial) = trial {
-            trial.conclude().await;
+        if let Some(trial) = trial
+            && let Some(note) = trial.conclude().await
+        {
+            repl.view.say(text::DIM, note);
         }
     };
     tokio::select! {

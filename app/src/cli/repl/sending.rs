@@ -10,7 +10,7 @@ use super::text::DIM;
 use crate::cli::client::fresh_input_id;
 use crate::cli::plan::unlisted;
 use crate::cli::problem::{Exit, Problem};
-use crate::{Mode, Prompt, SessionChanges};
+use crate::{Mode, NewTask, Prompt, SessionChanges, ShellRun};
 
 const BANG_HINT: &str =
     "!COMMAND runs a shell command, whose output joins your next message. !!TEXT sends !TEXT.";
@@ -19,6 +19,13 @@ const BANG_HINT: &str =
 pub(super) enum Errand {
     Stopped(Result<(), Problem>),
     Models(Result<Vec<String>, Problem>),
+}
+
+/// What a line can start besides a turn.
+#[derive(Clone, PartialEq)]
+pub(super) enum Work {
+    Shell(String),
+    Task(NewTask),
 }
 
 /// Text on its way back to the editor.
@@ -69,7 +76,7 @@ impl Repl {
                 self.view.say(DIM, BANG_HINT);
                 Ok(())
             }
-            (Routed::Shell(command), _) => self.run_shell(command).await,
+            (Routed::Shell(command), _) => self.start(Work::Shell(command.to_owned())).await,
             (Routed::Prompt(text), _) => self.send(text, mode).await,
         };
         if outcome
@@ -94,6 +101,30 @@ impl Repl {
         self.outbox.unanswered = None;
         match self.state().is_some_and(|state| state.submissions.iter().any(|r| r.input_id == id)) {
             true => self.view.say(DIM, "That message had been stored, so it was not sent again."),
+            false => self.expect_work(),
+        }
+        Ok(())
+    }
+
+    pub(super) async fn start(&mut self, work: Work) -> Result<(), Problem> {
+        let session = self.session_id().await?;
+        let earlier = self.outbox.unanswered_work.take().filter(|(earlier, _)| *earlier == work);
+        let is_repeat = earlier.is_some();
+        let id = earlier.map_or_else(|| fresh_input_id().into(), |(_, id)| id);
+        self.outbox.unanswered_work = Some((work.clone(), id.clone()));
+        let client = &self.plan.client;
+        match work {
+            Work::Shell(command) => {
+                client.run_shell(&session, ShellRun::new(command).request_id(id)).await?;
+            }
+            Work::Task(task) => {
+                let task = client.start_task(&session, task.request_id(id)).await?;
+                self.outbox.begun.insert(task.into());
+            }
+        }
+        self.outbox.unanswered_work = None;
+        match is_repeat {
+            true => self.view.say(DIM, "That line was entered before, and runs only once."),
             false => self.expect_work(),
         }
         Ok(())
@@ -182,13 +213,6 @@ impl Repl {
                 self.view.problem(&problem);
             }
         }
-        Ok(())
-    }
-
-    async fn run_shell(&mut self, command: &str) -> Result<(), Problem> {
-        let session = self.session_id().await?;
-        self.plan.client.run_shell(&session, command).await?;
-        self.expect_work();
         Ok(())
     }
 }

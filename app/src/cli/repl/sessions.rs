@@ -50,7 +50,6 @@ impl Repl {
     pub(super) fn enter(&mut self, (state, events): (Snapshot, Feed)) {
         self.view.resume(&state, self.drawn_up_to.take());
         self.plan.existing = Some(state.session_id.clone());
-
         self.session = Some(Session { state, events, expects_work: false });
         self.note_activity();
     }
@@ -153,7 +152,8 @@ impl Repl {
         {
             self.visited.insert(session.clone(), self.plan.clone());
         }
-        (self.outbox.unanswered, self.drawn_up_to) = (None, None);
+        (self.outbox.unanswered, self.outbox.unanswered_work) = (None, None);
+        self.drawn_up_to = None;
         self.lose_session();
     }
 

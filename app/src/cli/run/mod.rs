@@ -39,10 +39,10 @@ pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
         if !matches!(outcome, Ok(Outcome::Abandoned)) {
             plan.client.leave().await;
         }
-        if let (Some(trial), Ok(Outcome::Rejected(..) | Outcome::Withdrawn)) =
-            (&plan.trial, &outcome)
+        if let (Some(trial), Ok(Outcome::Rejected(..))) = (&plan.trial, &outcome)
+            && let Some(text) = trial.conclude().await
         {
-            trial.conclude().await;
+            note(text);
         }
         printer.finish(outcome.unwrap_or_else(Outcome::Failed)).await
     };

@@ -21,7 +21,6 @@ use super::problem::{Exit, Problem};
 use super::settings::Settings;
 use super::signals::Signals;
 use super::terminal::note;
-
 use crate::{Gateway, GatewayBuilder, Host, OnRestart, SessionChanges, compose};
 
 const SWEEP_EVERY: Duration = Duration::from_hours(1);

@@ -111,9 +111,20 @@ fn a_flag_whose_message_is_rejected_is_not_remembered() {
         let ran =
             sandbox.pipe(&[client, &["--model", "typo", "--base-url", &url]].concat(), b"Lost");
         assert!(ran.to_string().contains("model_not_found"), "{ran}");
+        assert!(ran.to_string().contains("keeps its earlier model and server"), "{ran}");
         sandbox.pipe(client, b"Again").ok();
         let request = sandbox.server.requests().pop().unwrap();
         assert_eq!(request.path, "/v1/chat/completions");
         assert_eq!(request.json()["model"], "scripted");
     }
+}
+
+#[test]
+fn a_flag_is_remembered_when_its_server_is_only_busy() {
+    let sandbox = answering();
+    sandbox.run(&["run", "Hello"]).ok();
+    sandbox.server.push(Reply::error(429, "{}").header("retry-after", "3600"));
+    sandbox.run(&["run", "-c", "--model", "other", "Wait"]).assert_fails(75, "rate_limited");
+    sandbox.run(&["run", "-c", "Again"]).ok();
+    assert_eq!(sandbox.server.requests().pop().unwrap().json()["model"], "other");
 }

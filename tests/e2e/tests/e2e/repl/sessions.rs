@@ -160,6 +160,26 @@ fn a_key_ends_the_wait_for_a_gateway_and_the_message_still_goes_once() {
 }
 
 #[test]
+fn a_command_that_got_no_answer_runs_once_when_it_is_entered_again() {
+    let sandbox = Sandbox::new();
+    let gateway = Gateway::start(&sandbox);
+    let mut terminal = Terminal::start(&sandbox, &["--connect"]);
+    terminal.enter("!exit 3");
+    terminal.until_idle_after("exit 3 ·");
+    gateway.send_signal(Signal::STOP);
+    terminal.enter("!echo >> runs; exit 4");
+    terminal.press(ESC);
+    terminal.until("the gateway has not answered");
+
+    gateway.send_signal(Signal::CONT);
+    terminal.until("exit 4 ·");
+    terminal.enter("");
+    terminal.enter("!exit 5");
+    terminal.until_idle_after("exit 5 ·");
+    assert_eq!(std::fs::read_to_string(sandbox.folder.join("runs")).unwrap(), "\n");
+}
+
+#[test]
 fn a_background_agent_is_listed_and_cancelled() {
     let sandbox = Sandbox::new();
     sandbox.server.push(halting("So far", &Gate::new()));
