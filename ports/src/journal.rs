@@ -154,6 +154,7 @@ pub enum Durability {
 }
 
 /// What a list shows of a session. The host derives it from the journal.
+// Stores keep it as JSON, so a new field needs `#[serde(default)]`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {

@@ -90,7 +90,8 @@ impl RawCall {
     }
 }
 
-/// Where a model sends its reply.
+/// Where a model sends its reply. The host looks for events whenever `generate` yields, so send them
+/// from that future, and not from a thread that borrows this.
 #[derive(Debug)]
 pub struct Output(mpsc::Sender<ModelEvent>);
 

@@ -279,3 +279,33 @@ impl Form<conversation::Content> for Vec<Part> {
         conversation::Content(self.into_iter().map(Part::into_live).collect())
     }
 }
+
+/// The fixtures use only some of these words, and renaming a live variant invites renaming its form.
+#[test]
+fn every_word_of_version_1_is_read_and_written_back() {
+    fn check<F: serde::Serialize + serde::de::DeserializeOwned>(words: &str) {
+        for word in words.split_whitespace() {
+            let read: F = serde_json::from_value(word.into()).unwrap();
+            assert_eq!(serde_json::to_value(read).unwrap(), word);
+        }
+    }
+    check::<Toolset>("terminal");
+    check::<Mode>("steer queue interrupt");
+    check::<WaitingFor>("provider turn_open next_request turn_end compaction stop");
+    check::<RejectionKind>("withdrawn start_failed refused undelivered");
+    check::<FailureReason>(
+        "auth billing_wall rate_limited overloaded context_overflow model_not_found content_filter
+        bad_request server_error network timeout stream_cut protocol provider_exited host_restarted
+        storage_unavailable internal",
+    );
+    check::<TurnKind>("conversation compaction");
+    check::<TurnStatus>("running complete interrupted error");
+    check::<RowKind>("user assistant reasoning tool notice");
+    check::<RowStatus>("streaming complete interrupted error");
+    check::<Starter>("model provider");
+    check::<End>("exited timed_out stopped not_started lost");
+    check::<ApprovalKind>("command file_change tool question");
+    check::<Choice>("once session deny");
+    check::<Decider>("client policy closed");
+    check::<TaskKind>("background btw preview");
+}

@@ -51,9 +51,7 @@ impl Machine {
     /// A call that is reported again while it runs has changed its input.
     pub(super) fn on_tool_started(&mut self, item: Handle, call: ToolCall) {
         let ToolCall { name, mut arguments, summary, call_id } = call;
-        for value in arguments.values_mut().filter(|value| !is_shallow(value, JSON_LEVELS)) {
-            *value = value.to_string().into();
-        }
+        arguments.values_mut().for_each(flatten_if_deep);
         let known = self.work.items.get(&item).and_then(|row| self.state.transcript.rows.get(row));
         let is_news = known.is_none_or(|row| {
             let differs = |tool: &ToolUse| {
@@ -177,6 +175,12 @@ impl Machine {
             self.begin_stop(Some(self.own_failure(FailureReason::Protocol, &excess)));
         }
         false
+    }
+}
+
+fn flatten_if_deep(value: &mut Value) {
+    if !is_shallow(value, JSON_LEVELS) {
+        *value = value.to_string().into();
     }
 }
 

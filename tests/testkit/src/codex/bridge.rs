@@ -41,6 +41,7 @@ impl FakeCodex {
     /// for as long as the runtime lasts.
     ///
     /// It needs a Tokio runtime whose clock is running. A socket's path has at most 103 bytes.
+    #[doc(hidden)]
     pub fn listen(&self, socket: &Utf8Path) -> io::Result<()> {
         let (listener, codex) = (UnixListener::bind(socket)?, self.clone());
         tokio::spawn(async move {

@@ -48,8 +48,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A Codex installation: its processes, and the threads that outlive them. Clones are the same one.
 ///
-/// In process it is a [`Launcher`](turnkeep_ports::process::Launcher), and works on a paused clock.
-/// For a program, see [`listen`](Self::listen).
+/// It is a [`Launcher`](turnkeep_ports::process::Launcher), and works on a paused clock.
 ///
 /// # Panics
 /// A step that makes no sense, such as an echo of what was never sent, panics. So does a wait of

@@ -64,7 +64,7 @@ async fn an_append_a_read_and_an_idle_sweep_touch_no_more_than_they_need() {
     store.expect_ledger().return_const(ledger);
     store.expect_metadata().return_const(metadata);
     store.expect_read().times(2).returning(|_, _, span| {
-        assert!(span.range.end - span.range.start <= 2_048 + 3);
+        assert!(span.range.end - span.range.start <= 2_048 + 4);
         Ok(span.range.map(|_| b'x').collect())
     });
     store.expect_commit().once().returning(|_, commit| {

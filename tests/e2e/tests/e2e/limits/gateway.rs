@@ -52,7 +52,7 @@ fn each_text_is_taken_at_its_limit_and_refused_past_it() {
 }
 
 #[test]
-fn a_command_past_the_most_that_may_run_waits_for_another_to_end() {
+fn a_command_past_the_most_that_may_run_is_refused_until_another_ends() {
     let rig = Capped::at_mib(256);
     let gateway = rig.gateway();
     let (mut session, sleep) = (gateway.session(), json!({"command": "exec sleep 600"}));

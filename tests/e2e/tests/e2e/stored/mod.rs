@@ -24,8 +24,10 @@ const ENTRIES: &str = "accepted asked call_changed command_ended command_started
     dismissed notice queued rejected rerouted round row row_ended sent settled summarized \
     task_ended task_started thread turn_ended turn_started unknown updated waiting";
 
+const SCHEMA: &str = include_str!("../../../../../docs/gateway.schema.json");
+
 /// Events that stand for no record.
-const LIVE_ONLY: [&str; 3] = ["execution.output", "session.deleted", "session.detached"];
+const LIVE_ONLY: [&str; 2] = ["execution.output", "session.deleted"];
 
 pub struct Stores {
     pub journal: Arc<dyn JournalStore>,
@@ -89,23 +91,6 @@ fn the_program_shows_a_version_1_home_and_changes_none_of_it() {
     assert!(sandbox.files() == before);
 }
 
-#[test]
-fn the_version_1_home_has_every_kind_of_entry_and_of_stored_event() {
-    let (sandbox, expected) = version_1();
-    let (mut entries, mut events) = (BTreeSet::new(), BTreeSet::from(LIVE_ONLY));
-    for (session, expected) in expected.as_object().unwrap() {
-        for line in fs::read_to_string(sandbox.journal(session)).unwrap().lines() {
-            let line: Value = serde_json::from_str(line).unwrap_or_default();
-            let entry = line["record"]["entry"].as_object().into_iter().flatten();
-            entries.extend(entry.map(|(kind, _)| kind.clone()));
-        }
-        let replayed = expected["events"].as_array().unwrap();
-        events.extend(replayed.iter().map(|event| event["type"].as_str().unwrap()));
-    }
-    assert_eq!(Vec::from_iter(entries).join(" "), ENTRIES);
-    assert_eq!(events.len(), 23, "{events:?}");
-}
-
 #[tokio::test]
 async fn a_home_written_today_reads_back_as_its_client_saw_it() {
     let sandbox = Sandbox::unconfigured();
@@ -114,8 +99,28 @@ async fn a_home_written_today_reads_back_as_its_client_saw_it() {
     let untouched = sandbox.root.join("untouched");
     copy(&sandbox.home, &untouched);
     let read = read_whole(&stores, &told).await;
+    assert_has_every_kind(&sandbox, &read);
     if let Some(folder) = new_fixture() {
         keep(&folder.join("home.json"), &format!("{read:#}"));
         copy(&untouched, &folder.join("home"));
     }
+}
+
+/// So that a fixture which is written from this home leaves nothing out.
+fn assert_has_every_kind(sandbox: &Sandbox, read: &Value) {
+    let (mut entries, mut events) = (BTreeSet::new(), BTreeSet::from(LIVE_ONLY));
+    for (session, read) in read.as_object().unwrap() {
+        for line in fs::read_to_string(sandbox.journal(session)).unwrap().lines() {
+            let line: Value = serde_json::from_str(line).unwrap_or_default();
+            let entry = line["record"]["entry"].as_object().into_iter().flatten();
+            entries.extend(entry.map(|(kind, _)| kind.clone()));
+        }
+        let replayed = read["events"].as_array().unwrap();
+        events.extend(replayed.iter().map(|event| event["type"].as_str().unwrap()));
+    }
+    assert_eq!(Vec::from_iter(entries).join(" "), ENTRIES);
+    let schema: Value = serde_json::from_str(SCHEMA).unwrap();
+    let kinds = schema["$defs"]["Event"]["oneOf"].as_array().unwrap().iter();
+    let kinds = kinds.map(|kind| kind["properties"]["type"]["const"].as_str().unwrap());
+    assert_eq!(events, kinds.collect());
 }
