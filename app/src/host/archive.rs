@@ -8,9 +8,12 @@ use tokio::task::coop;
 use turnkeep_domain::journal::{DecodeError, Entry, FORMAT_VERSION, Record, Route, Stamp};
 use turnkeep_domain::machine::Machine;
 use turnkeep_domain::state::{Extent, SessionState};
+use turnkeep_ports::HostId;
 use turnkeep_ports::journal::{Damage, JournalStore, Listed, StoreError, Summary};
 
-use super::clock::unix_ms;
+use super::clock::{Clock, unix_ms};
+use super::random_id;
+use super::writer::Writer;
 use crate::{
     Error, ErrorKind, Fence, History, MessagePage, NewSession, RowId, SessionId, Snapshot,
 };
@@ -114,8 +117,21 @@ impl Archive {
     }
 
     /// Drops a session's damaged records, if it has any, and says where the original is kept.
+    ///
+    /// Its unsettled messages then become `unknown`, so that none is delivered a second time.
     pub async fn repair(&self, session: &SessionId) -> Result<Option<String>, Error> {
-        self.store.repair(session).await.map_err(|error| refusal(session, error))
+        let refused = |error| refusal(session, error);
+        let Some(original) = self.store.repair(session).await.map_err(refused)? else {
+            return Ok(None);
+        };
+        let host = HostId::from_number(random_id());
+        let lease = self.store.acquire(session, &host).await.map_err(refused)?;
+        let (state, _) = self.fold(session).await?;
+        let mut machine = Machine::after_repair(state, lease.fence(), Clock::start().now());
+        let mut writer = Writer::new(Arc::clone(&self.store), session.clone(), lease.fence());
+        writer.write(&machine.take_effects(), machine.state()).await?;
+        self.store.release(session, lease.fence()).await.map_err(refused)?;
+        Ok(Some(original))
     }
 
     pub(super) async fn create(&self, new: &NewSession, route: Route) -> Result<SessionId, Error> {
@@ -215,5 +231,5 @@ pub(super) fn refusal(session: &SessionId, error: StoreError) -> Error {
 
 fn unavailable(error: impl fmt::Display) -> Error {
     Error::new(ErrorKind::StorageUnavailable, error.to_string())
-        .with_hint("check that the storage is reachable and writable, and has space")
+        .with_hint("check that the storage is set up, reachable and writable, and has space")
 }

@@ -8,7 +8,7 @@ use super::turn::{Ending, Work};
 use super::{Audience, Effect, Machine, Now, Phase, Rules};
 use crate::client::RowKind;
 use crate::failure::{Failure, FailureReason};
-use crate::ids::Fence;
+use crate::ids::{Fence, InputId};
 use crate::journal::{Entry, Route};
 use crate::rejection::{Rejection, RejectionKind};
 use crate::state::SessionState;
@@ -53,6 +53,20 @@ impl Machine {
         state
     }
 
+    /// Marks each unsettled message as unknown, since a repair may have dropped its handover.
+    pub fn after_repair(state: SessionState, fence: Fence, now: Now) -> Self {
+        let unsettled = state.submissions.queued().chain(state.submissions.sent());
+        let unsettled: Vec<InputId> = unsettled.map(|submission| submission.id.clone()).collect();
+        let mut machine = Self::idle(state, Rules::default(), fence, now);
+        let cause = "a repair dropped records that may have told of its delivery";
+        let failure = Some(machine.own_failure(FailureReason::StorageUnavailable, cause));
+        for input in unsettled {
+            machine.record(Entry::Unknown { input, failure: failure.clone() });
+        }
+        machine.effects.push(Effect::Sync);
+        machine
+    }
+
     /// Ends the turn, the commands and the provider. [`is_at_rest`](Self::is_at_rest) says when it is done.
     pub fn shut_down(&mut self) {
         self.audience = Audience::Leaving;
@@ -93,24 +107,7 @@ impl Machine {
         work.compacted = transcript.rows.values().next_back().is_some_and(|row| {
             row.kind == RowKind::Notice && Some(&row.turn_id) == transcript.live_id()
         });
-        let mut machine = Self {
-            state,
-            rules,
-            fence,
-            now,
-            effects: Vec::new(),
-            link: Link::Down,
-            phase: Phase::Idle,
-            flights: Vec::new(),
-            has_stray_start: false,
-            work,
-            jobs: Default::default(),
-            stop: None,
-            backoff: Default::default(),
-            audience: Audience::Nobody,
-            sides: Vec::new(),
-            briefing: None,
-        };
+        let mut machine = Self { work, ..Self::idle(state, rules, fence, now) };
         let flights = machine.state.submissions.sent().map(|sent| {
             let purpose = if sent.steered_into.is_some() { Purpose::Steer } else { Purpose::Open };
             machine.flight(sent.id.clone(), purpose)
@@ -123,5 +120,26 @@ impl Machine {
         // They ended with their host.
         machine.effects.retain(|effect| !matches!(effect, Effect::EndCommand(_)));
         machine
+    }
+
+    fn idle(state: SessionState, rules: Rules, fence: Fence, now: Now) -> Self {
+        Self {
+            state,
+            rules,
+            fence,
+            now,
+            effects: Vec::new(),
+            link: Link::Down,
+            phase: Phase::Idle,
+            flights: Vec::new(),
+            has_stray_start: false,
+            work: Work::starting_at(now.moment),
+            jobs: Default::default(),
+            stop: None,
+            backoff: Default::default(),
+            audience: Audience::Nobody,
+            sides: Vec::new(),
+            briefing: None,
+        }
     }
 }

@@ -4,6 +4,7 @@ use insta::assert_snapshot;
 use rustix::process::Signal;
 use turnkeep_testkit::openai::{Gate, Reply};
 
+use crate::support::gateway::Gateway;
 use crate::support::sandbox::Sandbox;
 
 #[test]
@@ -90,6 +91,28 @@ fn damage_is_reported_hides_nothing_else_and_is_repaired_beside_the_original() {
     );
     sandbox.run(&["run", "-c", "Three"]).ok();
     assert_eq!(sandbox.context(), ["user: One\n\nTwo", "assistant: Reply 3", "user: Three"]);
+}
+
+#[test]
+fn a_message_whose_delivery_a_repair_dropped_is_unknown_and_is_not_sent_again() {
+    for lost in [&["sent", "accepted"][..], &["accepted"]] {
+        let sandbox = Sandbox::new();
+        sandbox.server.set_fallback(|_| Reply::text(["Fine."]));
+        sandbox.run(&["run", "Once"]).ok();
+        let session = &sandbox.sessions()[0];
+        let mut journal = fs::read_to_string(sandbox.journal(session)).unwrap();
+        for entry in lost {
+            journal = journal.replace(&format!(r#"{{"{entry}":"#), "?");
+        }
+        fs::write(sandbox.journal(session), journal).unwrap();
+        sandbox.run(&["doctor", "--repair"]).ok();
+
+        let gateway = Gateway::start(&sandbox);
+        let mut client = gateway.join(session);
+        assert_eq!(client.snapshot()["submissions"][0]["state"], "unknown");
+        client.ask("Next");
+        assert!(!sandbox.context().concat().contains("Once"));
+    }
 }
 
 #[test]
