@@ -152,6 +152,9 @@ impl From<tokio_postgres::Error> for Fault {
                 Self::Refused(said.message().to_owned())
             }
             (Some(said), _) => Self::Broken(said.message().to_owned()),
+            (None, Some(cause)) if is_untrusted(cause) => Self::Broken(format!(
+                "{error}: {cause} (the certificate must fit the host and `sslrootcert`)"
+            )),
             (None, Some(cause)) => Self::Broken(format!("{error}: {cause}")),
             (None, None) => Self::Broken(error.to_string()),
         }
@@ -165,4 +168,9 @@ impl From<PoolError> for Fault {
         let (Self::Broken(cause) | Self::Refused(cause)) = error.into();
         Self::Refused(cause)
     }
+}
+
+fn is_untrusted(cause: &(dyn std::error::Error + 'static)) -> bool {
+    let inner = cause.downcast_ref().and_then(std::io::Error::get_ref);
+    matches!(inner.and_then(|it| it.downcast_ref()), Some(rustls::Error::InvalidCertificate(_)))
 }

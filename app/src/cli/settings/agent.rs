@@ -54,7 +54,7 @@ impl Agent {
         let unclosed = || Problem::configuration("the provider command has an unclosed quote");
         let mut words = shlex::split(&command).ok_or_else(unclosed)?.into_iter();
         let mut program = words.next().ok_or_else(|| {
-            Problem::configuration("the provider command is blank")
+            Problem::configuration("there is no provider command")
                 .with_hint("name the program with --provider-command, or in a profile")
         })?;
         let args: Vec<String> = words.collect();

@@ -1,6 +1,7 @@
 //! Acknowledged messages per second on PostgreSQL, beside plain single-row inserts.
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
+#[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/e2e/postgres/server.rs"]
 mod server;
 mod still;

@@ -47,7 +47,7 @@ async fn each_sslmode_encrypts_and_verifies_what_it_promises() {
         ("sslmode=verify-full&sslrootcert=own.crt", "UnknownIssuer"),
         ("sslmode=verify-full&sslrootcert=missing", "cannot be read"),
         ("sslmode=verify-full&sslrootcert=names", "holds no PEM certificate"),
-        ("sslmode=verify-full", "certificate"),
+        ("sslmode=verify-full", "`sslrootcert`"),
     ])
     .await;
     restart_with("ssl_cert_file = '../own.crt'");
