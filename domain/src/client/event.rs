@@ -176,6 +176,9 @@ pub struct SessionChanges {
     /// The model, from the next request on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// Whether the session stops naming a model, so that an agent chooses. `model` overrides this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub default_model: bool,
 }
 
 impl SessionChanges {
@@ -189,5 +192,16 @@ impl SessionChanges {
     #[must_use]
     pub fn model(self, model: impl Into<String>) -> Self {
         Self { model: Some(model.into()), ..self }
+    }
+
+    /// Leaves the choice of model to the agent.
+    #[must_use]
+    pub fn default_model(self) -> Self {
+        Self { default_model: true, ..self }
+    }
+
+    pub(crate) fn apply_to(&self, title: &mut Option<String>, model: &mut Option<String>) {
+        *title = self.title.clone().or(title.take());
+        *model = self.model.clone().or(model.take().filter(|_| !self.default_model));
     }
 }

@@ -130,8 +130,7 @@ impl Snapshot {
                 }
             }
             EventKind::SessionUpdated(changes) => {
-                self.title = changes.title.clone().or(self.title.take());
-                self.model = changes.model.clone().or(self.model.take());
+                changes.apply_to(&mut self.title, &mut self.model)
             }
             EventKind::ExecutionStart(command) => self.executions.push(command.clone()),
             EventKind::ExecutionExit { execution_id, .. } => {

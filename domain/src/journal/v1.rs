@@ -109,6 +109,8 @@ stored!(struct SessionChanges for client {
     title: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     model: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    default_model: bool,
 });
 
 stored!(enum Toolset for client { Terminal });

@@ -83,6 +83,7 @@ impl Machine {
     pub fn update(&mut self, mut changes: SessionChanges) -> Result<(), Error> {
         check_changes(&changes)?;
         changes.title.take_if(|title| self.state.title.as_ref() == Some(title));
+        changes.default_model &= changes.model.is_none() && self.state.model.is_some();
         changes.model.take_if(|model| self.state.model.as_ref() == Some(model));
         if changes != SessionChanges::default() {
             self.record(Entry::Updated(changes));

@@ -86,10 +86,7 @@ impl SessionState {
                 (self.title, self.model) = (origin.title.clone(), origin.model.clone());
                 (self.origin, self.route) = (origin.clone(), route.clone());
             }
-            Entry::Updated(changes) => {
-                self.title = changes.title.clone().or(self.title.take());
-                self.model = changes.model.clone().or(self.model.take());
-            }
+            Entry::Updated(changes) => changes.apply_to(&mut self.title, &mut self.model),
             Entry::Rerouted(route) => self.route = route.clone(),
             Entry::Thread(thread) => self.thread = Some(thread.clone()),
             Entry::Rejected { rejection, .. } if rejection.failure.is_some() => {

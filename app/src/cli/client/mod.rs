@@ -198,14 +198,14 @@ impl Client {
         }
     }
 
-    pub async fn set_model(&self, session: &SessionId, model: &str) -> Result<(), Problem> {
+    pub async fn update(
+        &self,
+        session: &SessionId,
+        changes: SessionChanges,
+    ) -> Result<(), Problem> {
         match self {
-            Self::Local(host) => {
-                Ok(host.update(session, SessionChanges::default().model(model)).await?)
-            }
-            Self::Remote(gateway) => {
-                gateway.tell("session.update", session, json!({"model": model})).await
-            }
+            Self::Local(host) => Ok(host.update(session, changes).await?),
+            Self::Remote(gateway) => gateway.tell("session.update", session, json!(changes)).await,
         }
     }
 

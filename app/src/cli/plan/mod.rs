@@ -14,7 +14,7 @@ use super::home::{Home, current_folder};
 use super::problem::Problem;
 use super::serve;
 use super::settings::Settings;
-use crate::{Archive, SessionId, Snapshot, compose};
+use crate::{Archive, SessionChanges, SessionId, Snapshot, compose};
 
 #[derive(Clone)]
 pub(super) struct Plan {
@@ -91,7 +91,7 @@ impl Plan {
         };
         let opened = self.client.open(id).await?;
         if let Some(model) = &self.blueprint.model {
-            self.client.set_model(id, model).await?;
+            self.client.update(id, SessionChanges::default().model(model)).await?;
         }
         Ok(opened)
     }

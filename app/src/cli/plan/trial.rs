@@ -6,7 +6,7 @@ use crate::cli::config::Config;
 use crate::cli::home::Home;
 use crate::cli::problem::Problem;
 use crate::cli::settings::Settings;
-use crate::{Delivery, FailureReason, Receipt, Snapshot, compose};
+use crate::{Delivery, FailureReason, Receipt, SessionChanges, Snapshot, compose};
 
 /// What to go back to if a flag turns out to be mistyped.
 #[derive(Clone)]
@@ -39,8 +39,6 @@ impl Trial {
         if sent.is_empty() || !sent.iter().all(suggests_a_typo) {
             return Ok(false);
         }
-        // One that was chosen since, as by /model, stays.
-        let model = self.before.model.as_deref().filter(|_| now.model == self.model);
         let client = match &self.client {
             Client::Remote(_) => self.client.clone(),
             Client::Local(_) => {
@@ -51,8 +49,11 @@ impl Trial {
         };
         // A session takes on the profile and the endpoint of the host that opens it.
         let _opened = client.open(id).await?;
-        if let Some(model) = model {
-            client.set_model(id, model).await?;
+        // One that was chosen since, as by /model, stays.
+        if now.model == self.model {
+            let mut changes = SessionChanges::default().default_model();
+            changes.model.clone_from(&self.before.model);
+            client.update(id, changes).await?;
         }
         client.leave().await;
         Ok(true)

@@ -120,7 +120,9 @@ impl Repl {
                 self.view.end_command(&execution_id, exit_code, &status, shown);
                 return screen.map(drop);
             }
-            EventKind::SessionUpdated(changes) if changes.model.is_some() => {
+            EventKind::SessionUpdated(changes)
+                if changes.model.is_some() || changes.default_model =>
+            {
                 self.plan.blueprint.model = changes.model
             }
             EventKind::SessionDeleted { .. } => {

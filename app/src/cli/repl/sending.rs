@@ -202,9 +202,10 @@ impl Repl {
 
     async fn name_model(&mut self, model: String) -> Result<(), Problem> {
         let session = self.state().map(|state| state.session_id.clone());
+        let changes = SessionChanges::default().model(&model);
         let named = match &session {
-            Some(session) => self.plan.client.set_model(session, &model).await,
-            None => check_changes(&SessionChanges::default().model(&model)).map_err(Problem::from),
+            Some(session) => self.plan.client.update(session, changes).await,
+            None => check_changes(&changes).map_err(Problem::from),
         };
         named.inspect_err(|_| self.return_held())?;
         self.plan.blueprint.model = Some(model);

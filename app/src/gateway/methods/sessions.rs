@@ -86,11 +86,13 @@ pub(super) struct UpdateParams {
     session_id: SessionId,
     title: Option<String>,
     model: Option<String>,
+    default_model: Option<bool>,
 }
 
 pub(super) async fn update(call: &mut Call, params: UpdateParams) -> Answer<Nothing> {
     let mut changes = SessionChanges::default();
     (changes.title, changes.model) = (params.title, params.model);
+    changes.default_model = params.default_model.unwrap_or_default();
     call.host().update(&params.session_id, changes).await?;
     Ok(Nothing {})
 }

@@ -123,4 +123,7 @@ fn a_model_whose_message_is_rejected_is_not_remembered() {
     let ran = sandbox.run(&["run", "--session", &session.id, "--model", "typo", "Hello"]);
     ran.assert_fails(1, "model_not_found");
     assert_eq!(session.snapshot()["model"], "scripted");
+
+    session.call("session.update", json!({"default_model": true}));
+    assert!(session.snapshot()["model"].is_null());
 }

@@ -18,6 +18,15 @@ fn a_second_run_goes_on_with_the_agent_that_the_session_remembers() {
 
 #[test]
 #[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
+fn a_mistyped_model_gives_way_to_the_agents_default_again() {
+    let rig = Rig::new(json!({}));
+    rig.prompt(&["First"]).ok();
+    rig.run(&["run", "-c", "--model", "typo", "Lost"]).assert_fails(1, "model_not_found");
+    assert_eq!(rig.run(&["run", "-c", "Second"]).ok().stdout, "re: Second\n");
+}
+
+#[test]
+#[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
 fn a_command_is_in_the_history_with_its_output_and_status() {
     let ended = json!({"toolCallId": "1", "status": "failed", "rawOutput": {"exit_code": 2}});
     let rig = Rig::new(json!({"Build": [
