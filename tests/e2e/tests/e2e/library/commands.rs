@@ -126,6 +126,27 @@ async fn a_half_written_line_is_stored_and_shown_while_its_command_runs_and_stop
 }
 
 #[tokio::test]
+async fn a_timeout_ends_a_child_that_ignores_term() {
+    let mut rig = Rig::new(ApprovalPolicy::Allow).await;
+    let mut lifeline = Lifeline::new(&rig.folder);
+    let command = json!({"command": format!("trap '' TERM; {}", lifeline.command())});
+    rig.server.push(Reply::stream().function_call("terminal", command).finish());
+    rig.client.send("build").await;
+    let started = tokio::task::spawn_blocking(move || {
+        lifeline.wait_for_start();
+        lifeline
+    });
+    let mut lifeline = started.await.unwrap();
+
+    tokio::time::pause();
+    tokio::time::advance(std::time::Duration::from_mins(2)).await;
+    tokio::time::resume();
+    tokio::task::spawn_blocking(move || lifeline.wait_for_end()).await.unwrap();
+    rig.client.turn_end().await;
+    assert!(rig.server.requests()[1].tool_results()[0].contains("timed out"));
+}
+
+#[tokio::test]
 async fn a_pty_gives_a_rendered_screen() {
     let mut rig = Rig::new(ApprovalPolicy::Deny).await;
     let id = rig.start(ShellRun::new(r"test -t 1 && printf 'old\033[2J\033[Hnew'").pty()).await;
