@@ -1,7 +1,9 @@
 use std::fs;
+use std::io::Read;
 use std::net::TcpListener;
 
 use insta::assert_snapshot;
+use rustix::io::{Errno, write};
 use turnkeep_testkit::openai::{Gate, Reply};
 
 use crate::support::sandbox::{PROGRAM, Sandbox};
@@ -79,9 +81,14 @@ fn a_closed_stdout_stops_the_turn_and_keeps_the_reply() {
     sandbox
         .server
         .push(Reply::stream().delta("One.").wait(&gate).delta(" Two.").wait(&Gate::new()));
-    let mut running = sandbox.start(&["run", "Hello"]);
-    running.expect("One.");
-    drop(running.child.stdout.take());
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    let mut command = sandbox.command(PROGRAM, &["run", "Hello"]);
+    command.stdout(writer.try_clone().unwrap());
+    let running = sandbox.watch(command);
+    reader.read_exact(&mut [0; "One.".len()]).unwrap();
+    drop(reader);
+    // A child that another test is starting holds the reader too, until its exec.
+    while write(&writer, b" ") != Err(Errno::PIPE) {}
     gate.open();
     running.finish().assert_fails(1, "stdout was closed");
     assert!(sandbox.show().stdout.ends_with("One. Two.\n[interrupted]\n"));

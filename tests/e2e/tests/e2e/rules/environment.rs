@@ -1,7 +1,7 @@
 //! What the program takes from its environment, and what it passes on.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
 use camino::Utf8Path;
 use turnkeep_testkit::openai::{Reply, ScriptedServer};
@@ -10,9 +10,11 @@ use crate::gateway::rig::{running, sandbox};
 use crate::support::codex::{installed, open_turn};
 use crate::support::sandbox::Sandbox;
 
+/// Written by a child: a file open here would pass to other tests' children, and be too busy to run.
 fn install(path: &Utf8Path, script: &str) {
-    fs::write(path, format!("#!/bin/sh\n{script}\n")).unwrap();
-    fs::set_permissions(path, fs::Permissions::from_mode(0o700)).unwrap();
+    let write = r#"printf '#!/bin/sh\n%s\n' "$1" > "$0" && chmod 700 "$0""#;
+    let status = Command::new("/bin/sh").args(["-c", write, path.as_str(), script]).status();
+    assert!(status.unwrap().success());
 }
 
 #[test]
@@ -36,6 +38,18 @@ fn a_server_on_loopback_is_never_reached_through_a_proxy() {
     sandbox.set("HTTP_PROXY", proxy.base_url().trim_end_matches("/v1"));
     assert_eq!(sandbox.run(&["run", "Hello"]).ok().stdout, "re: Hello\n");
     assert!(proxy.requests().is_empty());
+}
+
+#[test]
+fn a_server_elsewhere_is_reached_through_the_proxy() {
+    for variable in ["HTTP_PROXY", "http_proxy", "ALL_PROXY"] {
+        let mut sandbox = sandbox();
+        let proxy = sandbox.server.base_url();
+        sandbox.set(variable, proxy.trim_end_matches("/v1"));
+        sandbox.set("OPENAI_BASE_URL", "http://model.invalid/v1");
+        assert_eq!(sandbox.run(&["run", "Hello"]).ok().stdout, "re: Hello\n");
+        assert_eq!(sandbox.server.requests()[0].path, "http://model.invalid/v1/chat/completions");
+    }
 }
 
 #[test]
