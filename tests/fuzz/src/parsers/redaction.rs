@@ -6,7 +6,7 @@ use turnkeep::{MaskStream, Redactor};
 use turnkeep_domain::output::Capture;
 use turnkeep_domain::redaction::UnsafeText;
 
-use crate::{Parser, expand, has, pieces};
+use crate::{Parser, expand, pieces};
 
 pub const PARSER: Parser = Parser {
     name: "redaction",
@@ -18,7 +18,6 @@ pub const PARSER: Parser = Parser {
         \\ud83e\\udd80|\x1b[31m|\x1b[|\x1b]8;;|\x1b\\|\x07|\u{200b}|\u{a0}|é|🦀",
 };
 
-const TOKEN_BODY: &str = "Zq7Xw2Vn9Lk4Jh6Gf1Ds8Ap3Mb5Tc0Ry";
 const KEY: &str = "open sésame/42";
 const QUOTE: &str = "please summarise the merger plan";
 /// A longer line is masked in windows, which may name a secret otherwise than the whole does.
@@ -42,13 +41,13 @@ fn seeds() -> Vec<String> {
 fn check(input: &[u8]) {
     // Just short of where the first window of a long line ends.
     let long = "word ".repeat(if pieces::affords_bulk(input) { 9_825 } else { 1 });
-    let token = format!("sk-{}-{TOKEN_BODY}", "proj");
+    // The search would learn a fixed body from comparisons, and then write it without its prefix.
+    let body = format!("{}{:020}", "Zq7".repeat(4), pieces::choices(input).u64(..));
+    let token = format!("sk-{}-{body}", "proj");
     let marks = [("<token>", &*token), ("<key>", KEY), ("<quote>", QUOTE), ("<long>", &long)];
     let bytes = marks.iter().fold(input.to_vec(), |all, (mark, text)| expand(&all, mark, text, 2));
     let assert_hidden = |text: &str| {
-        // The search can learn a secret from comparisons, and then write it without its prefix.
-        let has_token = text.contains(TOKEN_BODY) && !has(input, &TOKEN_BODY[8..16]);
-        assert!(!has_token && !text.contains(KEY), "a secret is in {text:?}");
+        assert!(!text.contains(&body) && !text.contains(KEY), "a secret is in {text:?}");
     };
 
     let for_code = pieces::choices(input).bool();
