@@ -79,7 +79,9 @@ impl MaskStream {
         let settled = match Shown::of(line) {
             None => self.settled_len(line),
             Some(shown) => {
-                let as_shown = shown.origin(self.settled_len(&shown.text));
+                // A sequence can come in the middle of a character.
+                let text = &shown.text[..whole_chars_len(&shown.text)];
+                let as_shown = shown.origin(self.settled_len(text));
                 let as_blanked = styled::blanked(line).map(|reading| {
                     // Whether these secrets count may depend on the rest of the line.
                     let secrets = self.secrets_in_plain(&reading, &mut KeyTracker::default());

@@ -53,3 +53,15 @@ fn a_stray_escape_does_not_take_the_first_letter_off_a_secret() {
     assert_eq!(redactor.mask("\x1bPass-phrase"), "\x1b[redacted:configured-key]");
     assert_pauses_change_nothing(&redactor, "\x1bPass-phrase");
 }
+
+#[test]
+fn a_pause_releases_nothing_of_a_key_with_a_sequence_inside_one_character() {
+    let redactor = Redactor::new().with_secret("open sésame");
+    let (mut stream, mut out) = (redactor.stream(), Vec::new());
+    for byte in b"a open s\xc3\0\x1b[m\xa9same b" {
+        stream.push(&[*byte], &mut out);
+        stream.release_settled(&mut out);
+    }
+    stream.finish(&mut out);
+    assert_eq!(String::from_utf8_lossy(&out), "a [redacted:configured-key] b");
+}
