@@ -33,10 +33,10 @@ const MUTANTS: &[Mutant] = &[
     Mutant {
         name: "a send goes before its sync",
         file: "domain/src/machine/mod.rs",
-        sound: "self.effects.push(Effect::Provider(Order::Command(command)));",
+        sound: "self.effects.push(Effect::Provider(LinkAction::Call(command)));",
         broken:
             "let sync = self.effects.iter().rposition(|effect| *effect == Effect::Sync);
-                 self.effects.insert(sync.unwrap_or(self.effects.len()), Effect::Provider(Order::Command(command)));",
+                 self.effects.insert(sync.unwrap_or(self.effects.len()), Effect::Provider(LinkAction::Call(command)));",
         breaks: "SyncBeforeSend",
     },
 ];

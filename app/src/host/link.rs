@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use tokio::task::{JoinError, JoinSet};
-use turnkeep_domain::machine::{Command, Machine};
+use turnkeep_domain::machine::{Machine, ProviderCall};
 use turnkeep_ports::provider::{Connected, Connection, Provider, Report, Reporter, Reports, Setup};
 use turnkeep_ports::{FailureReason, InputId, ProviderError};
 
@@ -19,7 +19,7 @@ pub(super) enum Link {
     Connecting(JoinSet<Result<Connected, ProviderError>>, Reports),
     Up {
         connection: Arc<dyn Connection>,
-        commands: mpsc::UnboundedSender<Command>,
+        commands: mpsc::UnboundedSender<ProviderCall>,
         caller: JoinSet<()>,
         reports: Reports,
     },
@@ -64,7 +64,7 @@ impl Link {
         *self = Self::Connecting(task, reports);
     }
 
-    pub fn send(&self, command: Command) {
+    pub fn send(&self, command: ProviderCall) {
         if let Self::Up { commands, .. } = self {
             // The caller ends only by a panic, which `next` reports.
             let _ = commands.send(command);
@@ -138,16 +138,16 @@ impl Link {
 
 async fn call_in_order(
     connection: Arc<dyn Connection>,
-    mut queue: mpsc::UnboundedReceiver<Command>,
+    mut queue: mpsc::UnboundedReceiver<ProviderCall>,
 ) {
     while let Some(command) = queue.recv().await {
         match command {
-            Command::Start(message) => connection.start(message).await,
-            Command::Steer(turn, message) => connection.steer(turn, message).await,
-            Command::Respond(conversation) => connection.respond(conversation).await,
-            Command::Compact(conversation) => connection.compact(conversation).await,
-            Command::Interrupt(turn) => connection.interrupt(turn).await,
-            Command::Decide(request, decision) => connection.decide(request, decision).await,
+            ProviderCall::Start(message) => connection.start(message).await,
+            ProviderCall::Steer(turn, message) => connection.steer(turn, message).await,
+            ProviderCall::Respond(conversation) => connection.respond(conversation).await,
+            ProviderCall::Compact(conversation) => connection.compact(conversation).await,
+            ProviderCall::Interrupt(turn) => connection.interrupt(turn).await,
+            ProviderCall::Decide(request, decision) => connection.decide(request, decision).await,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Approvals and questions: stored, answered once, and only then passed on.
 
-use super::{Audience, Command, Machine};
+use super::{Audience, Machine, ProviderCall};
 use crate::client::{
     Approval, ApprovalKind, ApprovalPolicy, Choice, Decider, Decision, Error, ErrorKind, Settlement,
 };
@@ -30,7 +30,7 @@ impl Machine {
         if self.turn_for_output().is_none()
             || !self.admit_item(ask.summary.len() + ask.detail.len())
         {
-            return self.command(Command::Decide(request, DENY));
+            return self.command(ProviderCall::Decide(request, DENY));
         }
         self.accept_without_echo();
         let approval = Approval {
@@ -105,7 +105,7 @@ impl Machine {
         self.sides.iter_mut().for_each(|side| side.hear_answer(&approval, &decision));
         self.record(Entry::Settled { approval, answer });
         if let Some((request, _)) = waiting {
-            self.command(Command::Decide(request, decision));
+            self.command(ProviderCall::Decide(request, decision));
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
 
-use super::{Command, Effect, Machine, Observation, Phase};
+use super::{Effect, Machine, Observation, Phase, ProviderCall};
 use crate::client::{Choice, Decision, Error, ErrorKind, RowStatus, RunningCommand, ShellRun};
 use crate::command::{End, Finished, Launch, Starter};
 use crate::ids::{ExecutionId, RowId, TaskId};
@@ -115,7 +115,7 @@ impl Machine {
     pub(super) fn on_about_to_run(&mut self, item: Handle) {
         let choice = if self.runnable_row(&item).is_some() { Choice::Once } else { Choice::Deny };
         self.effects.push(Effect::Sync);
-        self.command(Command::Decide(item, Decision::Choice(choice)));
+        self.command(ProviderCall::Decide(item, Decision::Choice(choice)));
     }
 
     /// Ends the host's commands that `is_meant` picks.

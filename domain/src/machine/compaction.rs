@@ -1,7 +1,7 @@
 //! Compaction: on request a turn of its own, and otherwise a remark in the turn that needed it.
 
 use super::turn::{Ending, Work};
-use super::{Command, Effect, Machine, Moment, Phase};
+use super::{Effect, Machine, Moment, Phase, ProviderCall};
 use crate::client::{Error, ErrorKind, RowKind, RowStatus};
 use crate::conversation::Content;
 use crate::failure::FailureReason;
@@ -35,7 +35,9 @@ impl Machine {
         if self.ensure_link() {
             self.phase = Phase::CompactionOpening { open_by };
             let stateless = self.capabilities().stateless;
-            self.command(Command::Compact(stateless.then(|| self.state.conversation(Vec::new()))));
+            self.command(ProviderCall::Compact(
+                stateless.then(|| self.state.conversation(Vec::new())),
+            ));
         }
     }
 

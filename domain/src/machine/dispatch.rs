@@ -2,7 +2,7 @@
 
 use super::flight::{Flight, Purpose};
 use super::turn::Work;
-use super::{Audience, Command, Machine, Moment, Phase};
+use super::{Audience, Machine, Moment, Phase, ProviderCall};
 use crate::client::{Delivery, Mode, WaitingFor};
 use crate::command::preface;
 use crate::ids::InputId;
@@ -56,7 +56,7 @@ impl Machine {
             self.hand_over(input, Purpose::Steer);
         }
         self.phase = Phase::Opening;
-        self.command(Command::Respond(self.state.conversation(steers)));
+        self.command(ProviderCall::Respond(self.state.conversation(steers)));
         true
     }
 
@@ -120,16 +120,16 @@ impl Machine {
         self.phase = Phase::Opening;
         let Some(message) = self.hand_over(&input, Purpose::Open) else { return };
         self.command(if self.capabilities().stateless {
-            Command::Respond(self.state.conversation(vec![input]))
+            ProviderCall::Respond(self.state.conversation(vec![input]))
         } else {
-            Command::Start(message)
+            ProviderCall::Start(message)
         });
     }
 
     fn steer(&mut self, turn: &Handle) {
         for input in self.queued_steers() {
             if let Some(message) = self.hand_over(&input, Purpose::Steer) {
-                self.command(Command::Steer(turn.clone(), message));
+                self.command(ProviderCall::Steer(turn.clone(), message));
             }
         }
     }

@@ -17,9 +17,9 @@ pub enum Effect {
     Store(Record),
     Sync,
     Publish(Event),
-    Provider(Order),
+    Provider(LinkAction),
     /// The same for a side agent's own provider. What follows goes to `with_task`.
-    TaskProvider(TaskId, Order),
+    TaskProvider(TaskId, LinkAction),
     /// Run a command and record its output. Then call `command_ended`.
     Execute {
         id: ExecutionId,
@@ -35,10 +35,10 @@ pub enum Effect {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Order {
+pub enum LinkAction {
     /// Start the provider, then call `connected` or `connect_failed`.
     Connect,
-    Command(Command),
+    Call(ProviderCall),
     /// End the provider in good order, or stop starting it. Then call `disconnected`.
     Retire,
     /// End the provider by force. Then call `disconnected`.
@@ -55,7 +55,7 @@ pub enum Observation {
 
 /// A call on the provider's connection.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Command {
+pub enum ProviderCall {
     Start(Outgoing),
     Steer(Handle, Outgoing),
     /// One request to a stateless provider.

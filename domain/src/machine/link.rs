@@ -2,7 +2,7 @@
 
 use super::flight::Purpose;
 use super::turn::Ending;
-use super::{Audience, Machine, Moment, Order, Phase};
+use super::{Audience, LinkAction, Machine, Moment, Phase};
 use crate::failure::{Failure, FailureReason, ProviderError};
 use crate::ids::InputId;
 use crate::journal::Entry;
@@ -85,11 +85,11 @@ impl Machine {
             Link::Up { .. } => return true,
             Link::Down => {
                 self.link = Link::Connecting { since: self.now.moment };
-                self.order(Order::Connect);
+                self.order(LinkAction::Connect);
             }
             Link::Unconfirmed => {
                 self.link = Link::EndingAgain;
-                self.order(Order::Kill);
+                self.order(LinkAction::Kill);
             }
             Link::Connecting { .. } | Link::Ending | Link::EndingAgain => {}
         }
@@ -98,7 +98,7 @@ impl Machine {
 
     pub(super) fn kill_provider(&mut self) {
         self.link = Link::Ending;
-        self.order(Order::Kill);
+        self.order(LinkAction::Kill);
     }
 
     pub(super) fn retire_if_idle(&mut self) {
@@ -114,7 +114,7 @@ impl Machine {
         if retire_at.is_some_and(|deadline| self.has_come(deadline)) {
             self.give_up_on_answers();
             self.link = Link::Ending;
-            self.order(Order::Retire);
+            self.order(LinkAction::Retire);
         } else {
             self.link = Link::Up { retire_at };
         }

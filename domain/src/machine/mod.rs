@@ -22,7 +22,7 @@ mod tests;
 mod time;
 mod turn;
 
-pub use effect::{Command, Effect, Observation, Order, TurnLog};
+pub use effect::{Effect, LinkAction, Observation, ProviderCall, TurnLog};
 pub use recovery::OnRestart;
 pub use requests::{check_changes, check_label};
 pub use stop::StopOutcome;
@@ -243,11 +243,11 @@ impl Machine {
         self.effects.extend(sync.into_iter().chain(events.into_iter().map(Effect::Publish)));
     }
 
-    fn command(&mut self, command: Command) {
-        self.effects.push(Effect::Provider(Order::Command(command)));
+    fn command(&mut self, command: ProviderCall) {
+        self.effects.push(Effect::Provider(LinkAction::Call(command)));
     }
 
-    fn order(&mut self, order: Order) {
+    fn order(&mut self, order: LinkAction) {
         self.effects.push(Effect::Provider(order));
     }
 

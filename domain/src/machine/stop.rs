@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::turn::Ending;
-use super::{Command, Effect, Machine, Moment, Phase};
+use super::{Effect, Machine, Moment, Phase, ProviderCall};
 use crate::client::Error;
 use crate::failure::{Failure, FailureReason};
 use crate::ids::{Fence, TurnId};
@@ -103,7 +103,7 @@ impl Machine {
             _ if is_overdue => self.kill_for_stop(),
             (Phase::Running(open), Stage::AwaitingEnd { turn, .. }) if open == *turn => {}
             (Phase::Running(turn), _) => {
-                self.command(Command::Interrupt(turn.clone()));
+                self.command(ProviderCall::Interrupt(turn.clone()));
                 self.enter(Stage::AwaitingEnd { turn, until });
             }
             (_, Stage::AwaitingOpen { .. }) => {}

@@ -1,7 +1,7 @@
 //! Short lines for the trace.
 
 use turnkeep_domain::journal::{Entry, Record};
-use turnkeep_domain::machine::Command;
+use turnkeep_domain::machine::ProviderCall;
 use turnkeep_domain::provider::{Answer, Outcome, Report};
 
 use crate::clients::Request;
@@ -51,14 +51,18 @@ pub fn record(record: &Record) -> String {
 }
 
 /// What the provider is told.
-pub fn command(command: &Command) -> String {
+pub fn command(command: &ProviderCall) -> String {
     match command {
-        Command::Start(message) => format!("start {}", message.input_id),
-        Command::Steer(turn, message) => format!("steer {} {}", turn.as_str(), message.input_id),
-        Command::Respond(context) => format!("respond to {}", user_texts(context).join(" ")),
-        Command::Compact(_) => "compact".to_owned(),
-        Command::Interrupt(turn) => format!("interrupt {}", turn.as_str()),
-        Command::Decide(request, decision) => format!("decide {} {decision:?}", request.as_str()),
+        ProviderCall::Start(message) => format!("start {}", message.input_id),
+        ProviderCall::Steer(turn, message) => {
+            format!("steer {} {}", turn.as_str(), message.input_id)
+        }
+        ProviderCall::Respond(context) => format!("respond to {}", user_texts(context).join(" ")),
+        ProviderCall::Compact(_) => "compact".to_owned(),
+        ProviderCall::Interrupt(turn) => format!("interrupt {}", turn.as_str()),
+        ProviderCall::Decide(request, decision) => {
+            format!("decide {} {decision:?}", request.as_str())
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use crate::failure::{FailureReason, ProviderError};
 use crate::ids::{Fence, InputId, SessionId};
 use crate::journal::{Entry, Origin, Record, Route, Stamp};
 use crate::machine::{
-    Command, Effect, Machine, Moment, Now, Observation, Order, Rules, StopOutcome, TurnLog,
+    Effect, LinkAction, Machine, Moment, Now, Observation, ProviderCall, Rules, StopOutcome,
+    TurnLog,
 };
 use crate::provider::{Answer, Capabilities, Conversation, Handle, Outcome, Report, TextKind};
 use crate::state::{Extent, SessionState};
@@ -251,12 +252,12 @@ impl Rig {
         self.calls.push(call);
     }
 
-    fn ordered(&self, order: Order) -> String {
+    fn ordered(&self, order: LinkAction) -> String {
         match order {
-            Order::Connect => "connect".to_owned(),
-            Order::Retire => "retire".to_owned(),
-            Order::Kill => "kill".to_owned(),
-            Order::Command(command) => {
+            LinkAction::Connect => "connect".to_owned(),
+            LinkAction::Retire => "retire".to_owned(),
+            LinkAction::Kill => "kill".to_owned(),
+            LinkAction::Call(command) => {
                 let unsynced = &self.journal[self.synced..];
                 assert!(!unsynced.iter().any(|record| record.entry.needs_sync()), "{command:?}");
                 describe(command)
@@ -288,17 +289,19 @@ fn state(receipt: &Receipt) -> String {
     }
 }
 
-fn describe(command: Command) -> String {
+fn describe(command: ProviderCall) -> String {
     match command {
-        Command::Start(message) => format!("start {}", message.content.text()),
-        Command::Steer(turn, message) => {
+        ProviderCall::Start(message) => format!("start {}", message.content.text()),
+        ProviderCall::Steer(turn, message) => {
             format!("steer {} {}", turn.as_str(), message.content.text())
         }
-        Command::Respond(conversation) => format!("respond {}", context(&conversation)),
-        Command::Compact(None) => "compact".to_owned(),
-        Command::Compact(Some(conversation)) => format!("compact {}", context(&conversation)),
-        Command::Interrupt(turn) => format!("interrupt {}", turn.as_str()),
-        Command::Decide(request, decision) => format!("decide {} {decision:?}", request.as_str()),
+        ProviderCall::Respond(conversation) => format!("respond {}", context(&conversation)),
+        ProviderCall::Compact(None) => "compact".to_owned(),
+        ProviderCall::Compact(Some(conversation)) => format!("compact {}", context(&conversation)),
+        ProviderCall::Interrupt(turn) => format!("interrupt {}", turn.as_str()),
+        ProviderCall::Decide(request, decision) => {
+            format!("decide {} {decision:?}", request.as_str())
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use turnkeep_domain::client::{Event, EventKind};
 use turnkeep_domain::journal::Record;
-use turnkeep_domain::machine::{Effect, Order, StopOutcome};
+use turnkeep_domain::machine::{Effect, LinkAction, StopOutcome};
 
 use super::requests::Reply;
 use crate::config::Kind;
@@ -27,18 +27,18 @@ impl World {
             }
             Effect::Sync => self.sync(),
             Effect::Publish(event) => self.publish(&event)?,
-            Effect::Provider(Order::Connect) => self.connect()?,
-            Effect::Provider(Order::Command(command)) => {
+            Effect::Provider(LinkAction::Connect) => self.connect()?,
+            Effect::Provider(LinkAction::Call(command)) => {
                 self.env.note("sends", || words::command(&command));
                 self.oracle.commanded(&command, &session.stops, &mut self.env)?;
                 self.provider.send(command, &mut self.env);
             }
-            Effect::Provider(Order::Retire) => {
+            Effect::Provider(LinkAction::Retire) => {
                 self.env.note("host", || "retires the provider".to_owned());
                 self.env.count(Situation::ProviderRetired);
                 self.provider.end(&mut self.env);
             }
-            Effect::Provider(Order::Kill) => {
+            Effect::Provider(LinkAction::Kill) => {
                 self.env.note("host", || "kills the provider".to_owned());
                 if self.provider.is_up() {
                     self.oracle.ends_turn()?;

@@ -2,7 +2,7 @@
 
 use turnkeep_domain::client::{Choice, Decision};
 use turnkeep_domain::ids::{InputId, TurnId};
-use turnkeep_domain::machine::Command;
+use turnkeep_domain::machine::ProviderCall;
 use turnkeep_domain::provider::{Conversation, Handle};
 
 use super::ledger::State;
@@ -16,15 +16,22 @@ pub struct Stopping(Vec<InputId>);
 
 impl Oracle {
     /// The host passes `command` on, while these Stops wait for their answers.
-    pub fn commanded(&mut self, command: &Command, stops: &[Stopping], env: &mut Env) -> Verdict {
+    pub fn commanded(
+        &mut self,
+        command: &ProviderCall,
+        stops: &[Stopping],
+        env: &mut Env,
+    ) -> Verdict {
         match command {
-            Command::Interrupt(_) => return self.ends_turn(),
-            Command::Decide(request, decision) => return self.check_decision(request, decision),
-            Command::Start(message) => {
+            ProviderCall::Interrupt(_) => return self.ends_turn(),
+            ProviderCall::Decide(request, decision) => {
+                return self.check_decision(request, decision);
+            }
+            ProviderCall::Start(message) => {
                 self.check_handover(&message.input_id)?;
                 self.opener = Some(message.input_id.clone());
             }
-            Command::Steer(turn, message) => {
+            ProviderCall::Steer(turn, message) => {
                 let later = &message.input_id;
                 self.check_handover(later)?;
                 self.opener = None;
@@ -35,15 +42,15 @@ impl Oracle {
                 }
                 self.steered.insert(later.clone(), turn.clone());
             }
-            Command::Respond(conversation) => {
+            ProviderCall::Respond(conversation) => {
                 conversation.sending.iter().try_for_each(|input| self.check_handover(input))?;
                 self.check_context(conversation, env)?;
                 let is_first = self.ledger.live_turn.is_none();
                 env.count_if(!is_first, Situation::ContextWithSteers);
                 self.opener = conversation.sending.first().filter(|_| is_first).cloned();
             }
-            Command::Compact(Some(conversation)) => self.check_context(conversation, env)?,
-            Command::Compact(None) => {}
+            ProviderCall::Compact(Some(conversation)) => self.check_context(conversation, env)?,
+            ProviderCall::Compact(None) => {}
         }
         self.may_interrupt = false;
         ensure(stops.is_empty(), Invariant::Stop, || "work begins before a Stop is over".to_owned())

@@ -4,7 +4,7 @@ use turnkeep_domain::client::{ApprovalKind, RowStatus};
 use turnkeep_domain::failure::FailureReason;
 use turnkeep_domain::ids::InputId;
 use turnkeep_domain::limits;
-use turnkeep_domain::machine::Command;
+use turnkeep_domain::machine::ProviderCall;
 use turnkeep_domain::provider::{Answer, Ask, Handle, Outcome, Report, TextKind, ToolCall};
 
 use super::wire::{Wire, error};
@@ -41,16 +41,16 @@ enum Stage {
 }
 
 impl Mind for Agent {
-    fn hear(&mut self, command: Command, reply: Reply, wire: &mut Wire<'_>) {
+    fn hear(&mut self, command: ProviderCall, reply: Reply, wire: &mut Wire<'_>) {
         match command {
-            Command::Start(message) => {
+            ProviderCall::Start(message) => {
                 let input = message.input_id;
                 let answer = refusal(wire).unwrap_or_else(|| self.start(&input, wire));
                 if arrives(&answer, reply, wire) {
                     wire.report(Report::Answered(input, answer));
                 }
             }
-            Command::Steer(turn, message) => {
+            ProviderCall::Steer(turn, message) => {
                 let input = message.input_id;
                 let answer = refusal(wire).unwrap_or_else(|| self.steer(&turn, &input, wire));
                 if !arrives(&answer, reply, wire) {
@@ -62,10 +62,10 @@ impl Mind for Agent {
                     false => wire.report(report),
                 }
             }
-            Command::Compact(_) => self.compact(wire),
-            Command::Interrupt(turn) => self.interrupt(turn, wire),
-            Command::Decide(request, _) => self.resume(request, wire),
-            Command::Respond(_) => {}
+            ProviderCall::Compact(_) => self.compact(wire),
+            ProviderCall::Interrupt(turn) => self.interrupt(turn, wire),
+            ProviderCall::Decide(request, _) => self.resume(request, wire),
+            ProviderCall::Respond(_) => {}
         }
     }
 

@@ -6,7 +6,7 @@ mod wire;
 
 use turnkeep_domain::failure::{FailureReason, ProviderError};
 use turnkeep_domain::ids::InputId;
-use turnkeep_domain::machine::Command;
+use turnkeep_domain::machine::ProviderCall;
 use turnkeep_domain::provider::{Answer, Report};
 
 pub use self::model::user_texts;
@@ -56,7 +56,7 @@ enum Link {
 struct Process {
     /// Gone once it has exited, while its last reports may still be on their way.
     mind: Option<Box<dyn Mind>>,
-    commands: Pipe<(Command, Reply)>,
+    commands: Pipe<(ProviderCall, Reply)>,
     reports: Pipe<Report>,
     delayed: Vec<(u64, Report)>,
 }
@@ -70,7 +70,7 @@ enum Reply {
 
 /// How a kind of provider behaves.
 trait Mind {
-    fn hear(&mut self, command: Command, reply: Reply, wire: &mut Wire<'_>);
+    fn hear(&mut self, command: ProviderCall, reply: Reply, wire: &mut Wire<'_>);
 
     /// Takes the next step of its turn.
     fn work(&mut self, wire: &mut Wire<'_>);
@@ -89,10 +89,10 @@ impl Provider {
     }
 
     /// Writes `command` to the process, if the host is connected to one.
-    pub fn send(&mut self, command: Command, env: &mut Env) {
+    pub fn send(&mut self, command: ProviderCall, env: &mut Env) {
         let (Link::Up, Some(process)) = (&self.link, &mut self.process) else { return };
         let mut reply = Reply::Arrives;
-        if let Command::Start(message) | Command::Steer(_, message) = &command
+        if let ProviderCall::Start(message) | ProviderCall::Steer(_, message) = &command
             && env.strikes(Fault::LostAnswer)
         {
             // The adapter may give up before the provider has even read the command.

@@ -3,7 +3,7 @@
 use turnkeep_domain::conversation::{Content, Message, Role};
 use turnkeep_domain::failure::FailureReason;
 use turnkeep_domain::ids::InputId;
-use turnkeep_domain::machine::Command;
+use turnkeep_domain::machine::ProviderCall;
 use turnkeep_domain::provider::{Conversation, Handle, Outcome, Report, TextKind};
 
 use super::wire::{Wire, error};
@@ -34,18 +34,18 @@ pub fn user_texts(conversation: &Conversation) -> Vec<String> {
 }
 
 impl Mind for Model {
-    fn hear(&mut self, command: Command, _: Reply, wire: &mut Wire<'_>) {
+    fn hear(&mut self, command: ProviderCall, _: Reply, wire: &mut Wire<'_>) {
         match command {
-            Command::Respond(conversation) => {
+            ProviderCall::Respond(conversation) => {
                 let summary = summarize(&conversation).filter(|_| wire.env.one_in(8));
                 wire.env.count_if(summary.is_some(), Situation::AutomaticCompaction);
                 let fragments = 1 + wire.env.up_to(3);
                 self.launch(conversation.sending, summary, fragments, wire);
             }
-            Command::Compact(conversation) => {
+            ProviderCall::Compact(conversation) => {
                 self.launch(Vec::new(), conversation.as_ref().and_then(summarize), 0, wire);
             }
-            Command::Interrupt(turn)
+            ProviderCall::Interrupt(turn)
                 if self.request.as_ref().is_some_and(|request| request.handle == turn) =>
             {
                 self.end(Outcome::Interrupted, wire);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use turnkeep_domain::machine::{Effect, Order};
+use turnkeep_domain::machine::{Effect, LinkAction};
 use turnkeep_ports::{FailureReason, ProviderError};
 
 use super::{Owned, is_lost};
@@ -73,15 +73,15 @@ impl Owned {
         self.stoppers.drain(..).for_each(|reply| answer(reply, Ok(outcome)));
     }
 
-    fn order(&mut self, task: Option<TaskId>, order: Order) {
+    fn order(&mut self, task: Option<TaskId>, order: LinkAction) {
         match order {
-            Order::Connect => {
+            LinkAction::Connect => {
                 let setup = self.setup(task.as_ref());
                 self.links.of(task).connect(Arc::clone(&self.shared.provider), setup);
             }
-            Order::Command(command) => self.links.of(task).send(command),
-            Order::Retire => self.links.of(task).end(Manner::Orderly),
-            Order::Kill => self.links.of(task).end(Manner::Forced),
+            LinkAction::Call(command) => self.links.of(task).send(command),
+            LinkAction::Retire => self.links.of(task).end(Manner::Orderly),
+            LinkAction::Kill => self.links.of(task).end(Manner::Forced),
         }
     }
 }
