@@ -3,7 +3,6 @@
 //! This crate is internal. Depend on `turnkeep` or `turnkeep-ports`, which re-export its stable parts.
 #![doc(hidden)]
 
-mod briefing;
 pub mod client;
 pub mod command;
 pub mod conversation;
@@ -16,7 +15,9 @@ pub mod limits;
 pub mod machine;
 pub mod output;
 pub mod provider;
+mod provider_kind;
 pub mod redaction;
 pub mod rejection;
 pub mod routing;
+mod side_prompts;
 pub mod state;

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::form::Form;
-use super::{Record, Stamp, v1};
+use super::form::{Form, Stored};
+use super::{Record, Stamp, stored};
 use crate::ids::Fence;
 
-/// The version that records are written in, and the newest that can be read.
+/// The newest version that can be read. Each record is written in the lowest that can express it.
 pub const FORMAT_VERSION: u64 = 1;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -21,8 +21,8 @@ pub enum DecodeError {
 impl Record {
     pub fn encode(&self) -> Result<String, serde_json::Error> {
         let Stamp { seq, fence, at_ms } = self.stamp;
-        let entry = Form::of(&self.entry);
-        serde_json::to_string(&Line { v: FORMAT_VERSION, seq, fence, at_ms, entry })
+        let entry = stored::Entry::of(&self.entry);
+        serde_json::to_string(&Line { v: entry.version(), seq, fence, at_ms, entry })
     }
 
     pub fn decode(text: &str) -> Result<Self, DecodeError> {
@@ -44,7 +44,7 @@ struct Line {
     seq: u64,
     fence: Fence,
     at_ms: u64,
-    entry: v1::Entry,
+    entry: stored::Entry,
 }
 
 #[derive(Deserialize)]
@@ -54,15 +54,33 @@ struct Versioned {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
     use crate::journal::Entry;
     use crate::rejection::Category;
 
     #[test]
     fn a_newer_record_is_told_from_a_malformed_one() {
-        let newer = r#"{"v":2,"entry":{"not_invented_yet":{}}}"#;
-        assert_eq!(Record::decode(newer), Err(DecodeError::Newer(2)));
+        let v = FORMAT_VERSION + 1;
+        for entry in [r#"{"not_invented_yet":{}}"#, r#"{"dismissed":{"input":"a","owner":"b"}}"#] {
+            let newer = format!(r#"{{"v":{v},"seq":1,"fence":1,"at_ms":1,"entry":{entry}}}"#);
+            assert_eq!(Record::decode(&newer), Err(DecodeError::Newer(v)));
+        }
         assert_eq!(Record::decode(r#"{"v":1,"entry":7}"#), Err(DecodeError::Malformed));
+    }
+
+    #[test]
+    fn version_1_is_frozen() {
+        let mut members = BTreeMap::new();
+        stored::Entry::list_members(1, &mut members);
+        assert!(members.values().all(|since| *since <= FORMAT_VERSION), "raise FORMAT_VERSION");
+        members.retain(|_, since| *since == 1);
+        let listed: String = members.into_keys().map(|member| member + "\n").collect();
+        if std::env::var("W").is_ok() {
+            std::fs::write("src/journal/v1.txt", &listed).unwrap();
+        }
+        assert_eq!(listed, include_str!("v1.txt"), "mark what is new with `= since(N)`");
     }
 
     #[test]

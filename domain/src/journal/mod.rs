@@ -2,7 +2,7 @@
 
 mod form;
 mod line;
-mod v1;
+mod stored;
 
 pub use line::{DecodeError, FORMAT_VERSION};
 
@@ -34,7 +34,7 @@ pub struct Stamp {
     pub at_ms: u64,
 }
 
-/// One change to a session. How it is stored is up to `v1.rs`.
+/// One change to a session. How it is stored is up to `stored.rs`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Entry {
     Created {

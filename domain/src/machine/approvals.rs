@@ -13,16 +13,16 @@ const DENY: Decision = Decision::Choice(Choice::Deny);
 impl Machine {
     /// Answers an approval, and gives the answer that won: the first.
     pub fn respond(&mut self, id: &ApprovalId, decision: Decision) -> Result<Settlement, Error> {
-        let approvals = &self.state.approvals;
-        if let Some((_, winner)) = approvals.settled.get(id) {
+        if let Some((_, winner)) = self.state.approvals.settled.get(id) {
             return Ok(winner.clone());
         }
-        let Some(approval) = approvals.pending.iter().find(|asked| asked.approval_id == *id) else {
+        let Some(approval) = self.state.approvals.get(id) else {
             return Err(Error::new(ErrorKind::NotFound, format!("there is no approval `{id}`")));
         };
         check_fit(approval, &decision)?;
         let answer = Settlement { decision, by: Decider::Client };
         self.settle_approval(id.clone(), answer.clone());
+        self.run_pending();
         Ok(answer)
     }
 
@@ -30,13 +30,13 @@ impl Machine {
         if self.turn_for_output().is_none()
             || !self.admit_item(ask.summary.len() + ask.detail.len())
         {
-            return self.command(ProviderCall::Decide(request, DENY));
+            return self.call_provider(ProviderCall::Decide(request, DENY));
         }
         self.accept_without_echo();
         let approval = Approval {
             approval_id: ApprovalId::numbered(self.next_seq()),
             kind: ask.kind,
-            row_id: ask.item.and_then(|item| self.work.items.get(&item).copied()),
+            row_id: ask.item.and_then(|item| self.progress.row(&item)),
             task_id: None,
             summary: ask.summary,
             detail: ask.detail,
@@ -48,7 +48,7 @@ impl Machine {
             },
             questions: ask.questions,
         };
-        self.work.asks.push((request, approval.approval_id.clone()));
+        self.progress.add_ask(request, approval.approval_id.clone());
         self.ask(approval);
     }
 
@@ -62,8 +62,7 @@ impl Machine {
     }
 
     pub(super) fn on_ask_withdrawn(&mut self, request: &Handle) {
-        let withdrawn = self.work.asks.extract_if(.., |(asked, _)| asked == request).next();
-        if let Some((_, id)) = withdrawn {
+        if let Some(id) = self.progress.withdraw_ask(request) {
             self.close_approval(id);
         }
     }
@@ -96,16 +95,16 @@ impl Machine {
     }
 
     fn settle_approval(&mut self, approval: ApprovalId, answer: Settlement) {
-        let waiting = self.work.asks.extract_if(.., |(_, id)| *id == approval).next();
+        let waiting = self.progress.answer_ask(&approval);
         // The host keeps a session's grants, since a provider's own may cover more.
         let decision = match &answer.decision {
             Decision::Choice(Choice::Session) => Decision::Choice(Choice::Once),
             decision => decision.clone(),
         };
-        self.sides.iter_mut().for_each(|side| side.hear_answer(&approval, &decision));
+        self.side_agents.iter_mut().for_each(|agent| agent.on_settled(&approval, &decision));
         self.record(Entry::Settled { approval, answer });
-        if let Some((request, _)) = waiting {
-            self.command(ProviderCall::Decide(request, decision));
+        if let Some(request) = waiting {
+            self.call_provider(ProviderCall::Decide(request, decision));
         }
     }
 }

@@ -1,10 +1,9 @@
 //! Commands: stored before they run, ended with their turn, and never run again.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use camino::Utf8PathBuf;
 
-use super::{Effect, Machine, Observation, Phase, ProviderCall};
+use super::parts::Phase;
+use super::{Effect, Machine, Observation, ProviderCall};
 use crate::client::{Choice, Decision, Error, ErrorKind, RowStatus, RunningCommand, ShellRun};
 use crate::command::{End, Finished, Launch, Starter};
 use crate::ids::{ExecutionId, RowId, TaskId};
@@ -12,17 +11,8 @@ use crate::journal::Entry;
 use crate::limits;
 use crate::provider::Handle;
 
-/// What is known of the running commands beyond the journal.
-#[derive(Debug, Default)]
-pub(super) struct Jobs {
-    /// Told to end, and not yet over. A Stop waits for these.
-    pub dying: BTreeSet<ExecutionId>,
-    /// The provider's own commands, which may outlast their turn.
-    observed: BTreeMap<Handle, ExecutionId>,
-}
-
 /// What a command is run for.
-pub(super) enum Caller {
+pub(super) enum RunFor {
     Client,
     Row(RowId),
     Task(TaskId),
@@ -43,7 +33,7 @@ impl Machine {
         self.launch(
             launch,
             Starter::Client { request_id: run.request_id, pty: run.pty },
-            Caller::Client,
+            RunFor::Client,
         )
     }
 
@@ -54,15 +44,16 @@ impl Machine {
         item: &Handle,
         launch: Launch,
     ) -> Result<ExecutionId, Error> {
-        let caller = match task {
-            None => self.runnable_row(item).map(Caller::Row),
+        let purpose = match task {
+            None => self.runnable_row(item).map(RunFor::Row),
             Some(task) => {
-                let row = self.side(&task).and_then(|side| side.machine.runnable_row(item));
-                row.map(|_| Caller::Task(task))
+                let row =
+                    self.side_agent(&task).and_then(|agent| agent.machine().runnable_row(item));
+                row.map(|_| RunFor::Task(task))
             }
         };
         let stopped = || Error::new(ErrorKind::NotFound, "the call's turn has been stopped");
-        self.launch(launch, Starter::Model, caller.ok_or_else(stopped)?)
+        self.launch(launch, Starter::Model, purpose.ok_or_else(stopped)?)
     }
 
     /// Ends a command that the host runs. One that is already over needs nothing.
@@ -78,6 +69,7 @@ impl Machine {
             }
             Some(_) => {
                 self.effects.push(Effect::EndCommand(id.clone()));
+                self.run_pending();
                 Ok(())
             }
             None => Err(Error::new(ErrorKind::NotFound, format!("no command {id} is running"))),
@@ -87,11 +79,11 @@ impl Machine {
     /// A command that an `Execute` or an `Observe` began is over, and its output is in the history.
     pub fn command_ended(&mut self, id: &ExecutionId, finished: Finished) {
         self.record_command_end(id, finished);
-        self.proceed();
+        self.run_pending();
     }
 
     pub(super) fn record_command_end(&mut self, id: &ExecutionId, mut finished: Finished) {
-        self.jobs.dying.remove(id);
+        self.commands.on_ended(id);
         let Some((command, by)) = self.state.commands.get(id) else { return };
         // A call that was stopped still gets its result, so that the model knows what happened.
         let answers = command.row_id.filter(|row| {
@@ -115,14 +107,14 @@ impl Machine {
     pub(super) fn on_about_to_run(&mut self, item: Handle) {
         let choice = if self.runnable_row(&item).is_some() { Choice::Once } else { Choice::Deny };
         self.effects.push(Effect::Sync);
-        self.command(ProviderCall::Decide(item, Decision::Choice(choice)));
+        self.call_provider(ProviderCall::Decide(item, Decision::Choice(choice)));
     }
 
     /// Ends the host's commands that `is_meant` picks.
     pub(super) fn end_commands(&mut self, is_meant: fn(&RunningCommand) -> bool) {
         for (command, by) in &self.state.commands.running {
             let id = &command.execution_id;
-            if *by != Starter::Provider && is_meant(command) && self.jobs.dying.insert(id.clone()) {
+            if *by != Starter::Provider && is_meant(command) && self.commands.begin_ending(id) {
                 self.effects.push(Effect::EndCommand(id.clone()));
             }
         }
@@ -141,43 +133,43 @@ impl Machine {
         command: String,
         cwd: Option<Utf8PathBuf>,
     ) {
-        let Some(&row) = self.work.items.get(&item) else { return };
-        if self.jobs.observed.contains_key(&item) {
+        let Some(row) = self.progress.row(&item) else { return };
+        if self.commands.observed(&item).is_some() {
             return;
         }
         let cwd = cwd.unwrap_or_else(|| self.state.origin.cwd.clone());
         let launch = Launch { command, cwd, pty: false, timeout: None };
-        let id = self.record_command_start(&launch, Starter::Provider, Caller::Row(row));
-        self.jobs.observed.insert(item, id.clone());
+        let id = self.record_command_start(&launch, Starter::Provider, RunFor::Row(row));
+        self.commands.observe(item, id.clone());
         self.effects.push(Effect::Observe(id, Observation::Began(launch)));
     }
 
     pub(super) fn observe(&mut self, item: &Handle, observation: Observation) {
         let id = match observation {
-            Observation::Output(_) => self.jobs.observed.get(item).cloned(),
-            _ => self.jobs.observed.remove(item),
+            Observation::Output(_) => self.commands.observed(item).cloned(),
+            _ => self.commands.stop_observing(item),
         };
         self.effects.extend(id.map(|id| Effect::Observe(id, observation)));
     }
 
     /// A provider that is gone says no more of its commands.
     pub(super) fn lose_observed(&mut self) {
-        let lost = std::mem::take(&mut self.jobs.observed).into_values();
+        let lost = self.commands.stop_observing_all();
         self.effects.extend(lost.map(|id| Effect::Observe(id, Observation::Lost)));
     }
 
     fn runnable_row(&self, item: &Handle) -> Option<RowId> {
         let is_going = matches!(self.phase, Phase::Running(_)) && self.stop.is_none();
-        let row =
-            self.work.items.get(item).filter(|row| self.state.transcript.streaming.contains(row));
-        row.copied().filter(|_| is_going)
+        self.progress
+            .row(item)
+            .filter(|row| is_going && self.state.transcript.streaming.contains(row))
     }
 
     fn launch(
         &mut self,
         launch: Launch,
         by: Starter,
-        caller: Caller,
+        purpose: RunFor,
     ) -> Result<ExecutionId, Error> {
         self.check_open()?;
         if launch.command.trim().is_empty() {
@@ -193,8 +185,9 @@ impl Machine {
             return Err(Error::new(ErrorKind::SessionBusy, detail).with_hint("kill one first"));
         }
         let hides_keys = by == Starter::Model;
-        let id = self.record_command_start(&launch, by, caller);
+        let id = self.record_command_start(&launch, by, purpose);
         self.effects.push(Effect::Execute { id: id.clone(), launch, hides_keys });
+        self.run_pending();
         Ok(id)
     }
 
@@ -202,12 +195,12 @@ impl Machine {
         &mut self,
         launch: &Launch,
         by: Starter,
-        caller: Caller,
+        purpose: RunFor,
     ) -> ExecutionId {
-        let (row_id, task_id) = match caller {
-            Caller::Client => (None, None),
-            Caller::Row(row) => (Some(row), None),
-            Caller::Task(task) => (None, Some(task)),
+        let (row_id, task_id) = match purpose {
+            RunFor::Client => (None, None),
+            RunFor::Row(row) => (Some(row), None),
+            RunFor::Task(task) => (None, Some(task)),
         };
         let execution_id = ExecutionId::numbered(self.next_seq());
         let command = RunningCommand {

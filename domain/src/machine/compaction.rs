@@ -1,7 +1,7 @@
 //! Compaction: on request a turn of its own, and otherwise a remark in the turn that needed it.
 
-use super::turn::{Ending, Work};
-use super::{Effect, Machine, Moment, Phase, ProviderCall};
+use super::parts::{Ending, Phase, TurnProgress};
+use super::{Effect, Machine, Moment, ProviderCall};
 use crate::client::{Error, ErrorKind, RowKind, RowStatus};
 use crate::conversation::Content;
 use crate::failure::FailureReason;
@@ -24,20 +24,19 @@ impl Machine {
         let turn = self.begin_turn(None, TurnKind::Compaction);
         self.draw(turn.clone(), RowKind::User, RowStatus::Complete, "/compact".to_owned());
         self.effects.push(Effect::Sync);
-        self.work = Work::starting_at(self.now.moment);
+        self.progress = TurnProgress::starting_at(self.now.moment);
         let open_by = self.now.moment.plus(limits::COMPACTION_OPEN_WAIT);
         self.phase = Phase::CompactionDue { open_by };
-        self.proceed();
+        self.run_pending();
         Ok(turn)
     }
 
     pub(super) fn dispatch_compaction(&mut self, open_by: Moment) {
         if self.ensure_link() {
             self.phase = Phase::CompactionOpening { open_by };
-            let stateless = self.capabilities().stateless;
-            self.command(ProviderCall::Compact(
-                stateless.then(|| self.state.conversation(Vec::new())),
-            ));
+            let needs_it = self.provider().is_sent_the_conversation();
+            let conversation = needs_it.then(|| self.state.conversation(Vec::new()));
+            self.call_provider(ProviderCall::Compact(conversation));
         }
     }
 
@@ -53,7 +52,9 @@ impl Machine {
 
     pub(super) fn expire_compaction(&mut self) {
         if self.compaction_deadline().is_some_and(|deadline| self.has_come(deadline)) {
-            self.has_stray_start |= matches!(self.phase, Phase::CompactionOpening { .. });
+            if matches!(self.phase, Phase::CompactionOpening { .. }) {
+                self.in_flight.on_start_abandoned();
+            }
             let seconds = limits::COMPACTION_OPEN_WAIT.as_secs();
             let message = format!("the provider did not begin within {seconds} s");
             self.end_turn(Ending::Failed(self.own_failure(FailureReason::Timeout, &message)));
@@ -68,15 +69,15 @@ impl Machine {
             let keep_from = first_of_turn.map_or(RowId(self.next_seq()), |row| row.id);
             self.record(Entry::Summarized { summary, keep_from });
         }
-        if !(self.work.compacted && self.state.transcript.is_compacting()) {
-            self.work.compacted = true;
+        if !(self.progress.has_compacted() && self.state.transcript.is_compacting()) {
+            self.progress.on_compacted();
             self.draw(turn, RowKind::Notice, RowStatus::Complete, COMPACTED.to_owned());
         }
     }
 
     pub(super) fn draw_compaction_outcome(&mut self, ending: &Ending) {
         let Some(turn) = self.state.transcript.live_id().cloned() else { return };
-        if !self.state.transcript.is_compacting() || self.work.compacted {
+        if !self.state.transcript.is_compacting() || self.progress.has_compacted() {
             return;
         }
         let (status, text) = match ending {

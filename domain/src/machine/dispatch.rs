@@ -1,8 +1,7 @@
 //! The queue: which message goes next, and what the others wait for.
 
-use super::flight::{Flight, Purpose};
-use super::turn::Work;
-use super::{Audience, Machine, Moment, Phase, ProviderCall};
+use super::parts::{InFlightMessage, Phase, Purpose, TurnProgress};
+use super::{Machine, ProviderCall};
 use crate::client::{Delivery, Mode, WaitingFor};
 use crate::command::preface;
 use crate::ids::InputId;
@@ -11,41 +10,28 @@ use crate::limits;
 use crate::provider::{Handle, Outgoing};
 use crate::rejection::Rejection;
 
-/// The wait after a provider said that it is busy.
-#[derive(Debug, Default)]
-pub(super) struct Backoff {
-    pub refusals: u32,
-    pub until: Option<Moment>,
-}
-
-impl Backoff {
-    pub fn lengthen(&mut self, now: Moment) {
-        let wait = limits::FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(self.refusals));
-        self.until = Some(now.plus(wait.min(limits::LONGEST_BACKOFF)));
-        self.refusals = self.refusals.saturating_add(1);
-    }
-}
-
 impl Machine {
     pub(super) fn dispatch(&mut self) {
-        if self.stop.is_some() || self.audience == Audience::Leaving {
+        if self.stop.is_some() || self.is_leaving() {
             return;
         }
         match self.phase.clone() {
             Phase::CompactionDue { open_by } => self.dispatch_compaction(open_by),
-            _ if self.backoff.until.is_some() => {}
+            _ if self.backoff.deadline().is_some() => {}
             // A send that still awaits its answer may come back to the head of the queue.
-            Phase::Idle if self.flights.is_empty() => self.open_turn(),
-            Phase::Running(turn) if self.takes_steers() && !self.capabilities().stateless => {
+            Phase::Idle if self.in_flight.is_empty() => self.open_turn(),
+            Phase::Running(turn)
+                if self.takes_steers() && !self.provider().is_sent_the_conversation() =>
+            {
                 self.steer(&turn);
             }
             _ => {}
         }
     }
 
-    /// Gives a stateless provider's turn one more request, if tool results or steers wait for one.
-    pub(super) fn continue_turn(&mut self, has_results: bool) -> bool {
-        if !self.capabilities().stateless || self.stop.is_some() {
+    /// Gives a model's turn one more request, if tool results or steers wait for one.
+    pub(super) fn request_next_round(&mut self, has_results: bool) -> bool {
+        if !self.provider().is_sent_the_conversation() || self.stop.is_some() {
             return false;
         }
         let steers = if self.takes_steers() { self.queued_steers() } else { Vec::new() };
@@ -56,7 +42,7 @@ impl Machine {
             self.hand_over(input, Purpose::Steer);
         }
         self.phase = Phase::Opening;
-        self.command(ProviderCall::Respond(self.state.conversation(steers)));
+        self.call_provider(ProviderCall::Respond(self.state.conversation(steers)));
         true
     }
 
@@ -73,18 +59,17 @@ impl Machine {
     }
 
     pub(super) fn waiting_for(&self, mode: Mode) -> WaitingFor {
-        let capabilities = self.capabilities();
         if self.stop.is_some() {
             WaitingFor::Stop
         } else if self.state.transcript.is_compacting() {
             WaitingFor::Compaction
         } else if self.phase == Phase::Idle {
             WaitingFor::Provider
-        } else if mode != Mode::Steer || !capabilities.steer {
+        } else if mode != Mode::Steer || !self.capabilities().steer {
             WaitingFor::TurnEnd
-        } else if self.opener().is_some() {
+        } else if self.in_flight.opener().is_some() {
             WaitingFor::TurnOpen
-        } else if capabilities.stateless {
+        } else if self.provider().is_sent_the_conversation() {
             WaitingFor::NextRequest
         } else {
             WaitingFor::Provider
@@ -102,13 +87,10 @@ impl Machine {
         }
     }
 
-    /// The opening hold: until the opener is proven, a steer could overtake it or miss the turn.
-    /// A steer left over from an earlier turn holds too, as it may come back to an earlier place.
     fn takes_steers(&self) -> bool {
         self.capabilities().steer
             && !self.state.transcript.is_compacting()
-            && self.opener().is_none()
-            && !self.flights.iter().any(Flight::has_outlived_its_turn)
+            && !self.in_flight.holds_steers()
     }
 
     fn open_turn(&mut self) {
@@ -116,10 +98,10 @@ impl Machine {
         if !self.ensure_link() {
             return;
         }
-        self.work = Work::starting_at(self.now.moment);
+        self.progress = TurnProgress::starting_at(self.now.moment);
         self.phase = Phase::Opening;
         let Some(message) = self.hand_over(&input, Purpose::Open) else { return };
-        self.command(if self.capabilities().stateless {
+        self.call_provider(if self.provider().is_sent_the_conversation() {
             ProviderCall::Respond(self.state.conversation(vec![input]))
         } else {
             ProviderCall::Start(message)
@@ -129,7 +111,7 @@ impl Machine {
     fn steer(&mut self, turn: &Handle) {
         for input in self.queued_steers() {
             if let Some(message) = self.hand_over(&input, Purpose::Steer) {
-                self.command(ProviderCall::Steer(turn.clone(), message));
+                self.call_provider(ProviderCall::Steer(turn.clone(), message));
             }
         }
     }
@@ -143,11 +125,14 @@ impl Machine {
         let room =
             limits::PROMPT_CHARS.saturating_sub(self.state.submissions.get(input)?.content.chars());
         let blocks = preface(&self.state.commands.pending_blocks(), room);
-        let preface = self.briefing.iter().cloned().chain(blocks).reduce(|all, more| all + &more);
+        let transcript = self.transcript_preface.iter().cloned();
+        let preface = transcript.chain(blocks).reduce(|all, more| all + &more);
         let into = self.state.transcript.live_id().cloned();
         self.record(Entry::Sent { input: input.clone(), into, preface });
         let content = self.state.submissions.get(input)?.as_sent();
-        self.flights.push(self.flight(input.clone(), purpose));
+        let message =
+            InFlightMessage::new(input.clone(), purpose, self.now.moment, self.provider());
+        self.in_flight.push(message);
         Some(Outgoing { input_id: input.clone(), content, model: self.state.model.clone() })
     }
 }

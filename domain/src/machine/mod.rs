@@ -1,20 +1,55 @@
-//! The delivery state machine: one per owned session, the same for every provider.
+//! The delivery state machine: one for each owned session, the same for every provider.
 //!
-//! The caller tells it the time with [`Machine::set_time`], calls a method for each input, and then
-//! runs [`Machine::take_effects`] in order. A method's result may reach a client only after that.
+//! It decides everything and does nothing. It has no clock, file or socket, so the same inputs
+//! always give the same effects, and the simulation can run it through any fault.
+//!
+//! # What goes in
+//!
+//! A machine begins with [`Machine::open`], on the fold of a session's journal. Each later input
+//! is one method:
+//!
+//! - **From clients:** `submit`, `cancel`, `resolve`, `update`, `stop`, `compact`, `respond`,
+//!   `run_shell`, `kill_command`, `start_task` and `cancel_task`. One that returns an error has
+//!   changed nothing.
+//! - **From the provider:** `connected`, `connect_failed`, `report` and `disconnected`. Those of a
+//!   side agent's provider go through `with_task`.
+//! - **From the host:** `advance` when a deadline has come, `set_watched`, `run_for_model`,
+//!   `command_ended`, `reroute` and `shut_down`.
+//!
+//! # What comes out
+//!
+//! Inputs add to one ordered list of [`Effect`]s: store this record, sync, publish this event, call
+//! the provider, run this command. The order is the promise. A record is stored before its event
+//! is published, and a handover is synced before the provider is called.
+//!
+//! # In what order
+//!
+//! 1. Tell the time with [`Machine::set_time`], and give one input or several.
+//! 2. Run [`Machine::take_effects`] in order. If a store fails, drop the machine as in a crash.
+//! 3. Only then give a client the result of its input.
+//! 4. Wait for the next input, or for [`Machine::next_deadline`]. Let the session go once it
+//!    [is at rest](Machine::is_at_rest).
+//!
+//! # Inside
+//!
+//! What must survive is in [`SessionState`], which changes only when `record` stores an entry. What
+//! may be lost with the process is in `parts`, each of which owns its fields. The other files hold
+//! the rules, a topic each. Every input ends in `run_pending`, which does whatever has become
+//! possible and, in a debug build, checks the `invariants`.
 
 mod approvals;
 mod commands;
 mod compaction;
+mod connection;
 mod dispatch;
 mod effect;
-mod flight;
-mod link;
+mod invariants;
 mod output;
+mod parts;
 mod recovery;
-mod relay;
 mod requests;
-mod side;
+mod settlement;
+mod side_agent;
 mod stop;
 mod tasks;
 #[cfg(test)]
@@ -28,19 +63,15 @@ pub use requests::{check_changes, check_label};
 pub use stop::StopOutcome;
 pub use time::{Moment, Now};
 
-use self::commands::Jobs;
-use self::dispatch::Backoff;
-use self::flight::Flight;
-use self::link::Link;
-use self::side::Side;
-use self::stop::Stop;
-use self::turn::Work;
+use self::parts::{Backoff, CommandTracker, InFlight, Link, Phase, Stop, TurnProgress};
+use self::side_agent::SideAgent;
 use crate::client::{ApprovalPolicy, Snapshot};
 use crate::failure::{Failure, FailureReason, ProviderError};
 use crate::ids::Fence;
 use crate::journal::{Entry, Record, Stamp};
 use crate::output::Capture;
-use crate::provider::{Capabilities, Handle, Report};
+use crate::provider::{Capabilities, Report};
+use crate::provider_kind::ProviderKind;
 use crate::redaction::Redactor;
 use crate::state::{Extent, SessionState};
 
@@ -50,20 +81,17 @@ pub struct Machine {
     fence: Fence,
     now: Now,
     effects: Vec<Effect>,
+    audience: Audience,
     link: Link,
     phase: Phase,
-    /// The `sent` messages, in the order handed over.
-    flights: Vec<Flight>,
-    /// The host gave up on a start or a compaction that this provider may yet act on.
-    has_stray_start: bool,
-    work: Work,
-    jobs: Jobs,
-    stop: Option<Stop>,
+    in_flight: InFlight,
     backoff: Backoff,
-    audience: Audience,
-    sides: Vec<Side>,
+    progress: TurnProgress,
+    stop: Option<Stop>,
+    commands: CommandTracker,
+    side_agents: Vec<SideAgent>,
     /// Goes before a side agent's message, for want of the conversation itself.
-    briefing: Option<String>,
+    transcript_preface: Option<String>,
 }
 
 /// What a host decides for all of its sessions.
@@ -82,22 +110,6 @@ impl Rules {
     pub fn capture(&self, pty: bool) -> Capture {
         Capture::new((!self.keeps_secrets_in_output).then(|| self.redactor.stream_for_code()), pty)
     }
-}
-
-/// What the provider is doing, as far as it has said.
-#[derive(Debug, Clone, PartialEq, Eq)]
-enum Phase {
-    Idle,
-    /// A compaction waits for the provider to start.
-    CompactionDue {
-        open_by: Moment,
-    },
-    CompactionOpening {
-        open_by: Moment,
-    },
-    /// A message was handed over to open a turn. This has no deadline.
-    Opening,
-    Running(Handle),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -124,43 +136,43 @@ impl Machine {
     }
 
     pub fn take_effects(&mut self) -> Vec<Effect> {
-        self.relay_sides();
+        self.relay_side_agents();
         std::mem::take(&mut self.effects)
     }
 
     /// When [`advance`](Self::advance) next has something to do.
     pub fn next_deadline(&self) -> Option<Moment> {
         let stop = self.stop.as_ref().and_then(Stop::deadline);
-        [stop, self.compaction_deadline(), self.backoff.until, self.link.retire_at()]
+        [stop, self.compaction_deadline(), self.backoff.deadline(), self.link.deadline()]
             .into_iter()
             .flatten()
-            .chain(self.sides.iter().filter_map(|side| side.machine.next_deadline()))
+            .chain(self.side_agents.iter().filter_map(|agent| agent.machine().next_deadline()))
             .min()
     }
 
     /// Sets the time of the next input.
     pub fn set_time(&mut self, now: Now) {
         self.now = now;
-        self.sides.iter_mut().for_each(|side| side.machine.set_time(now));
+        self.side_agents.iter_mut().for_each(|agent| agent.machine_mut().set_time(now));
     }
 
     /// Sets the time, and acts on the deadlines that it has reached.
     pub fn advance(&mut self, now: Now) {
         self.now = now;
-        self.sides.iter_mut().for_each(|side| side.machine.advance(now));
+        self.side_agents.iter_mut().for_each(|agent| agent.machine_mut().advance(now));
         if self.next_deadline().is_some_and(|deadline| self.has_come(deadline)) {
-            self.backoff.until.take_if(|until| *until <= now.moment);
+            self.backoff.expire(now.moment);
             self.expire_compaction();
-            self.proceed();
+            self.run_pending();
         }
     }
 
     /// Says whether the session has a subscriber, who could answer an approval.
     pub fn set_watched(&mut self, watched: bool) {
         let audience = if watched { Audience::Watching } else { Audience::Nobody };
-        if self.audience != Audience::Leaving && self.audience != audience {
+        if !self.is_leaving() && self.audience != audience {
             self.audience = audience;
-            self.proceed();
+            self.run_pending();
         }
     }
 
@@ -168,28 +180,27 @@ impl Machine {
     pub fn has_work(&self) -> bool {
         self.phase != Phase::Idle
             || self.stop.is_some()
-            || (self.audience != Audience::Leaving
-                && (!self.flights.is_empty() || self.state.has_queued_work()))
+            || (!self.is_leaving() && (!self.in_flight.is_empty() || self.state.has_queued_work()))
     }
 
     /// Whether the session can be given up: no work, command, side agent, subscriber or provider.
     pub fn is_at_rest(&self) -> bool {
         !self.has_work()
             && self.state.commands.running.is_empty()
-            && self.sides.is_empty()
+            && self.side_agents.is_empty()
             && match self.audience {
                 Audience::Watching | Audience::Parent => false,
-                Audience::Nobody => self.link == Link::Down,
-                Audience::Leaving => matches!(self.link, Link::Down | Link::Unconfirmed),
+                Audience::Nobody => self.link.is_down(),
+                Audience::Leaving => self.link.is_down() || self.link.is_unconfirmed(),
             }
     }
 
     pub fn report(&mut self, report: Report) {
-        if !matches!(self.link, Link::Up { .. }) {
+        if !self.link.is_up() {
             return;
         }
         let is_delta = matches!(report, Report::Delta(..));
-        let had_flights = !self.flights.is_empty();
+        let had_in_flight = !self.in_flight.is_empty();
         match report {
             Report::Answered(input, answer) => self.on_answer(&input, answer),
             Report::Opened(turn) => self.on_opened(turn),
@@ -211,26 +222,51 @@ impl Machine {
             Report::AskWithdrawn(request) => self.on_ask_withdrawn(&request),
             Report::Notice(text, error) => self.on_notice(text, error.as_ref()),
             Report::Remark(text) => self.on_remark(text),
-            Report::Used(usage) => self.work.add_usage(usage),
+            Report::Used(usage) => self.progress.add_usage(usage),
             Report::Compacted(summary) => self.on_compacted(summary),
             Report::InterruptFailed(turn) => self.on_interrupt_failed(&turn),
             Report::Ended(turn, outcome) => self.on_ended(&turn, outcome),
             Report::Exited(error) => self.on_exit(&error),
         }
         // Deltas are most of all inputs, and a plain one changes nothing that the queue waits for.
-        if !is_delta || had_flights || self.stop.is_some() {
-            self.proceed();
+        if !is_delta || had_in_flight || self.stop.is_some() {
+            self.run_pending();
+        } else if cfg!(debug_assertions) {
+            self.check_invariants();
+        }
+    }
+
+    fn idle(state: SessionState, rules: Rules, fence: Fence, now: Now) -> Self {
+        Self {
+            state,
+            rules,
+            fence,
+            now,
+            effects: Vec::new(),
+            audience: Audience::Nobody,
+            link: Link::default(),
+            phase: Phase::Idle,
+            in_flight: InFlight::default(),
+            backoff: Backoff::default(),
+            progress: TurnProgress::starting_at(now.moment),
+            stop: None,
+            commands: CommandTracker::default(),
+            side_agents: Vec::new(),
+            transcript_preface: None,
         }
     }
 
     /// Does whatever the last input made possible.
-    fn proceed(&mut self) {
+    fn run_pending(&mut self) {
         self.reject_queue_if_leaving();
         self.pursue_stop();
         self.name_turn_after_opener();
         self.dispatch();
         self.refresh_waits();
         self.retire_if_idle();
+        if cfg!(debug_assertions) {
+            self.check_invariants();
+        }
     }
 
     /// Stores `entry`, and only then shows it.
@@ -243,12 +279,12 @@ impl Machine {
         self.effects.extend(sync.into_iter().chain(events.into_iter().map(Effect::Publish)));
     }
 
-    fn command(&mut self, command: ProviderCall) {
-        self.effects.push(Effect::Provider(LinkAction::Call(command)));
+    fn call_provider(&mut self, call: ProviderCall) {
+        self.effects.push(Effect::Provider(LinkAction::Call(call)));
     }
 
-    fn order(&mut self, order: LinkAction) {
-        self.effects.push(Effect::Provider(order));
+    fn is_leaving(&self) -> bool {
+        self.audience == Audience::Leaving
     }
 
     fn next_seq(&self) -> u64 {
@@ -261,6 +297,10 @@ impl Machine {
 
     fn capabilities(&self) -> Capabilities {
         self.state.route.capabilities
+    }
+
+    fn provider(&self) -> ProviderKind {
+        ProviderKind::of(self.capabilities())
     }
 
     fn redact(&self, error: &ProviderError) -> Failure {

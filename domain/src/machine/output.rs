@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Machine, Phase};
-use crate::client::{RowKind, RowStatus, ToolUse};
+use super::Machine;
+use super::parts::Phase;
+use crate::client::{Row, RowKind, RowStatus, ToolUse};
 use crate::failure::{FailureReason, ProviderError};
 use crate::ids::{RowId, TurnId};
 use crate::journal::Entry;
@@ -19,8 +20,8 @@ impl Machine {
         if text.is_empty() || !self.admit(&text) {
             return;
         }
-        let row = match self.work.items.get(&item) {
-            Some(row) => *row,
+        let row = match self.progress.row(&item) {
+            Some(row) => row,
             None => {
                 let kind = match kind {
                     TextKind::Reply => RowKind::Assistant,
@@ -37,7 +38,7 @@ impl Machine {
 
     /// What the deltas left out goes as one more, so a client that only appends shows it all.
     pub(super) fn on_whole_text(&mut self, item: Handle, kind: TextKind, whole: String) {
-        let row = self.work.items.get(&item).and_then(|row| self.state.transcript.rows.get(row));
+        let row = self.row_of(&item);
         let replacement = match whole.strip_prefix(row.map_or("", |row| &row.text)) {
             Some(rest) => {
                 self.on_delta(item.clone(), kind, rest.to_owned());
@@ -52,7 +53,7 @@ impl Machine {
     pub(super) fn on_tool_started(&mut self, item: Handle, call: ToolCall) {
         let ToolCall { name, mut arguments, summary, call_id } = call;
         arguments.values_mut().for_each(flatten_if_deep);
-        let known = self.work.items.get(&item).and_then(|row| self.state.transcript.rows.get(row));
+        let known = self.row_of(&item);
         let is_news = known.is_none_or(|row| {
             let differs = |tool: &ToolUse| {
                 (&row.text, &tool.name, &tool.arguments) != (&summary, &name, &arguments)
@@ -91,7 +92,7 @@ impl Machine {
         if let Some(item) = item {
             self.end_item(item, RowStatus::Complete, None);
         }
-        let row = item.and_then(|item| self.state.transcript.rows.get(self.work.items.get(item)?));
+        let row = item.and_then(|item| self.row_of(item));
         let text_row = row.filter(|row| !row.text.trim().is_empty()).map(|row| row.id);
         // With no text, it begins at its first call, whose row is the record after this one.
         let first = text_row.unwrap_or(RowId(self.next_seq().saturating_add(1)));
@@ -99,7 +100,7 @@ impl Machine {
     }
 
     pub(super) fn end_item(&mut self, item: &Handle, status: RowStatus, text: Option<String>) {
-        let Some(&row) = self.work.items.get(item) else { return };
+        let Some(row) = self.progress.row(item) else { return };
         if self.state.transcript.streaming.contains(&row)
             && text.as_ref().is_none_or(|text| self.admit(text))
         {
@@ -137,8 +138,11 @@ impl Machine {
         if !matches!(self.phase, Phase::Running(_)) {
             return None;
         }
-        let opener = self.opener().filter(|flight| flight.is_taken());
-        Some(self.ensure_turn(opener.map(|flight| flight.input.clone())))
+        Some(self.ensure_turn(self.in_flight.taken_opener()))
+    }
+
+    fn row_of(&self, item: &Handle) -> Option<&Row> {
+        self.state.transcript.rows.get(&self.progress.row(item)?)
     }
 
     fn open_item(
@@ -151,7 +155,7 @@ impl Machine {
         let turn = self.turn_for_output().filter(|_| self.admit_item(0))?;
         self.accept_without_echo();
         let row = RowId(self.next_seq());
-        self.work.items.insert(item, row);
+        self.progress.add_row(item, row);
         self.record(Entry::Row { turn, kind, status: RowStatus::Streaming, text, tool });
         Some(row)
     }
@@ -167,10 +171,9 @@ impl Machine {
 
     /// Counts against the turn's limits, and stops a turn that has passed one.
     fn count(&mut self, items: usize, bytes: usize) -> bool {
-        let was_within = self.work.excess().is_none();
-        self.work.items_made = self.work.items_made.saturating_add(items);
-        self.work.text_bytes = self.work.text_bytes.saturating_add(bytes);
-        let Some(excess) = self.work.excess() else { return true };
+        let was_within = self.progress.excess().is_none();
+        self.progress.count(items, bytes);
+        let Some(excess) = self.progress.excess() else { return true };
         if was_within {
             self.begin_stop(Some(self.own_failure(FailureReason::Protocol, &excess)));
         }

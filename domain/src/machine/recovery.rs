@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use super::flight::Purpose;
-use super::link::Link;
-use super::turn::{Ending, Work};
-use super::{Audience, Effect, Machine, Now, Phase, Rules};
+use super::parts::{Ending, InFlightMessage, Purpose, TurnProgress};
+use super::{Audience, Effect, Machine, Now, Rules};
 use crate::client::RowKind;
 use crate::failure::{Failure, FailureReason};
 use crate::ids::{Fence, InputId};
@@ -36,11 +34,29 @@ impl Machine {
         if machine.rules.on_restart == OnRestart::Reject {
             machine.reject_undelivered(Self::restart_failure);
         }
-        if machine.state.route != route {
-            machine.record(Entry::Rerouted(route));
-        }
-        machine.proceed();
+        machine.reroute(route);
         machine
+    }
+
+    /// Has the session remember another profile or endpoint for its provider.
+    pub fn reroute(&mut self, route: Route) {
+        if self.state.route != route {
+            self.record(Entry::Rerouted(route));
+        }
+        self.run_pending();
+    }
+
+    /// A machine whose records nobody stores, on a copy of a session or on a new one.
+    pub(super) fn for_side_agent(
+        state: SessionState,
+        rules: Rules,
+        fence: Fence,
+        now: Now,
+        transcript_preface: Option<String>,
+    ) -> Self {
+        let mut machine = Self::recovered(state, rules, fence, now);
+        machine.reject_queue(&Rejection::WITHDRAWN);
+        Self { effects: Vec::new(), audience: Audience::Parent, transcript_preface, ..machine }
     }
 
     /// How a session without an owner reads. Its queue is left for the next owner to decide on.
@@ -71,14 +87,20 @@ impl Machine {
     pub fn shut_down(&mut self) {
         self.audience = Audience::Leaving;
         self.end_commands(|_| true);
-        self.sides.iter_mut().for_each(|side| side.machine.shut_down());
+        self.side_agents.iter_mut().for_each(|agent| agent.machine_mut().shut_down());
         self.begin_stop(None);
-        self.proceed();
+        self.run_pending();
+    }
+
+    /// A shutdown that somebody asked for, so no message is worth keeping.
+    pub(super) fn withdraw_and_shut_down(&mut self) {
+        self.withdraw_messages();
+        self.shut_down();
     }
 
     /// A send can come back to the queue until the provider is gone, so this follows each input.
     pub(super) fn reject_queue_if_leaving(&mut self) {
-        if self.audience == Audience::Leaving && self.rules.on_restart == OnRestart::Reject {
+        if self.is_leaving() && self.rules.on_restart == OnRestart::Reject {
             self.reject_undelivered(Self::closed_failure);
         }
     }
@@ -98,48 +120,30 @@ impl Machine {
         }
     }
 
-    pub(super) fn recovered(state: SessionState, rules: Rules, fence: Fence, now: Now) -> Self {
+    fn recovered(state: SessionState, rules: Rules, fence: Fence, now: Now) -> Self {
         let transcript = &state.transcript;
         let started_ms = transcript.live.as_ref().map_or(u64::MAX, |live| live.started_ms);
         let ran_for = Duration::from_millis(state.latest.at_ms.saturating_sub(started_ms));
-        let mut work = Work::starting_at(now.moment.minus(ran_for));
+        let mut progress = TurnProgress::starting_at(now.moment.minus(ran_for));
         // A compaction's notice is its last row, and must not be drawn a second time.
-        work.compacted = transcript.rows.values().next_back().is_some_and(|row| {
+        if transcript.rows.values().next_back().is_some_and(|row| {
             row.kind == RowKind::Notice && Some(&row.turn_id) == transcript.live_id()
-        });
-        let mut machine = Self { work, ..Self::idle(state, rules, fence, now) };
-        let flights = machine.state.submissions.sent().map(|sent| {
+        }) {
+            progress.on_compacted();
+        }
+        let mut machine = Self { progress, ..Self::idle(state, rules, fence, now) };
+        for sent in machine.state.submissions.sent() {
             let purpose = if sent.steered_into.is_some() { Purpose::Steer } else { Purpose::Open };
-            machine.flight(sent.id.clone(), purpose)
-        });
-        machine.flights = flights.collect();
-        let failure = (!machine.flights.is_empty()).then(|| machine.restart_failure());
+            let message =
+                InFlightMessage::new(sent.id.clone(), purpose, now.moment, machine.provider());
+            machine.in_flight.push(message);
+        }
+        let failure = (!machine.in_flight.is_empty()).then(|| machine.restart_failure());
         machine.abandon_turn(failure.as_ref(), Ending::Interrupted);
         machine.lose_commands();
         machine.lose_tasks();
         // They ended with their host.
         machine.effects.retain(|effect| !matches!(effect, Effect::EndCommand(_)));
         machine
-    }
-
-    fn idle(state: SessionState, rules: Rules, fence: Fence, now: Now) -> Self {
-        Self {
-            state,
-            rules,
-            fence,
-            now,
-            effects: Vec::new(),
-            link: Link::Down,
-            phase: Phase::Idle,
-            flights: Vec::new(),
-            has_stray_start: false,
-            work: Work::starting_at(now.moment),
-            jobs: Default::default(),
-            stop: None,
-            backoff: Default::default(),
-            audience: Audience::Nobody,
-            sides: Vec::new(),
-            briefing: None,
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! What clients ask about messages and settings.
 
-use super::{Audience, Machine};
+use super::Machine;
 use crate::client::{
     Delivery, Error, ErrorKind, Mode, Prompt, Receipt, Resolution, SessionChanges,
 };
@@ -53,7 +53,7 @@ impl Machine {
     pub fn cancel(&mut self, input: &InputId) -> Result<Receipt, Error> {
         if matches!(self.submission(input)?.state, Delivery::Queued { .. }) {
             self.record(Entry::Rejected { input: input.clone(), rejection: Rejection::WITHDRAWN });
-            self.proceed();
+            self.run_pending();
         }
         self.receipt(input)
     }
@@ -76,6 +76,7 @@ impl Machine {
             self.enqueue(self.unused_input_id(), mode, content, Some(input.clone()))?;
         } else {
             self.record(Entry::Dismissed { input: input.clone() });
+            self.run_pending();
         }
         self.receipt(input)
     }
@@ -87,6 +88,7 @@ impl Machine {
         changes.model.take_if(|model| self.state.model.as_ref() == Some(model));
         if changes != SessionChanges::default() {
             self.record(Entry::Updated(changes));
+            self.run_pending();
         }
         Ok(())
     }
@@ -103,13 +105,20 @@ impl Machine {
     }
 
     pub(super) fn check_open(&self) -> Result<(), Error> {
-        if self.audience == Audience::Leaving {
+        if self.is_leaving() {
             return Err(Error::new(ErrorKind::SessionLocked, "the host is shutting down"));
         }
         Ok(())
     }
 
-    pub(super) fn enqueue(
+    /// Queues a message of the host's own for a turn of its own.
+    pub(super) fn submit_own(&mut self, content: Content) -> Result<InputId, Error> {
+        let input = self.unused_input_id();
+        self.enqueue(input.clone(), Mode::Queue, content, None)?;
+        Ok(input)
+    }
+
+    fn enqueue(
         &mut self,
         input: InputId,
         mode: Mode,
@@ -131,11 +140,11 @@ impl Machine {
         if let Some(title) = title {
             self.record(Entry::Updated(SessionChanges::default().title(title)));
         }
-        self.proceed();
+        self.run_pending();
         Ok(())
     }
 
-    pub(super) fn unused_input_id(&self) -> InputId {
+    fn unused_input_id(&self) -> InputId {
         let mut number = u128::from(self.next_seq());
         while self.state.submissions.get(&InputId::from_number(number)).is_some() {
             number += 1;

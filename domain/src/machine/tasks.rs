@@ -1,12 +1,13 @@
-//! Side agents as their session sees them: started, cancelled, and stored when they end.
+//! Side agents as their session sees them: started, relayed, cancelled, and stored when they end.
 
 use std::time::Duration;
 
-use super::side::Side;
-use super::{Effect, Machine, TurnLog};
+use super::commands::RunFor;
+use super::side_agent::{Relayed, SideAgent};
+use super::{Effect, Machine, Observation, TurnLog};
 use crate::client::{Error, ErrorKind, NewTask, TaskKind, TaskResult, TurnStatus};
 use crate::command::Starter;
-use crate::ids::TaskId;
+use crate::ids::{ApprovalId, ExecutionId, TaskId};
 use crate::journal::Entry;
 use crate::limits;
 use crate::state::SessionState;
@@ -32,12 +33,14 @@ impl Machine {
             TaskKind::Preview => "preview",
         };
         let task = TaskId::numbered(prefix, self.next_seq());
-        let side = Side::begin(self, task.clone(), &request)?;
+        let stamp = (self.fence, self.now);
+        let agent = SideAgent::begin(task.clone(), &request, &self.state, &self.rules, stamp)?;
         if request.kind == TaskKind::Preview {
             self.release_server(&request.prompt);
         }
-        self.sides.push(side);
+        self.side_agents.push(agent);
         self.record(Entry::TaskStarted { task: task.clone(), request });
+        self.run_pending();
         Ok(task)
     }
 
@@ -46,27 +49,110 @@ impl Machine {
         if self.state.tasks.get(id).is_none() {
             return Err(Error::new(ErrorKind::NotFound, format!("there is no task `{id}`")));
         }
-        self.sides.iter_mut().filter(|side| side.id == *id).for_each(Side::cancel);
+        if let Some(agent) = self.side_agent_mut(id) {
+            agent.cancel();
+        }
+        self.run_pending();
         Ok(())
     }
 
     /// Gives a side agent's machine an input from its provider.
     pub fn with_task(&mut self, id: &TaskId, input: impl FnOnce(&mut Self)) {
-        if let Some(side) = self.sides.iter_mut().find(|side| side.id == *id) {
-            input(&mut side.machine);
+        if let Some(agent) = self.side_agent_mut(id) {
+            input(agent.machine_mut());
         }
     }
 
     /// A side agent's kind and its own state, for as long as it may need a provider.
     pub fn task_state(&self, id: &TaskId) -> Option<(TaskKind, &SessionState)> {
-        self.side(id).map(|side| (side.kind, side.machine.state()))
+        self.side_agent(id).map(|agent| (agent.kind(), agent.machine().state()))
     }
 
-    pub(super) fn side(&self, id: &TaskId) -> Option<&Side> {
-        self.sides.iter().find(|side| side.id == *id)
+    pub(super) fn side_agent(&self, id: &TaskId) -> Option<&SideAgent> {
+        self.side_agents.iter().find(|agent| agent.id() == id)
     }
 
-    pub(super) fn end_task(&mut self, result: TaskResult, duration: Duration) {
+    /// Does what the side agents need of their session, and drops those that are over.
+    pub(super) fn relay_side_agents(&mut self) {
+        let ids: Vec<TaskId> = self.side_agents.iter().map(|agent| agent.id().clone()).collect();
+        for id in &ids {
+            // A step can answer the side agent, which gives it more to say.
+            while self.relay_step(id) {}
+        }
+        self.side_agents.retain(|agent| !agent.machine().is_at_rest());
+    }
+
+    /// Closes the tasks of an owner that is gone. None is run again.
+    pub(super) fn lose_tasks(&mut self) {
+        let lost: Vec<TaskId> = self.state.tasks.running().map(|t| t.task_id.clone()).collect();
+        for task_id in lost {
+            let (status, failure) = (Some(TurnStatus::Interrupted), Some(self.restart_failure()));
+            let result =
+                TaskResult { task_id, text: String::new(), question: None, status, failure };
+            self.end_task(result, Duration::ZERO);
+        }
+    }
+
+    fn side_agent_mut(&mut self, id: &TaskId) -> Option<&mut SideAgent> {
+        self.side_agents.iter_mut().find(|agent| agent.id() == id)
+    }
+
+    /// Does the next thing that a side agent needs, and says whether there was any.
+    fn relay_step(&mut self, id: &TaskId) -> bool {
+        let (approval_id, now) = (ApprovalId::numbered(self.next_seq()), self.now.moment);
+        let Some(agent) = self.side_agent_mut(id) else { return false };
+        let relayed = agent.take_relayed();
+        if !relayed.is_empty() {
+            relayed.into_iter().for_each(|relayed| self.relay(id, relayed));
+        } else if let Some(closed) = agent.take_closed_approval() {
+            self.close_approval(closed);
+        } else if let Some(approval) = agent.take_new_approval(approval_id) {
+            self.ask(approval);
+        } else if let Some(mut result) = agent.take_result() {
+            let duration = now.since(agent.since());
+            if self.is_leaving() && result.status == Some(TurnStatus::Interrupted) {
+                result.failure = Some(self.closed_failure());
+            }
+            self.end_task(result, duration);
+        } else {
+            return agent.retire_if_spent();
+        }
+        true
+    }
+
+    fn relay(&mut self, task: &TaskId, relayed: Relayed) {
+        let effect = match relayed {
+            Relayed::Provider(action) => Some(Effect::TaskProvider(task.clone(), action)),
+            Relayed::Observed(own, observation) => {
+                let id = self.adopt_command(task, own, &observation);
+                id.map(|id| Effect::Observe(id, observation))
+            }
+        };
+        self.effects.extend(effect);
+    }
+
+    /// The session's id for a command that a side agent's provider runs.
+    fn adopt_command(
+        &mut self,
+        task: &TaskId,
+        own: ExecutionId,
+        observation: &Observation,
+    ) -> Option<ExecutionId> {
+        match observation {
+            Observation::Began(launch) => {
+                let purpose = RunFor::Task(task.clone());
+                let id = self.record_command_start(launch, Starter::Provider, purpose);
+                self.side_agent_mut(task)?.on_command_began(own, id.clone());
+                Some(id)
+            }
+            Observation::Output(_) => self.side_agent(task)?.command(&own),
+            Observation::Exited { .. } | Observation::Lost => {
+                self.side_agent_mut(task)?.on_command_ended(&own)
+            }
+        }
+    }
+
+    fn end_task(&mut self, result: TaskResult, duration: Duration) {
         let task = result.task_id.clone();
         self.close_approvals(Some(&task));
         for (command, by) in &self.state.commands.running {
@@ -84,22 +170,11 @@ impl Machine {
         self.effects.push(Effect::Log(log));
     }
 
-    /// Closes the tasks of an owner that is gone. None is run again.
-    pub(super) fn lose_tasks(&mut self) {
-        let lost: Vec<TaskId> = self.state.tasks.running().map(|t| t.task_id.clone()).collect();
-        for task_id in lost {
-            let (status, failure) = (Some(TurnStatus::Interrupted), Some(self.restart_failure()));
-            let result =
-                TaskResult { task_id, text: String::new(), question: None, status, failure };
-            self.end_task(result, Duration::ZERO);
-        }
-    }
-
     /// A server in an earlier agent's sandbox is out of the next one's reach, and holds its port.
     fn release_server(&mut self, url: &str) {
-        for side in self.sides.iter_mut().filter(|side| side.has_reported) {
-            if self.state.tasks.get(&side.id).is_some_and(|task| task.prompt == url) {
-                side.cancel();
+        for agent in self.side_agents.iter_mut().filter(|agent| agent.has_reported()) {
+            if self.state.tasks.get(agent.id()).is_some_and(|task| task.prompt == url) {
+                agent.cancel();
             }
         }
     }

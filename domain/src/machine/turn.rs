@@ -1,58 +1,13 @@
 //! A turn's beginning, its name and its end.
 
-use std::collections::HashMap;
-
-use super::{Effect, Machine, Moment, Phase, TurnLog};
+use super::parts::{Ending, Phase, Stop, TurnProgress};
+use super::{Effect, Machine, TurnLog};
 use crate::client::{RowStatus, Turn, TurnStatus};
-use crate::conversation::Usage;
 use crate::failure::{Failure, FailureReason, ProviderError};
-use crate::ids::{ApprovalId, InputId, RowId, TurnId};
+use crate::ids::{InputId, TurnId};
 use crate::journal::{Entry, TurnKind};
-use crate::limits::{TURN_ITEMS, TURN_TEXT_BYTES};
 use crate::provider::{Handle, Outcome};
 use crate::rejection::{Rejection, RejectionKind};
-
-/// What is known of the current turn beyond the journal.
-#[derive(Debug, Default)]
-pub(super) struct Work {
-    pub since: Moment,
-    pub items: HashMap<Handle, RowId>,
-    pub asks: Vec<(Handle, ApprovalId)>,
-    pub text_bytes: usize,
-    pub items_made: usize,
-    pub compacted: bool,
-    usage: Option<Usage>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Ending {
-    Completed,
-    Interrupted,
-    Failed(Failure),
-}
-
-impl Work {
-    pub fn starting_at(since: Moment) -> Self {
-        Self { since, ..Self::default() }
-    }
-
-    /// The limit that the turn has passed, in words.
-    pub fn excess(&self) -> Option<String> {
-        if self.text_bytes > TURN_TEXT_BYTES {
-            return Some(format!(
-                "the turn's text is over the limit of {} MiB",
-                TURN_TEXT_BYTES >> 20
-            ));
-        }
-        (self.items_made > TURN_ITEMS).then(|| {
-            format!("the turn is over the limit of {TURN_ITEMS} rows, notices and approvals")
-        })
-    }
-
-    pub fn add_usage(&mut self, usage: Usage) {
-        self.usage = Some(self.usage.unwrap_or_default().plus(usage));
-    }
-}
 
 impl Machine {
     /// The log line for the turn under way, should the session be dropped with `failure`.
@@ -60,7 +15,7 @@ impl Machine {
         Some(TurnLog {
             turn_id: self.current_turn()?,
             status: TurnStatus::Error,
-            duration: self.now.moment.since(self.work.since),
+            duration: self.now.moment.since(self.progress.since()),
             failure: Some(failure),
         })
     }
@@ -68,7 +23,7 @@ impl Machine {
     /// The live turn, or the one that a message in flight is about to open.
     pub(super) fn current_turn(&self) -> Option<TurnId> {
         let live = self.state.transcript.live_id().cloned();
-        live.or_else(|| Some(self.opener()?.input.clone().into()))
+        live.or_else(|| Some(self.in_flight.opener()?.input.clone().into()))
     }
 
     pub(super) fn on_opened(&mut self, turn: Handle) {
@@ -78,9 +33,9 @@ impl Machine {
                 let message = "the provider opened a turn without ending the one before";
                 let failure = self.own_failure(FailureReason::Protocol, message);
                 self.abandon_turn(Some(&failure), Ending::Failed(failure.clone()));
-                self.work = Work::starting_at(self.now.moment);
+                self.progress = TurnProgress::starting_at(self.now.moment);
             }
-            Phase::Idle => self.work = Work::starting_at(self.now.moment),
+            Phase::Idle => self.progress = TurnProgress::starting_at(self.now.moment),
             Phase::Opening | Phase::CompactionOpening { .. } | Phase::CompactionDue { .. } => {}
         }
         self.phase = Phase::Running(turn);
@@ -117,16 +72,14 @@ impl Machine {
     }
 
     pub(super) fn on_failed_before_opening(&mut self, error: &ProviderError) {
-        if !matches!(self.phase, Phase::Opening | Phase::CompactionOpening { .. }) {
-            return;
-        }
-        // The failure may be the stray start's. The opener's own would follow its answer.
-        if self.has_stray_start && self.opener().is_some_and(|opener| !opener.is_taken()) {
+        if !matches!(self.phase, Phase::Opening | Phase::CompactionOpening { .. })
+            || self.in_flight.may_be_stray_failure()
+        {
             return;
         }
         let failure = self.redact(error);
-        for flight in std::mem::take(&mut self.flights) {
-            self.reject(&flight, Rejection::new(RejectionKind::Refused, failure.clone()));
+        for message in self.in_flight.remove_all() {
+            self.reject(&message, Rejection::new(RejectionKind::Refused, failure.clone()));
         }
         self.end_turn(Ending::Failed(failure));
     }
@@ -146,11 +99,11 @@ impl Machine {
             self.accept_without_echo();
         }
         self.record_openers_turn();
-        self.settle_flights(&ending);
-        self.backoff = Default::default();
+        self.settle_in_flight(&ending);
+        self.backoff.reset();
         if ending == Ending::Completed && self.state.transcript.live.is_some() {
             self.close_rows(&ending);
-            if self.continue_turn(has_results) {
+            if self.request_next_round(has_results) {
                 return;
             }
         }
@@ -159,42 +112,44 @@ impl Machine {
 
     /// Ends the turn without the provider's word on it, so nothing in flight can be settled.
     pub(super) fn abandon_turn(&mut self, why_unknown: Option<&Failure>, ending: Ending) {
-        let opener = self.opener().map(|flight| flight.input.clone());
-        if opener.is_some() && !self.capabilities().stateless {
+        let opener = self.in_flight.opener().map(|opener| opener.input.clone());
+        if opener.is_some() && self.provider().may_keep_unconfirmed() {
             self.ensure_turn(opener);
         }
-        self.lose_flights(why_unknown);
+        self.give_up_on_in_flight(why_unknown);
         self.end_turn(ending);
     }
 
     pub(super) fn end_turn(&mut self, ending: Ending) {
-        let verdict = self.stop.as_mut().and_then(|stop| stop.verdict.take());
+        let verdict = self.stop.as_mut().and_then(Stop::take_verdict);
         let ending = verdict.map_or(ending, Ending::Failed);
-        self.work.asks.clear();
+        self.progress.forget_asks();
         self.close_approvals(None);
         self.end_commands(|command| command.row_id.is_some() && !command.background);
         self.close_rows(&ending);
         self.draw_compaction_outcome(&ending);
-        self.phase = if self.opener().is_some() { Phase::Opening } else { Phase::Idle };
-        let work = std::mem::replace(&mut self.work, Work::starting_at(self.now.moment));
+        self.phase = if self.in_flight.opener().is_some() { Phase::Opening } else { Phase::Idle };
+        let progress =
+            std::mem::replace(&mut self.progress, TurnProgress::starting_at(self.now.moment));
         let Some(turn_id) = self.state.transcript.live_id().cloned() else { return };
         let (status, failure) = match ending {
             Ending::Completed => (TurnStatus::Complete, None),
             Ending::Interrupted => (TurnStatus::Interrupted, None),
             Ending::Failed(failure) => (TurnStatus::Error, Some(failure)),
         };
-        let turn = Turn { turn_id, status, usage: work.usage, failure };
+        let turn = Turn { turn_id, status, usage: progress.usage(), failure };
         self.record(Entry::TurnEnded(turn.clone()));
-        let (duration, Turn { turn_id, failure, .. }) = (self.now.moment.since(work.since), turn);
+        let (duration, Turn { turn_id, failure, .. }) =
+            (self.now.moment.since(progress.since()), turn);
         self.effects.push(Effect::Log(TurnLog { turn_id, status, duration, failure }));
     }
 
-    /// A stateless provider's request is no turn until the model has answered it.
+    /// A model's request is no turn until the model has answered it.
     fn record_openers_turn(&mut self) {
-        if let Some(opener) = self.opener().filter(|flight| flight.is_taken())
-            && !self.capabilities().stateless
+        if let Some(opener) = self.in_flight.taken_opener()
+            && self.provider().may_keep_unconfirmed()
         {
-            self.ensure_turn(Some(opener.input.clone()));
+            self.ensure_turn(Some(opener));
         }
     }
 
@@ -209,6 +164,6 @@ impl Machine {
             };
             self.record(Entry::RowEnded { row, status, text: None });
         }
-        self.work.items.clear();
+        self.progress.forget_rows();
     }
 }

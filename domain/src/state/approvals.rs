@@ -31,6 +31,10 @@ impl Approvals {
         }
     }
 
+    pub fn get(&self, id: &ApprovalId) -> Option<&Approval> {
+        self.pending.iter().find(|asked| asked.approval_id == *id)
+    }
+
     pub fn is_granted(&self, approval: &Approval) -> bool {
         approval.kind == ApprovalKind::Command
             && self.granted.contains(&(approval.detail.clone(), approval.cwd.clone()))

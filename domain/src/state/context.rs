@@ -7,6 +7,7 @@ use crate::client::{Row, RowKind, RowStatus, ToolUse};
 use crate::conversation::{Call, Message, Role};
 use crate::ids::{InputId, RowId, TurnId};
 use crate::provider::Conversation;
+use crate::provider_kind::ProviderKind;
 
 const NO_RESULT: &str =
     "[This call was interrupted. It may not have run, or may have run in part.]";
@@ -83,7 +84,8 @@ impl SessionState {
             }
             (RowKind::Tool, Some(ToolUse { call_id, name, arguments, result, .. })) => {
                 // An agent's calls have no ids, and are listed only for its side agents.
-                let stand_in = || (!self.route.capabilities.stateless).then(|| row.id.to_string());
+                let has_ids = ProviderKind::of(self.route.capabilities).names_its_calls();
+                let stand_in = || (!has_ids).then(|| row.id.to_string());
                 let Some(id) = &call_id.clone().or_else(stand_in) else { return };
                 let is_speaker = |message: &&mut Message| message.role != Role::Tool;
                 let speaker = messages.iter_mut().rfind(is_speaker).map(|message| message.role);

@@ -46,7 +46,7 @@ fn json_too_deep_to_read_back_never_reaches_the_journal() {
 #[test]
 fn arguments_count_against_the_limit_of_a_turn() {
     let mut rig = Rig::running(AGENT);
-    rig.machine.work.text_bytes = limits::TURN_TEXT_BYTES - 100;
+    rig.machine.progress.count(0, limits::TURN_TEXT_BYTES - 100);
     call(&mut rig, "x".repeat(100).into());
     assert_eq!(rig.calls(), "interrupt t1");
     rig.end(Outcome::Interrupted);

@@ -5,6 +5,7 @@ mod calls;
 mod commands;
 mod compaction;
 mod delivery;
+mod random;
 mod recovery;
 mod requests;
 mod rig;

@@ -236,8 +236,10 @@ impl Rig {
                 return self.events.push(event);
             }
             Effect::Log(log) => return self.logs.push(log),
-            Effect::Provider(order) => self.ordered(order),
-            Effect::TaskProvider(task, order) => format!("{task}: {}", self.ordered(order)),
+            Effect::Provider(action) => self.describe_action(action),
+            Effect::TaskProvider(task, action) => {
+                format!("{task}: {}", self.describe_action(action))
+            }
             Effect::Execute { id, launch, .. } => {
                 assert_eq!(self.synced, self.journal.len());
                 format!("execute {id} {} in {}", launch.command, launch.cwd)
@@ -252,8 +254,8 @@ impl Rig {
         self.calls.push(call);
     }
 
-    fn ordered(&self, order: LinkAction) -> String {
-        match order {
+    fn describe_action(&self, action: LinkAction) -> String {
+        match action {
             LinkAction::Connect => "connect".to_owned(),
             LinkAction::Retire => "retire".to_owned(),
             LinkAction::Kill => "kill".to_owned(),

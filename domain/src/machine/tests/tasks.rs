@@ -26,7 +26,7 @@ impl Rig {
         let task = self.start_task(task);
         self.task_input(&task, |side| {
             side.connected(None, &[]);
-            let input: InputId = side.flights[0].input.clone();
+            let input: InputId = side.in_flight.iter().next().unwrap().input.clone();
             side.report(Report::Answered(input.clone(), Answer::Taken));
             side.report(Report::Opened(Handle::new("s")));
             side.report(Report::Echoed(input));

@@ -1,12 +1,15 @@
-//! Version 1 of the stored format. Whatever these types have written must open for good, so the
-//! only safe change here is a field with a default. Anything else takes a new version.
+//! The stored form of every version. Whatever these types have written must open for good.
+//!
+//! Version 1 is frozen: a test holds it to `v1.txt`. Mark whatever you add with `= since(N)`, the
+//! version that brings it. A record is written under the lowest version that has all that it uses,
+//! so an older program reads what it can understand, and refuses the rest by its number.
 
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
 use serde_json::{Map, Value};
 
-use super::form::{Form, stored};
+use super::form::{Form, Stored, stored};
 use crate::ids::{ApprovalId, ExecutionId, InputId, RequestId, RowId, TaskId, TurnId};
 use crate::redaction::Cause;
 use crate::{client, command, conversation, failure, journal, provider, rejection};
@@ -21,24 +24,13 @@ stored!(enum Entry for journal {
         mode: Mode,
         content: Vec<Part>,
         waiting_for: WaitingFor,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        resend_of: Option<InputId>,
+        resend_of: Option<InputId> = since(1),
     },
     Waiting { input: InputId, waiting_for: WaitingFor },
-    Sent {
-        input: InputId,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        into: Option<TurnId>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        preface: Option<String>,
-    },
+    Sent { input: InputId, into: Option<TurnId> = since(1), preface: Option<String> = since(1) },
     Accepted { input: InputId, turn: TurnId },
     Rejected { input: InputId, rejection: Rejection },
-    Unknown {
-        input: InputId,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        failure: Option<Failure>,
-    },
+    Unknown { input: InputId, failure: Option<Failure> = since(1) },
     Dismissed { input: InputId },
     TurnStarted { turn: TurnId, kind: TurnKind },
     Notice { turn: TurnId, text: String },
@@ -47,30 +39,15 @@ stored!(enum Entry for journal {
         kind: RowKind,
         status: RowStatus,
         text: String,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        tool: Option<ToolUse>,
+        tool: Option<ToolUse> = since(1),
     },
     Delta { row: RowId, text: String },
-    RowEnded {
-        row: RowId,
-        status: RowStatus,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        text: Option<String>,
-    },
+    RowEnded { row: RowId, status: RowStatus, text: Option<String> = since(1) },
     CallChanged { row: RowId, text: String, name: String, arguments: Map<String, Value> },
     Summarized { summary: Vec<Part>, keep_from: RowId },
-    Round {
-        first: RowId,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        replay: Option<Value>,
-    },
+    Round { first: RowId, replay: Option<Value> = since(1) },
     CommandStarted { command: RunningCommand, by: Starter },
-    CommandEnded {
-        execution: ExecutionId,
-        finished: Finished,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        answers: Option<RowId>,
-    },
+    CommandEnded { execution: ExecutionId, finished: Finished, answers: Option<RowId> = since(1) },
     Asked(approval: Box<Approval>),
     Settled { approval: ApprovalId, answer: Settlement },
     TurnEnded(turn: Turn),
@@ -105,12 +82,9 @@ stored!(struct Capabilities for provider {
 });
 
 stored!(struct SessionChanges for client {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    title: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    model: Option<String>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    default_model: bool,
+    title: Option<String> = since(1),
+    model: Option<String> = since(1),
+    default_model: bool = since(1),
 });
 
 stored!(enum Toolset for client { Terminal });
@@ -120,8 +94,7 @@ stored!(enum WaitingFor for client { Provider, TurnOpen, NextRequest, TurnEnd, C
 
 stored!(struct Rejection for rejection {
     kind: RejectionKind,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    failure: Option<Failure>,
+    failure: Option<Failure> = since(1),
 });
 
 stored!(enum RejectionKind for rejection {
@@ -135,8 +108,7 @@ stored!(enum RejectionKind for rejection {
 stored!(struct Failure for failure {
     #[serde(rename = "failure_reason")]
     reason: FailureReason,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    cause: Option<Cause>,
+    cause: Option<Cause> = since(1),
 });
 
 stored!(enum FailureReason for failure {
@@ -168,8 +140,7 @@ stored!(enum RowStatus for client { Streaming, Complete, Interrupted, Error });
 stored!(struct Turn for client {
     turn_id: TurnId,
     status: TurnStatus,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    usage: Option<Usage>,
+    usage: Option<Usage> = since(1),
     #[serde(flatten)]
     failure: Option<Failure>,
 });
@@ -185,10 +156,8 @@ stored!(struct ToolUse for client {
     name: String,
     arguments: Map<String, Value>,
     result: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    call_id: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    execution_id: Option<ExecutionId>,
+    call_id: Option<String> = since(1),
+    execution_id: Option<ExecutionId> = since(1),
 });
 
 stored!(struct RunningCommand for client {
@@ -196,10 +165,8 @@ stored!(struct RunningCommand for client {
     command: String,
     cwd: Utf8PathBuf,
     background: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    row_id: Option<RowId>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    task_id: Option<TaskId>,
+    row_id: Option<RowId> = since(1),
+    task_id: Option<TaskId> = since(1),
 });
 
 stored!(enum Starter for command {
@@ -211,10 +178,8 @@ stored!(enum Starter for command {
 stored!(struct Finished for command {
     end: End,
     exit_code: Option<i32>,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    output: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    cwd: Option<Utf8PathBuf>,
+    output: String = since(1),
+    cwd: Option<Utf8PathBuf> = since(1),
 });
 
 stored!(enum End for command { Exited, TimedOut, Stopped, NotStarted, Lost });
@@ -222,17 +187,13 @@ stored!(enum End for command { Exited, TimedOut, Stopped, NotStarted, Lost });
 stored!(struct Approval for client {
     approval_id: ApprovalId,
     kind: ApprovalKind,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    row_id: Option<RowId>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    task_id: Option<TaskId>,
+    row_id: Option<RowId> = since(1),
+    task_id: Option<TaskId> = since(1),
     summary: String,
     detail: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    cwd: Option<Utf8PathBuf>,
+    cwd: Option<Utf8PathBuf> = since(1),
     choices: Vec<Choice>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    questions: Vec<Question>,
+    questions: Vec<Question> = since(1),
 });
 
 stored!(enum ApprovalKind for client { Command, FileChange, Tool, Question });
@@ -264,10 +225,8 @@ stored!(enum TaskKind for client { Background, Btw, Preview });
 stored!(struct TaskResult for client {
     task_id: TaskId,
     text: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    question: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    status: Option<TurnStatus>,
+    question: Option<String> = since(1),
+    status: Option<TurnStatus> = since(1),
     #[serde(flatten)]
     failure: Option<Failure>,
 });
@@ -280,34 +239,4 @@ impl Form<conversation::Content> for Vec<Part> {
     fn into_live(self) -> conversation::Content {
         conversation::Content(self.into_iter().map(Part::into_live).collect())
     }
-}
-
-/// The fixtures use only some of these words, and renaming a live variant invites renaming its form.
-#[test]
-fn every_word_of_version_1_is_read_and_written_back() {
-    fn check<F: serde::Serialize + serde::de::DeserializeOwned>(words: &str) {
-        for word in words.split_whitespace() {
-            let read: F = serde_json::from_value(word.into()).unwrap();
-            assert_eq!(serde_json::to_value(read).unwrap(), word);
-        }
-    }
-    check::<Toolset>("terminal");
-    check::<Mode>("steer queue interrupt");
-    check::<WaitingFor>("provider turn_open next_request turn_end compaction stop");
-    check::<RejectionKind>("withdrawn start_failed refused undelivered");
-    check::<FailureReason>(
-        "auth billing_wall rate_limited overloaded context_overflow model_not_found content_filter
-        bad_request server_error network timeout stream_cut protocol provider_exited host_restarted
-        storage_unavailable internal",
-    );
-    check::<TurnKind>("conversation compaction");
-    check::<TurnStatus>("running complete interrupted error");
-    check::<RowKind>("user assistant reasoning tool notice");
-    check::<RowStatus>("streaming complete interrupted error");
-    check::<Starter>("model provider");
-    check::<End>("exited timed_out stopped not_started lost");
-    check::<ApprovalKind>("command file_change tool question");
-    check::<Choice>("once session deny");
-    check::<Decider>("client policy closed");
-    check::<TaskKind>("background btw preview");
 }

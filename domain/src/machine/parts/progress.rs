@@ -1,0 +1,100 @@
+//! What is known of the current turn beyond the journal.
+
+use std::collections::HashMap;
+
+use crate::conversation::Usage;
+use crate::ids::{ApprovalId, RowId};
+use crate::limits::{TURN_ITEMS, TURN_TEXT_BYTES};
+use crate::machine::time::Moment;
+use crate::provider::Handle;
+
+#[derive(Debug, Default)]
+pub struct TurnProgress {
+    since: Moment,
+    /// The rows of the provider's items, in the request that is under way.
+    rows: HashMap<Handle, RowId>,
+    /// The provider's requests that wait for an approval.
+    asks: Vec<(Handle, ApprovalId)>,
+    text_bytes: usize,
+    items_made: usize,
+    has_compacted: bool,
+    usage: Option<Usage>,
+}
+
+impl TurnProgress {
+    pub fn starting_at(since: Moment) -> Self {
+        Self { since, ..Self::default() }
+    }
+
+    pub fn since(&self) -> Moment {
+        self.since
+    }
+
+    pub fn row(&self, item: &Handle) -> Option<RowId> {
+        self.rows.get(item).copied()
+    }
+
+    pub fn add_row(&mut self, item: Handle, row: RowId) {
+        self.rows.insert(item, row);
+    }
+
+    /// The next request may use the same names for other items.
+    pub fn forget_rows(&mut self) {
+        self.rows.clear();
+    }
+
+    pub fn add_ask(&mut self, request: Handle, approval: ApprovalId) {
+        self.asks.push((request, approval));
+    }
+
+    pub fn awaited_approvals(&self) -> impl Iterator<Item = &ApprovalId> {
+        self.asks.iter().map(|(_, approval)| approval)
+    }
+
+    /// Gives the approval that `request` no longer waits for.
+    pub fn withdraw_ask(&mut self, request: &Handle) -> Option<ApprovalId> {
+        self.asks.extract_if(.., |(asked, _)| asked == request).next().map(|(_, id)| id)
+    }
+
+    /// Gives the request that waited for `approval`.
+    pub fn answer_ask(&mut self, approval: &ApprovalId) -> Option<Handle> {
+        self.asks.extract_if(.., |(_, id)| id == approval).next().map(|(request, _)| request)
+    }
+
+    pub fn forget_asks(&mut self) {
+        self.asks.clear();
+    }
+
+    /// Counts rows, notices or approvals, and their text, against the turn's limits.
+    pub fn count(&mut self, items: usize, bytes: usize) {
+        self.items_made = self.items_made.saturating_add(items);
+        self.text_bytes = self.text_bytes.saturating_add(bytes);
+    }
+
+    /// The limit that the turn has passed, in words.
+    pub fn excess(&self) -> Option<String> {
+        if self.text_bytes > TURN_TEXT_BYTES {
+            let limit = TURN_TEXT_BYTES >> 20;
+            return Some(format!("the turn's text is over the limit of {limit} MiB"));
+        }
+        (self.items_made > TURN_ITEMS).then(|| {
+            format!("the turn is over the limit of {TURN_ITEMS} rows, notices and approvals")
+        })
+    }
+
+    pub fn has_compacted(&self) -> bool {
+        self.has_compacted
+    }
+
+    pub fn on_compacted(&mut self) {
+        self.has_compacted = true;
+    }
+
+    pub fn usage(&self) -> Option<Usage> {
+        self.usage
+    }
+
+    pub fn add_usage(&mut self, usage: Usage) {
+        self.usage = Some(self.usage.unwrap_or_default().plus(usage));
+    }
+}
