@@ -16,6 +16,8 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          # The public API is compared with that of the last release.
+          fetch-depth: 0
 
       - name: Install the Rust version that Cargo.toml names
         run: |

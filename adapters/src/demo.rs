@@ -5,7 +5,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::json;
 use turnkeep_ports::model::{Model, ModelError, ModelEvent, ModelRequest, Output, RawCall};
-use turnkeep_ports::{ProviderError, Role, Usage};
+use turnkeep_ports::{Content, Part, ProviderError, Role, Usage};
+
+use crate::shared::content::unsupported_part;
 
 const QUOTED_WORDS: usize = 12;
 
@@ -37,7 +39,7 @@ impl DemoModel {
 impl Model for DemoModel {
     async fn generate(&self, request: &ModelRequest, output: &Output) -> Result<(), ModelError> {
         let Some(latest) = request.messages.last() else { return Ok(()) };
-        let whole = latest.content.text();
+        let whole = text_of(&latest.content)?;
         // What goes before the last blank line is the host's: commands that were run, or a briefing.
         let said = whole.trim().rsplit("\n\n").next().unwrap_or_default();
         let can_run = request.tools.iter().any(|tool| tool.name == "terminal");
@@ -60,7 +62,10 @@ impl Model for DemoModel {
             tokio::time::sleep(pause).await;
         }
         let words = |text: &str| text.split_whitespace().count() as u64;
-        let read = request.messages.iter().map(|message| words(&message.content.text())).sum();
+        let mut read = 0;
+        for message in &request.messages {
+            read += words(&text_of(&message.content)?);
+        }
         output.send(ModelEvent::Usage(Usage::new(read, words(&reply)))).await;
         Ok(())
     }
@@ -68,6 +73,18 @@ impl Model for DemoModel {
     async fn models(&self) -> Result<Vec<String>, ProviderError> {
         Ok(vec!["demo".to_owned()])
     }
+}
+
+/// The script reads only text.
+fn text_of(content: &Content) -> Result<String, ProviderError> {
+    let mut text = String::new();
+    for part in content.parts() {
+        match part {
+            Part::Text(more) => text += more,
+            _ => return Err(unsupported_part()),
+        }
+    }
+    Ok(text)
 }
 
 fn reply_to(request: &ModelRequest, whole: &str, said: &str) -> String {

@@ -7,9 +7,6 @@
 #[cfg(feature = "acp")]
 pub mod acp;
 
-#[cfg(any(feature = "acp", feature = "codex", feature = "openai"))]
-mod api_error;
-
 #[cfg(feature = "codex")]
 pub mod codex;
 
@@ -18,9 +15,6 @@ pub mod demo;
 
 #[cfg(feature = "fs")]
 pub mod fs;
-
-#[cfg(any(feature = "acp", feature = "codex", feature = "terminal"))]
-mod guard;
 
 #[cfg(feature = "memory")]
 pub mod memory;
@@ -31,18 +25,7 @@ pub mod openai;
 #[cfg(feature = "postgres")]
 pub mod postgres;
 
-#[cfg(any(feature = "acp", feature = "codex"))]
-mod program;
-
-#[cfg(any(feature = "fs", feature = "memory", feature = "postgres"))]
-mod records;
-
-#[cfg(any(feature = "acp", feature = "codex"))]
-mod rpc;
-
 #[cfg(feature = "terminal")]
 pub mod terminal;
 
-#[cfg(test)]
-#[cfg(any(feature = "fs", feature = "memory"))]
-mod store_helpers;
+mod shared;

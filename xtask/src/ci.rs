@@ -4,7 +4,9 @@ use crate::error::{Context, Error, Result};
 use crate::isolation::Isolation;
 use crate::skips::Skips;
 use crate::workspace::{PRODUCT, Workspace};
-use crate::{api, install, layers, outside, process, real, setup, sim, sim_mutants, test_suite};
+use crate::{
+    api, commit, install, layers, outside, process, real, setup, sim, sim_mutants, test_suite,
+};
 
 type Step = fn(&mut Run<'_>) -> Result;
 
@@ -16,7 +18,7 @@ const STEPS: &[(&str, Step)] = &[
     ("check", |run| check_each_feature(run.workspace)),
     ("layers", |run| layers::run(run.workspace)),
     ("docs", |run| build_docs(run.workspace)),
-    ("api", |run| api::check_surface(run.workspace)),
+    ("api", |run| api::run(run.workspace, commit::RELEASE)),
     ("tests", |run| test_suite::run(run.workspace, &run.isolation, &[], &mut run.skips)),
     ("outside", |run| outside::run(run.workspace)),
     ("install", |run| install::run(run.workspace)),

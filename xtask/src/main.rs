@@ -3,6 +3,7 @@
 mod api;
 mod bench;
 mod ci;
+mod commit;
 mod error;
 mod fuzz;
 mod install;
@@ -45,7 +46,11 @@ usage: cargo xtask TASK
   real postgres  the tests against a real PostgreSQL; takes a FILTER too
   real llama     a conversation with a real llama-server
   setup llama    install that server and a small model for it
-  bench [GROUP]  time and memory of the release binary; the groups are run, growth, commands, gateway, repl and postgres";
+  setup semver-checks
+                 install the tool that `api COMMIT` needs
+  bench [--baseline COMMIT] [GROUP]
+                 time and memory of the release binary; the groups are run, growth, commands, gateway, repl and postgres;
+                 with a baseline, run also measures that commit's binary";
 
 fn main() -> ExitCode {
     let args: Vec<String> =
@@ -95,9 +100,8 @@ fn run(args: &[&str]) -> Result {
             real::llama::run(&Workspace::load()?, &Isolation::detect(), &llama)
         }
         ["setup", "llama"] => setup::Llama::install(),
-        ["bench", group @ ..] if group.len() <= 1 => {
-            bench::run(&Workspace::load()?, group.first().copied())
-        }
+        ["setup", "semver-checks"] => setup::semver_checks::install(&Workspace::load()?),
+        ["bench", args @ ..] => bench::run(&Workspace::load()?, args),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())
@@ -108,9 +112,10 @@ fn run(args: &[&str]) -> Result {
             let llama = setup::Llama { server: server.into(), model: model.into() };
             real::llama::drive(product.into(), &llama)
         }
-        [bench::peers::COMPARE_TASK, home, product, codex @ ..] => {
-            bench::peers::compare(home.as_ref(), product.as_ref(), codex.first().map(AsRef::as_ref))
-        }
+        [bench::peers::COMPARE_TASK, home, product, baseline, codex] => bench::peers::compare(
+            home.as_ref(),
+            &bench::Programs::from_args(product, baseline, codex),
+        ),
         [bench::memory::PROBE_TASK, program, args @ ..] => bench::memory::probe(program, args),
 
         _ => Err(Error::Usage),

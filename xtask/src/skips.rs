@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use crate::error::{Result, ensure};
 use crate::process;
 
+/// Names the file to which a test that cannot run adds a line.
+pub const LOG_VARIABLE: &str = "TURNKEEP_SKIP_LOG";
+
 /// The steps and tests that could not run, each with its reason.
 #[derive(Default)]
 pub struct Skips(BTreeSet<String>);
@@ -29,6 +32,16 @@ impl Skips {
         let message = format!("{} skipped, and with CI=true a skip is a failure", self.0.len());
         ensure(!strict || self.0.is_empty(), message)
     }
+}
+
+/// Says that one of xtask's own tests cannot run.
+#[cfg(test)]
+pub fn log(line: &str) {
+    use std::io::Write;
+
+    let path = process::setting(LOG_VARIABLE).unwrap_or("/dev/stderr".into());
+    let mut file = std::fs::File::options().create(true).append(true).open(path).unwrap();
+    file.write_all(format!("{line}\n").as_bytes()).unwrap();
 }
 
 #[cfg(test)]

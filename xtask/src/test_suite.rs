@@ -5,7 +5,7 @@ use std::fs;
 use crate::error::{Context, Result};
 use crate::isolation::Isolation;
 use crate::process;
-use crate::skips::Skips;
+use crate::skips::{LOG_VARIABLE, Skips};
 use crate::workspace::{Scratch, Workspace};
 
 /// Every run of tests begins with these words, so that all of them share one build.
@@ -26,7 +26,7 @@ pub fn run(
     let log = scratch.path.join("skips");
     fs::write(&log, "").context(format!("cannot create {log}"))?;
     let mut tests = workspace.cargo(CARGO_TEST);
-    tests.args(["--offline", "--no-fail-fast"]).args(args).env("TURNKEEP_SKIP_LOG", &log);
+    tests.args(["--offline", "--no-fail-fast"]).args(args).env(LOG_VARIABLE, &log);
     isolation.run("the tests", tests)?;
     skips.add(&fs::read_to_string(&log).context(format!("cannot read {log}"))?);
     Ok(())

@@ -73,14 +73,7 @@ impl Workspace {
 
     /// Builds the product as users get it, in the given cargo profile, and returns its binary.
     pub fn build_product(&self, profile: &str) -> Result<Utf8PathBuf> {
-        let mut build = self.cargo("build --locked --message-format=json-render-diagnostics");
-        let messages = process::read(build.args(["--package", PRODUCT, "--profile", profile]))?;
-        messages
-            .lines()
-            .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-            .filter(|message| message["target"]["name"] == PRODUCT)
-            .find_map(|message| message["executable"].as_str().map(Utf8PathBuf::from))
-            .context(format!("cargo built no {PRODUCT} binary"))
+        build_product_with(self.cargo("build"), profile)
     }
 
     fn from_metadata(metadata: &Value) -> Option<Self> {
@@ -110,6 +103,18 @@ impl Scratch {
         let path = camino::absolute_utf8(guard.path()).context("unusable temporary folder")?;
         Ok(Self { path, _guard: guard })
     }
+}
+
+/// Has a `cargo build` command build the product in `profile`, and returns its binary.
+pub fn build_product_with(mut build: Command, profile: &str) -> Result<Utf8PathBuf> {
+    build.args(["--locked", "--message-format=json-render-diagnostics"]);
+    let messages = process::read(build.args(["--package", PRODUCT, "--profile", profile]))?;
+    messages
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(|message| message["target"]["name"] == PRODUCT)
+        .find_map(|message| message["executable"].as_str().map(Utf8PathBuf::from))
+        .context(format!("cargo built no {PRODUCT} binary"))
 }
 
 fn cargo() -> Command {

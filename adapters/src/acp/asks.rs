@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use turnkeep_ports::provider::{ApprovalKind, Ask, Choice, Decision, Handle};
 
-use super::call::Call;
-use crate::rpc::list;
+use super::call::ReportedCall;
+use crate::shared::rpc::list;
 
 pub(super) const DENY: Decision = Decision::Choice(Choice::Deny);
 
@@ -60,7 +60,7 @@ pub(super) fn cancelled() -> Value {
 }
 
 /// The summary and the detail have all that the agent has said of what the call would do.
-pub(super) fn about(call: &Call, item: Handle) -> Ask {
+pub(super) fn about(call: &ReportedCall, item: Handle) -> Ask {
     let (diffs, title) = (call.diffs(), call.title_line());
     let mut ask = match call.command() {
         Some(command) => {

@@ -6,21 +6,21 @@ use serde_json::{Value, json};
 use turnkeep_ports::provider::ToolCall;
 
 use super::content::{diff, unfenced};
-use crate::program::wording::{block_text, one_line};
-use crate::rpc::{list, text};
+use crate::shared::rpc::{list, text};
+use crate::shared::wording::{block_text, one_line};
 
 const FOLDER_KEYS: [&str; 4] = ["cwd", "workdir", "dir_path", "directory"];
 const BACKGROUND_KEYS: [&str; 3] = ["background", "is_background", "run_in_background"];
 const HARMLESS_KEYS: [&str; 3] = ["command", "description", "timeout"];
 
 #[derive(Clone)]
-pub(super) struct Call {
+pub(super) struct ReportedCall {
     fields: Value,
     /// The session's folder.
     root: Utf8PathBuf,
 }
 
-impl Call {
+impl ReportedCall {
     pub fn new(id: &str, root: &Utf8Path) -> Self {
         Self { fields: json!({"toolCallId": id, "status": "pending"}), root: root.to_owned() }
     }

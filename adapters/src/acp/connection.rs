@@ -5,20 +5,20 @@ use turnkeep_ports::ProviderError;
 use turnkeep_ports::provider::{Connection, Decision, Handle, Outgoing};
 
 use super::session::Session;
-use crate::rpc::Relay;
+use crate::shared::rpc::Relay;
 
 #[async_trait]
 impl Connection for Relay<Session> {
     async fn start(&self, message: Outgoing) {
-        self.order(|session| session.start(message));
+        self.enqueue(|session| session.start(message));
     }
 
     async fn interrupt(&self, turn: Handle) {
-        self.order(move |session| session.interrupt(&turn));
+        self.enqueue(move |session| session.interrupt(&turn));
     }
 
     async fn decide(&self, request: Handle, decision: Decision) {
-        self.order(move |session| session.decide(&request, &decision));
+        self.enqueue(move |session| session.decide(&request, &decision));
     }
 
     async fn close(&self) -> Result<(), ProviderError> {

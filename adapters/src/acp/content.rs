@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::rpc::text;
+use crate::shared::rpc::text;
 
 const CONTEXT_LINES: usize = 3;
 

@@ -3,8 +3,8 @@
 use turnkeep_ports::FailureReason::{self, *};
 use turnkeep_ports::ProviderError;
 
-use crate::api_error::{Complaint, classify, quoted_in, status_in};
-use crate::rpc::{CallError, text};
+use crate::shared::api_error::{ErrorBody, classify, quoted_in, status_in};
+use crate::shared::rpc::{CallError, text};
 
 pub(super) const NAME: &str = "the agent";
 
@@ -43,15 +43,15 @@ fn read(method: &str, error: &CallError) -> (FailureReason, String) {
     // Other fields of the data can quote the conversation.
     let details = [data, &data["details"], &data["message"], &data["error"]].map(text);
     let details = details.into_iter().filter(|detail| !message.contains(detail));
-    let (words, mut complaints): (Vec<String>, Vec<Complaint>) =
+    let (words, mut bodies): (Vec<String>, Vec<ErrorBody>) =
         [message.as_str()].into_iter().chain(details).map(quoted_in).unzip();
-    complaints.extend([Complaint::from_json(data), Complaint::from_code(text(&data["errorKind"]))]);
+    bodies.extend([ErrorBody::from_json(data), ErrorBody::from_code(text(&data["errorKind"]))]);
     let words = words.join(": ");
     let status = http_status(code)
-        .or_else(|| complaints.iter().find_map(|complaint| complaint.status))
+        .or_else(|| bodies.iter().find_map(|body| body.status))
         .or_else(|| status_in(&words));
-    let by_words = complaints.iter().find_map(|complaint| classify(200, complaint, false));
-    let by_status = || classify(status?, &Complaint::default(), false);
+    let by_words = bodies.iter().find_map(|body| classify(200, body, false));
+    let by_status = || classify(status?, &ErrorBody::default(), false);
     let reason = by_words.or_else(by_status).unwrap_or(match code {
         AUTH_REQUIRED => Auth,
         INVALID_PARAMS | INVALID_REQUEST | RESOURCE_NOT_FOUND => BadRequest,

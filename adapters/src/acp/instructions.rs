@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::rpc::text;
+use crate::shared::rpc::text;
 
 /// An agent may drop a turn that failed, so they are due until a turn with them has completed, or
 /// a replay has shown them.

@@ -6,10 +6,10 @@ use camino::Utf8PathBuf;
 use serde_json::Value;
 use turnkeep_ports::provider::{Handle, Outcome, Report, RowStatus, Setup, TextKind};
 
-use super::call::Call;
+use super::call::ReportedCall;
 use super::tool::Tool;
-use crate::program::wording::{block_text, checklist, plan_row};
-use crate::rpc::text;
+use crate::shared::rpc::text;
+use crate::shared::wording::{block_text, checklist, plan_row};
 
 pub(super) struct Items {
     cwd: Utf8PathBuf,
@@ -41,7 +41,7 @@ impl Items {
         }
     }
 
-    pub fn hear(&mut self, update: &Value, reports: &mut Vec<Report>) {
+    pub fn on_update(&mut self, update: &Value, reports: &mut Vec<Report>) {
         match text(&update["sessionUpdate"]) {
             "agent_message_chunk" => self.append(TextKind::Reply, update, reports),
             "agent_thought_chunk" => self.append(TextKind::Reasoning, update, reports),
@@ -82,7 +82,11 @@ impl Items {
     }
 
     /// The row of the call that a request for permission is about, and all that is known of it.
-    pub fn asked_about(&mut self, update: &Value, reports: &mut Vec<Report>) -> (Handle, Call) {
+    pub fn asked_about(
+        &mut self,
+        update: &Value,
+        reports: &mut Vec<Report>,
+    ) -> (Handle, ReportedCall) {
         let place = self.announce(update, reports);
         let tool = &mut self.tools[place];
         tool.call.merge(update);
@@ -161,7 +165,8 @@ impl Items {
             None => {}
         }
         self.end_text(RowStatus::Complete, reports);
-        let tool = Tool::new(self.new_handle(), Call::new(text(&update["toolCallId"]), &self.cwd));
+        let tool =
+            Tool::new(self.new_handle(), ReportedCall::new(text(&update["toolCallId"]), &self.cwd));
         self.tools.push(tool);
         self.tools.len() - 1
     }

@@ -19,13 +19,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use camino::Utf8Path;
 use turnkeep_ports::process::Launcher;
 use turnkeep_ports::provider::{Capabilities, Connected, Provider, Reporter, Setup};
 use turnkeep_ports::{FailureReason, ProviderError};
 
 use self::setup::Handshake;
-pub use crate::program::Program;
-use crate::rpc::{LONGEST_PATIENCE, Relay};
+pub use crate::shared::program::Program;
+use crate::shared::rpc::{LONGEST_PATIENCE, Relay};
 
 /// Runs one agent process for each session that has work.
 ///
@@ -53,6 +54,10 @@ impl AcpProvider {
     pub fn request_timeout(self, limit: Duration) -> Self {
         Self { request_timeout: limit.min(LONGEST_PATIENCE), ..self }
     }
+
+    async fn launch(&self, cwd: &Utf8Path) -> Result<Handshake, ProviderError> {
+        Handshake::begin(&*self.launcher, self.request_timeout, cwd).await
+    }
 }
 
 impl fmt::Debug for AcpProvider {
@@ -74,7 +79,7 @@ impl Provider for AcpProvider {
     }
 
     async fn connect(&self, setup: Setup, reporter: Reporter) -> Result<Connected, ProviderError> {
-        let session = Handshake::begin(self, &setup.cwd).await?.open(&setup).await?;
+        let session = self.launch(&setup.cwd).await?.open(&setup).await?;
         let thread = session.id.clone();
         let mut connected = Connected::new(Relay::run(session, reporter));
         connected.thread = Some(thread);
@@ -86,6 +91,6 @@ impl Provider for AcpProvider {
             let message = format!("cannot start the agent in the current folder: {error}");
             ProviderError::new(FailureReason::ProviderExited, message)
         })?;
-        Handshake::begin(self, &here).await?.list_models(&here).await
+        self.launch(&here).await?.list_models(&here).await
     }
 }

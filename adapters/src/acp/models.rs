@@ -5,7 +5,7 @@ use turnkeep_ports::{FailureReason, ProviderError};
 
 use super::errors::NAME;
 use super::options::{Request, Selector, choose, names};
-use crate::rpc::list;
+use crate::shared::rpc::list;
 
 #[derive(Default)]
 pub(super) struct Models {

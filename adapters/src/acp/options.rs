@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::rpc::{list, text};
+use crate::shared::rpc::{list, text};
 
 /// A request's method and parameters.
 pub(super) type Request = (&'static str, Value);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use turnkeep_ports::provider::{Answer, Decision, Handle, Outcome, Outgoing, Report, Setup};
-use turnkeep_ports::{FailureReason, ProviderError};
+use turnkeep_ports::{Content, FailureReason, Part, ProviderError};
 
 use super::asks::{self, Asks};
 use super::ending::{outcome, remark, tokens};
@@ -10,7 +10,8 @@ use super::errors::{self, NAME};
 use super::instructions::Instructions;
 use super::items::Items;
 use super::models::Models;
-use crate::rpc::{CallError, Dialogue, Incoming, Peer, text};
+use crate::shared::content::unsupported_part;
+use crate::shared::rpc::{CallError, Dialogue, Incoming, Peer, text};
 
 pub(super) struct Session {
     pub id: String,
@@ -82,9 +83,13 @@ impl Session {
 
     /// The only answer to a prompt is its turn's end, so the turn is open once the prompt is sent.
     fn prompt(&mut self, message: Outgoing) {
-        let instructions = self.instructions.due().map(|text| format!("{text}\n\n"));
-        let texts = instructions.into_iter().chain([message.content.text().into_owned()]);
-        let prompt: Vec<Value> = texts.map(|text| json!({"type": "text", "text": text})).collect();
+        let mut prompt = match blocks(&message.content) {
+            Ok(blocks) => blocks,
+            Err(error) => return self.reports.push(unsent(message, error)),
+        };
+        if let Some(instructions) = self.instructions.due() {
+            prompt.insert(0, text_block(&format!("{instructions}\n\n")));
+        }
         let params = json!({"sessionId": self.id, "prompt": prompt});
         self.peer.call_without_deadline(Purpose::Prompt, "session/prompt", params);
         let handle = self.items.new_handle();
@@ -127,7 +132,7 @@ impl Session {
             "config_option_update" => self.models.update(update),
             // A command can outlast its turn.
             "tool_call_update" => self.items.update_call(update, &mut self.reports),
-            _ if self.turn.is_some() => self.items.hear(update, &mut self.reports),
+            _ if self.turn.is_some() => self.items.on_update(update, &mut self.reports),
             _ => {}
         }
     }
@@ -156,7 +161,7 @@ impl Session {
 }
 
 impl Dialogue for Session {
-    type Call = Purpose;
+    type Purpose = Purpose;
 
     const NAME: &str = NAME;
 
@@ -164,7 +169,7 @@ impl Dialogue for Session {
         &mut self.peer
     }
 
-    fn hear(&mut self, incoming: Incoming<Purpose>) {
+    fn on_incoming(&mut self, incoming: Incoming<Purpose>) {
         match incoming {
             Incoming::Answer(Purpose::Prompt, answer) => self.on_turn_ended(answer),
             Incoming::Answer(Purpose::Model(method), answer) => self.on_model_set(method, answer),
@@ -191,6 +196,22 @@ impl Dialogue for Session {
         let unsent = self.held.take().map(|message| unsent(message, exit.clone()));
         self.items.abandon().into_iter().chain(unsent).collect()
     }
+}
+
+/// A message as the protocol's content blocks. Its text parts make one block.
+fn blocks(content: &Content) -> Result<Vec<Value>, ProviderError> {
+    let mut text = String::new();
+    for part in content.parts() {
+        match part {
+            Part::Text(more) => text += more,
+            _ => return Err(unsupported_part()),
+        }
+    }
+    Ok(vec![text_block(&text)])
+}
+
+fn text_block(text: &str) -> Value {
+    json!({"type": "text", "text": text})
 }
 
 /// For a message that was never written to the agent, which alone is provably not taken.

@@ -5,16 +5,16 @@ use std::time::Duration;
 use camino::Utf8Path;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
+use turnkeep_ports::process::Launcher;
 use turnkeep_ports::provider::Setup;
 use turnkeep_ports::{FailureReason, ProviderError};
 
-use super::AcpProvider;
 use super::errors::{self, NAME};
 use super::instructions::Instructions;
 use super::models::Models;
 use super::options::read_only_mode;
 use super::session::{Purpose, Session};
-use crate::rpc::{CallError, Incoming, Peer, close, text};
+use crate::shared::rpc::{CallError, Incoming, Peer, close, text};
 
 const VERSION: u64 = 1;
 
@@ -32,9 +32,12 @@ pub(super) struct Handshake {
 type Answer = Result<Value, CallError>;
 
 impl Handshake {
-    pub async fn begin(provider: &AcpProvider, cwd: &Utf8Path) -> Result<Self, ProviderError> {
-        let patience = provider.request_timeout;
-        let peer = Peer::new(provider.launcher.launch(cwd).await?, patience).skipping_chatter();
+    pub async fn begin(
+        launcher: &dyn Launcher,
+        patience: Duration,
+        cwd: &Utf8Path,
+    ) -> Result<Self, ProviderError> {
+        let peer = Peer::new(launcher.launch(cwd).await?, patience).skipping_chatter();
         let instructions = Instructions::default();
         let mut handshake = Self { peer, patience, capabilities: Value::Null, instructions };
         let hello = json!({

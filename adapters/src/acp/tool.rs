@@ -2,12 +2,12 @@
 
 use turnkeep_ports::provider::{Handle, Report, RowStatus};
 
-use super::call::Call;
-use crate::program::wording::with_exit_status;
+use super::call::ReportedCall;
+use crate::shared::wording::with_exit_status;
 
 pub(super) struct Tool {
     pub handle: Handle,
-    pub call: Call,
+    pub call: ReportedCall,
     /// The host's decision, if the agent asked for one.
     pub is_allowed: Option<bool>,
     row: Row,
@@ -23,7 +23,7 @@ enum Row {
 }
 
 impl Tool {
-    pub fn new(handle: Handle, call: Call) -> Self {
+    pub fn new(handle: Handle, call: ReportedCall) -> Self {
         Self { handle, call, is_allowed: None, row: Row::Undrawn, printed: None }
     }
 

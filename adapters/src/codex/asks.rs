@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 use turnkeep_ports::provider::{ApprovalKind, Ask, Choice, Decision, Handle, Question};
 
 use super::tools::change_line;
-use crate::program::wording::one_line;
-use crate::rpc::{list, text};
+use crate::shared::rpc::{list, text};
+use crate::shared::wording::one_line;
 
 /// The requests that wait for the host's decision.
 #[derive(Default)]

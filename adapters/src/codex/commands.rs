@@ -4,7 +4,7 @@ use serde_json::Value;
 use turnkeep_ports::provider::{Handle, Report};
 
 use super::tools::exit_code;
-use crate::rpc::text;
+use crate::shared::rpc::text;
 
 /// The running ones, by item id.
 #[derive(Default)]
@@ -21,7 +21,7 @@ impl Commands {
         ))
     }
 
-    pub fn hear(&mut self, method: &str, params: &Value) -> Option<Report> {
+    pub fn on_notification(&mut self, method: &str, params: &Value) -> Option<Report> {
         let item = &params["item"];
         match method {
             "item/commandExecution/outputDelta" => {

@@ -5,28 +5,28 @@ use turnkeep_ports::ProviderError;
 use turnkeep_ports::provider::{Connection, Conversation, Decision, Handle, Outgoing};
 
 use super::thread::Thread;
-use crate::rpc::Relay;
+use crate::shared::rpc::Relay;
 
 #[async_trait]
 impl Connection for Relay<Thread> {
     async fn start(&self, message: Outgoing) {
-        self.order(|thread| thread.start(message));
+        self.enqueue(|thread| thread.start(message));
     }
 
     async fn interrupt(&self, turn: Handle) {
-        self.order(|thread| thread.interrupt(turn));
+        self.enqueue(|thread| thread.interrupt(turn));
     }
 
     async fn steer(&self, turn: Handle, message: Outgoing) {
-        self.order(move |thread| thread.steer(&turn, message));
+        self.enqueue(move |thread| thread.steer(&turn, message));
     }
 
     async fn compact(&self, _conversation: Option<Conversation>) {
-        self.order(Thread::compact);
+        self.enqueue(Thread::compact);
     }
 
     async fn decide(&self, request: Handle, decision: Decision) {
-        self.order(move |thread| thread.decide(&request, &decision));
+        self.enqueue(move |thread| thread.decide(&request, &decision));
     }
 
     async fn close(&self) -> Result<(), ProviderError> {

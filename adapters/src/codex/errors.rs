@@ -5,8 +5,8 @@ use turnkeep_ports::FailureReason::{self, *};
 use turnkeep_ports::ProviderError;
 use turnkeep_ports::provider::Answer;
 
-use crate::api_error::{Complaint, classify, quoted_in, status_in};
-use crate::rpc::{CallError, text};
+use crate::shared::api_error::{ErrorBody, classify, quoted_in, status_in};
+use crate::shared::rpc::{CallError, text};
 
 pub(super) const NAME: &str = "Codex";
 
@@ -78,17 +78,17 @@ pub(super) fn of_retry(error: &Value) -> (String, ProviderError) {
 
 fn failure(info: &Value, said: &[&str]) -> ProviderError {
     let said = said.iter().filter(|part| !part.is_empty());
-    let parts: Vec<(String, Complaint)> = said.map(|part| without_raw_body(part)).collect();
+    let parts: Vec<(String, ErrorBody)> = said.map(|part| without_raw_body(part)).collect();
     let message = parts.iter().map(|(words, _)| words.as_str()).collect::<Vec<&str>>().join(": ");
     let detail = info.as_object().and_then(|info| info.values().next());
     let status = detail.and_then(|detail| u16::try_from(detail["httpStatusCode"].as_u64()?).ok());
     let status = status.or_else(|| status_in(&message));
     let by_words = || {
-        parts.iter().find_map(|(_, complaint)| {
-            classify(status.or(complaint.status).unwrap_or(200), complaint, false)
+        parts.iter().find_map(|(_, error_body)| {
+            classify(status.or(error_body.status).unwrap_or(200), error_body, false)
         })
     };
-    let by_status = || classify(status?, &Complaint::default(), false);
+    let by_status = || classify(status?, &ErrorBody::default(), false);
     let reason = by_info(info)
         .or_else(by_words)
         .or_else(by_status)
@@ -97,12 +97,12 @@ fn failure(info: &Value, said: &[&str]) -> ProviderError {
     ProviderError::new(reason, named)
 }
 
-fn without_raw_body(said: &str) -> (String, Complaint) {
-    let (words, mut complaint) = quoted_in(said);
+fn without_raw_body(said: &str) -> (String, ErrorBody) {
+    let (words, mut error_body) = quoted_in(said);
     // Codex passes a body on bare only when its status was 400.
     let is_bare = said.starts_with('{') && words != said;
-    complaint.status = complaint.status.or(is_bare.then_some(400));
-    (words, complaint)
+    error_body.status = error_body.status.or(is_bare.then_some(400));
+    (words, error_body)
 }
 
 /// `codexErrorInfo` is an open set of strings and one-key objects.

@@ -6,8 +6,8 @@ use turnkeep_ports::provider::{Handle, Report, RowStatus, TextKind};
 
 use super::commands::Commands;
 use super::tools;
-use crate::program::wording::{checklist, plan_row};
-use crate::rpc::{list, text};
+use crate::shared::rpc::{list, text};
+use crate::shared::wording::{checklist, plan_row};
 
 /// How much is kept of a command's streamed output, for the case that it never completes.
 const PARTIAL_OUTPUT_BYTES: usize = 1 << 20;
@@ -36,7 +36,7 @@ pub(super) struct Tool {
 }
 
 impl Items {
-    pub fn hear(&mut self, method: &str, params: &Value, reports: &mut Vec<Report>) {
+    pub fn on_notification(&mut self, method: &str, params: &Value, reports: &mut Vec<Report>) {
         let (id, delta) = (text(&params["itemId"]), text(&params["delta"]));
         match method {
             "item/agentMessage/delta" | "item/plan/delta" => {

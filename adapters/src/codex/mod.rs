@@ -5,6 +5,7 @@ mod commands;
 mod connection;
 mod errors;
 mod items;
+mod options;
 mod setup;
 mod thread;
 mod tools;
@@ -18,32 +19,18 @@ use turnkeep_ports::ProviderError;
 use turnkeep_ports::process::Launcher;
 use turnkeep_ports::provider::{Capabilities, Connected, Provider, Reporter, Setup};
 
+use self::options::Options;
+pub use self::options::Sandbox;
 use self::setup::Handshake;
-pub use crate::program::Program;
-use crate::rpc::{LONGEST_PATIENCE, Relay};
+pub use crate::shared::program::Program;
+use crate::shared::rpc::{LONGEST_PATIENCE, Relay};
 
 const SUBCOMMAND: &str = "app-server";
 
 /// Runs one Codex process for each session that has work.
 #[must_use]
 pub struct CodexProvider {
-    launcher: Arc<dyn Launcher>,
-    sandbox: Sandbox,
-    hidden_variables: Vec<String>,
-    request_timeout: Duration,
-}
-
-/// What Codex's commands may do without asking.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Sandbox {
-    /// Read files.
-    ReadOnly,
-    /// Read files, and write in the session's folder.
-    #[default]
-    WorkspaceWrite,
-    /// Anything that the user can.
-    DangerFullAccess,
+    options: Options,
 }
 
 impl CodexProvider {
@@ -55,45 +42,48 @@ impl CodexProvider {
 
     /// Speaks to whatever `launcher` starts, such as a fake.
     pub fn with_launcher(launcher: impl Launcher + 'static) -> Self {
-        Self {
+        let options = Options {
             launcher: Arc::new(launcher),
             sandbox: Sandbox::default(),
             hidden_variables: Vec::new(),
             request_timeout: Duration::from_secs(30),
-        }
+        };
+        Self { options }
     }
 
     /// Sets the sandbox, which takes the place of the one in Codex's own configuration.
     pub fn sandbox(self, sandbox: Sandbox) -> Self {
-        Self { sandbox, ..self }
+        Self { options: Options { sandbox, ..self.options } }
     }
 
     /// Blanks an environment variable for the commands that Codex runs. Codex itself keeps it.
     pub fn hide_variable(mut self, name: impl Into<String>) -> Self {
-        self.hidden_variables.push(name.into());
+        self.options.hidden_variables.push(name.into());
         self
     }
 
     /// How long Codex may take to answer a request: 30 s by default, and a day at most.
     /// A turn has no limit.
     pub fn request_timeout(self, limit: Duration) -> Self {
-        Self { request_timeout: limit.min(LONGEST_PATIENCE), ..self }
+        Self { options: Options { request_timeout: limit.min(LONGEST_PATIENCE), ..self.options } }
     }
 
     /// A running Codex, its thread, and whether that is a fork.
     async fn open(&self, setup: &Setup) -> Result<(Handshake, String, bool), ProviderError> {
-        let mut handshake = Handshake::begin(self, &setup.cwd).await?;
-        if let Some(fork) = handshake.fork_thread(self, setup).await? {
+        let mut handshake = Handshake::begin(&self.options, &setup.cwd).await?;
+        if let Some(fork) = handshake.fork_thread(&self.options, setup).await? {
             return Ok((handshake, fork, true));
         }
-        let thread = handshake.open_thread(self, setup).await?;
+        let thread = handshake.open_thread(&self.options, setup).await?;
         Ok((handshake, thread, false))
     }
 }
 
 impl fmt::Debug for CodexProvider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CodexProvider").field("sandbox", &self.sandbox).finish_non_exhaustive()
+        f.debug_struct("CodexProvider")
+            .field("sandbox", &self.options.sandbox)
+            .finish_non_exhaustive()
     }
 }
 
@@ -135,7 +125,7 @@ impl Provider for CodexProvider {
     }
 
     async fn models(&self) -> Result<Vec<String>, ProviderError> {
-        let mut handshake = Handshake::begin(self, ".".into()).await?;
+        let mut handshake = Handshake::begin(&self.options, ".".into()).await?;
         let models = handshake.models().await;
         handshake.end().await;
         models

@@ -10,9 +10,9 @@ use turnkeep_ports::{FailureReason, InputId, ProviderError};
 
 use super::errors::{self, NAME};
 use super::items::echoed_id;
-use super::thread::{Call, Thread};
-use super::{CodexProvider, Sandbox};
-use crate::rpc::{CallError, Incoming, Peer, close, list};
+use super::options::{Options, Sandbox};
+use super::thread::{Purpose, Thread};
+use crate::shared::rpc::{CallError, Incoming, Peer, close, list};
 
 /// The waits before a request is repeated. Together they outlast a Codex whose host was killed.
 const RETRY_WAITS_MS: [u64; 6] = [50, 100, 200, 400, 800, 1600];
@@ -23,7 +23,7 @@ const TURNS_PER_PAGE: usize = 10;
 const MODEL_PAGES: usize = 100;
 
 pub(super) struct Handshake {
-    peer: Peer<Call>,
+    peer: Peer<Purpose>,
     /// The latest token totals, which a resume announces.
     usage: Option<Value>,
 }
@@ -32,8 +32,8 @@ pub(super) struct Handshake {
 type Answer = Result<Value, CallError>;
 
 impl Handshake {
-    pub async fn begin(provider: &CodexProvider, cwd: &Utf8Path) -> Result<Self, ProviderError> {
-        let peer = Peer::new(provider.launcher.launch(cwd).await?, provider.request_timeout);
+    pub async fn begin(options: &Options, cwd: &Utf8Path) -> Result<Self, ProviderError> {
+        let peer = Peer::new(options.launcher.launch(cwd).await?, options.request_timeout);
         let mut handshake = Self { peer, usage: None };
         let client = json!({"name": "turnkeep", "version": env!("CARGO_PKG_VERSION")});
         // Ending leftover commands is experimental, and so is paged history in older versions.
@@ -51,12 +51,12 @@ impl Handshake {
     /// Resumes the session's thread, or starts one, and gives its id.
     pub async fn open_thread(
         &mut self,
-        provider: &CodexProvider,
+        options: &Options,
         setup: &Setup,
     ) -> Result<String, ProviderError> {
         if let Some(thread) = &setup.thread {
             // A bare resume falls back to a read-only sandbox, so the settings go again.
-            let mut params = settings(provider, setup);
+            let mut params = settings(options, setup);
             (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
             match self.ask("thread/resume", params).await? {
                 Ok(_) => return Ok(thread.clone()),
@@ -73,7 +73,7 @@ impl Handshake {
                 Err(error) => return Err(errors::of_call("thread/resume", &error)),
             }
         }
-        let started = self.require("thread/start", settings(provider, setup)).await?;
+        let started = self.require("thread/start", settings(options, setup)).await?;
         let thread = started["thread"]["id"].as_str().map(str::to_owned);
         thread.ok_or_else(|| ProviderError::new(FailureReason::Protocol, "Codex named no thread"))
     }
@@ -81,11 +81,11 @@ impl Handshake {
     /// A copy of the thread that `setup` names. Any refusal only means that there is none.
     pub async fn fork_thread(
         &mut self,
-        provider: &CodexProvider,
+        options: &Options,
         setup: &Setup,
     ) -> Result<Option<String>, ProviderError> {
         let Some(thread) = &setup.fork_of else { return Ok(None) };
-        let mut params = settings(provider, setup);
+        let mut params = settings(options, setup);
         (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
         let forked = self.ask("thread/fork", params).await?.unwrap_or_default();
         Ok(forked["thread"]["id"].as_str().map(str::to_owned))
@@ -154,7 +154,7 @@ impl Handshake {
     async fn ask(&mut self, method: &str, params: Value) -> Result<Answer, ProviderError> {
         let mut waits = RETRY_WAITS_MS.into_iter();
         loop {
-            self.peer.call(Call::Setup, method, params.clone());
+            self.peer.call(Purpose::Setup, method, params.clone());
             match (self.answer().await?, waits.next()) {
                 (Err(error @ CallError::Unanswered(_)), _) => {
                     return Err(errors::of_call(method, &error));
@@ -185,8 +185,8 @@ impl Handshake {
     }
 }
 
-fn settings(provider: &CodexProvider, setup: &Setup) -> Value {
-    let sandbox = match provider.sandbox {
+fn settings(options: &Options, setup: &Setup) -> Value {
+    let sandbox = match options.sandbox {
         _ if setup.read_only => "read-only",
         Sandbox::ReadOnly => "read-only",
         Sandbox::WorkspaceWrite => "workspace-write",
@@ -206,7 +206,7 @@ fn settings(provider: &CodexProvider, setup: &Setup) -> Value {
         }
     }
     // An `exclude` list would replace the user's own, where single `set` keys merge with it.
-    for name in &provider.hidden_variables {
+    for name in &options.hidden_variables {
         settings["config"][format!("shell_environment_policy.set.{name}")] = json!("");
     }
     settings

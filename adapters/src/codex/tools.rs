@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 use turnkeep_ports::provider::{RowStatus, ToolCall};
 
-use crate::program::wording::{block_text, one_line, with_exit_status};
-use crate::rpc::{list, text};
+use crate::shared::rpc::{list, text};
+use crate::shared::wording::{block_text, one_line, with_exit_status};
 
 /// The call that `item` is, if it is one.
 pub(super) fn call(item: &Value) -> Option<ToolCall> {

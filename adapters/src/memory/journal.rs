@@ -167,7 +167,7 @@ impl Session {
 /// Stricter than the real stores, as it parses each record too.
 fn check_records(session: &SessionId, records: &[String]) -> Result<(), StoreError> {
     let parse = |record: &String| serde_json::from_str::<IgnoredAny>(record).map(drop);
-    crate::records::check(records)
+    crate::shared::records::check(records)
         .and_then(|()| {
             records.iter().try_for_each(parse).or(Err("a record is not JSON".to_owned()))
         })
@@ -179,7 +179,7 @@ fn check_records(session: &SessionId, records: &[String]) -> Result<(), StoreErr
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store_helpers::{self, acquire, append, batch, create, records, session};
+    use crate::shared::store_helpers::{self, acquire, append, batch, create, records, session};
 
     #[tokio::test]
     async fn a_malformed_record_is_refused_with_its_whole_batch() {

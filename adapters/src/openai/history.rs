@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 use serde_json::Value;
-use turnkeep_ports::{Call, Message, ProviderError, Role};
+use turnkeep_ports::{Call, Content, Message, Part, ProviderError, Role};
+
+use crate::shared::content::unsupported_part;
 
 pub(super) enum Entry<'a> {
     User(Cow<'a, str>),
@@ -33,10 +35,10 @@ const NO_OUTPUT: &str = "(no output)";
 const NAME_LIMIT: usize = 64;
 
 /// No blank assistant message or result, no role twice in a row, and no user after a result.
-pub(super) fn entries(messages: &[Message]) -> Vec<Entry<'_>> {
+pub(super) fn entries(messages: &[Message]) -> Result<Vec<Entry<'_>>, ProviderError> {
     let mut entries = Vec::new();
     for message in messages {
-        let text = message.content.text();
+        let text = text_of(&message.content)?;
         match message.role {
             Role::Assistant => {
                 let replay = message.replay.as_ref().unwrap_or(&Value::Null);
@@ -52,7 +54,19 @@ pub(super) fn entries(messages: &[Message]) -> Vec<Entry<'_>> {
             _ => add_user(&mut entries, text),
         }
     }
-    entries
+    Ok(entries)
+}
+
+/// One string, since not every server takes a list of parts.
+fn text_of(content: &Content) -> Result<Cow<'_, str>, ProviderError> {
+    let mut text = Cow::Borrowed("");
+    for part in content.parts() {
+        match part {
+            Part::Text(more) => text += more.as_str(),
+            _ => return Err(unsupported_part()),
+        }
+    }
+    Ok(text)
 }
 
 pub(super) fn unless_blank<T: AsRef<str>>(text: T) -> Option<T> {

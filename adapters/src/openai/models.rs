@@ -3,9 +3,9 @@
 use serde_json::Value;
 use turnkeep_ports::model::ModelError;
 
-use super::errors::{self, Complaint};
-use super::frames::{Frame, Framer};
-use super::http::{Response, Transport};
+use crate::shared::api_error::ErrorBody;
+use crate::shared::http::{Response, Transport, errors};
+use crate::shared::streaming::frames::{Frame, Framer};
 
 pub(super) async fn list(transport: &Transport) -> Result<Vec<String>, ModelError> {
     let mut response = transport.get("models").await?;
@@ -25,7 +25,7 @@ pub(super) async fn list(transport: &Transport) -> Result<Vec<String>, ModelErro
 }
 
 fn names(document: &Value, response: &Response) -> Result<Vec<String>, ModelError> {
-    let complaint = Complaint::from_json(document);
+    let error_body = ErrorBody::from_json(document);
     let list =
         [&document["data"], &document["models"], document].into_iter().find_map(Value::as_array);
     let name = |model: &Value| {
@@ -35,8 +35,8 @@ fn names(document: &Value, response: &Response) -> Result<Vec<String>, ModelErro
         Some(models) => Ok(models.iter().filter_map(name).collect()),
         // Ollama's list is null until a model is pulled.
         None if document["object"] == "list" => Ok(Vec::new()),
-        None if complaint.is_empty() => Err(not_a_list()),
-        None => Err(errors::in_document(&complaint, response.headers())),
+        None if error_body.is_empty() => Err(not_a_list()),
+        None => Err(errors::in_document(&error_body, response.headers())),
     }
 }
 

@@ -1,16 +1,15 @@
 //! Runs single statements on pooled connections, each within a time limit.
 
-use std::error::Error as _;
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, Object, Pool, PoolError};
+use deadpool_postgres::{Manager, Object, Pool};
 use tokio::sync::OnceCell;
 use tokio_postgres::Row;
-use tokio_postgres::error::Severity;
 use tokio_postgres::types::{FromSql, ToSql};
 use turnkeep_ports::journal::StoreError;
 
+use super::fault::Fault;
 use super::schema;
 use super::settings::Settings;
 
@@ -28,13 +27,6 @@ pub(super) struct Query {
     sql: &'static str,
     pub limit: Duration,
     is_repeatable: bool,
-}
-
-/// Why a statement failed, in words that quote none of its values.
-pub(super) enum Fault {
-    /// The connection ended, so the statement may or may not have run.
-    Broken(String),
-    Refused(String),
 }
 
 type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
@@ -142,35 +134,4 @@ impl Drop for Borrowed {
     fn drop(&mut self) {
         drop(self.0.take().map(Object::take));
     }
-}
-
-impl From<tokio_postgres::Error> for Fault {
-    fn from(error: tokio_postgres::Error) -> Self {
-        // Only the message: the detail can quote a row.
-        match (error.as_db_error(), error.source()) {
-            (Some(said), _) if said.parsed_severity() == Some(Severity::Error) => {
-                Self::Refused(said.message().to_owned())
-            }
-            (Some(said), _) => Self::Broken(said.message().to_owned()),
-            (None, Some(cause)) if is_untrusted(cause) => Self::Broken(format!(
-                "{error}: {cause} (the certificate must fit the host and `sslrootcert`)"
-            )),
-            (None, Some(cause)) => Self::Broken(format!("{error}: {cause}")),
-            (None, None) => Self::Broken(error.to_string()),
-        }
-    }
-}
-
-impl From<PoolError> for Fault {
-    /// A new connection that failed is not worth a second try.
-    fn from(error: PoolError) -> Self {
-        let PoolError::Backend(error) = error else { return Self::Refused(error.to_string()) };
-        let (Self::Broken(cause) | Self::Refused(cause)) = error.into();
-        Self::Refused(cause)
-    }
-}
-
-fn is_untrusted(cause: &(dyn std::error::Error + 'static)) -> bool {
-    let inner = cause.downcast_ref().and_then(std::io::Error::get_ref);
-    matches!(inner.and_then(|it| it.downcast_ref()), Some(rustls::Error::InvalidCertificate(_)))
 }

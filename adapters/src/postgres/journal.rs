@@ -70,7 +70,8 @@ impl PostgresJournal {
     }
 
     fn check_records(&self, records: &[String]) -> Result<(), StoreError> {
-        crate::records::check(records).map_err(|cause| self.database.failure(APPEND, &cause))
+        crate::shared::records::check(records)
+            .map_err(|cause| self.database.failure(APPEND, &cause))
     }
 
     fn encode(&self, summary: &Summary) -> Result<Vec<u8>, StoreError> {

@@ -4,6 +4,7 @@
 
 mod appends;
 mod database;
+mod fault;
 mod history;
 mod journal;
 mod leases;

@@ -3,7 +3,7 @@
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 
-use super::database::Fault;
+use super::fault::Fault;
 
 /// Version n is the first n of these. One that was released never changes.
 const MIGRATIONS: &[&str] =

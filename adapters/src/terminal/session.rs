@@ -14,7 +14,7 @@ use tokio::process::{Child, Command};
 use tokio::signal::unix::{self as signals, SignalKind};
 use tokio::time::{sleep, timeout};
 
-use crate::guard::{Guard, id_of};
+use crate::shared::guard::{Guard, id_of};
 
 /// The time from TERM to KILL.
 const GRACE: Duration = Duration::from_secs(2);

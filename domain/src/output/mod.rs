@@ -6,15 +6,15 @@ mod screen;
 #[cfg(test)]
 mod tests;
 mod tokens;
-mod utf8;
 
 use std::fmt;
+
+use encoding_rs::{CoderResult, Decoder, UTF_8};
 
 pub use self::clean::clean;
 use self::excerpt::Ends;
 pub use self::excerpt::shorten;
 use self::screen::Screen;
-use self::utf8::Decoder;
 use crate::ids::ExecutionId;
 use crate::redaction::MaskStream;
 
@@ -35,7 +35,7 @@ impl Capture {
     pub fn new(mask: Option<MaskStream>, pty: bool) -> Self {
         Self {
             mask,
-            decoder: Decoder::default(),
+            decoder: UTF_8.new_decoder_without_bom_handling(),
             ends: Ends::default(),
             screen: pty.then(Screen::new),
         }
@@ -50,8 +50,7 @@ impl Capture {
             Some(mask) => mask.push(bytes, &mut masked),
             None => masked.extend_from_slice(bytes),
         }
-        let text = self.decoder.push(masked);
-        self.keep(text)
+        self.keep(&masked, false)
     }
 
     /// Gives what is sure to hold no secret of a half-written line. For when the command is quiet.
@@ -60,8 +59,7 @@ impl Capture {
         if let Some(mask) = &mut self.mask {
             mask.release_settled(&mut masked);
         }
-        let text = self.decoder.push(masked);
-        self.keep(text)
+        self.keep(&masked, false)
     }
 
     /// Gives all that is still held back, once the output has ended.
@@ -70,8 +68,10 @@ impl Capture {
         if let Some(mask) = &mut self.mask {
             mask.release_all(&mut masked);
         }
-        let text = self.decoder.push(masked) + &self.decoder.finish();
-        self.keep(text)
+        let text = self.keep(&masked, true);
+        // A decoder that has finished panics if it is used again.
+        self.decoder = UTF_8.new_decoder_without_bom_handling();
+        text
     }
 
     /// What a terminal would show of the text given so far; for a pipe, its last lines.
@@ -87,7 +87,16 @@ impl Capture {
         self.ends.excerpt(execution)
     }
 
-    fn keep(&mut self, text: String) -> String {
+    fn keep(&mut self, mut bytes: &[u8], is_last: bool) -> String {
+        let mut text = String::new();
+        // Only invalid bytes, which grow when they are replaced, take a second round.
+        loop {
+            text.reserve(bytes.len() + char::MAX_LEN_UTF8);
+            match self.decoder.decode_to_string(bytes, &mut text, is_last) {
+                (CoderResult::InputEmpty, ..) => break,
+                (CoderResult::OutputFull, read, _) => bytes = &bytes[read..],
+            }
+        }
         self.ends.push(&text);
         if let Some(screen) = &mut self.screen {
             screen.push(&text);

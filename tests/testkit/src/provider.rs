@@ -119,7 +119,7 @@ impl ScriptedProvider {
         turn
     }
 
-    fn note(&self, call: Call, is_allowed: bool) {
+    fn on_call(&self, call: Call, is_allowed: bool) {
         assert!(is_allowed, "the provider's capabilities do not allow this call");
         self.lock().calls.push_back(call);
         self.called.notify_one();
@@ -168,37 +168,37 @@ struct Line(ScriptedProvider);
 #[async_trait]
 impl Connection for Line {
     async fn start(&self, message: Outgoing) {
-        self.0.note(Call::Start(message), !self.0.capabilities.stateless);
+        self.0.on_call(Call::Start(message), !self.0.capabilities.stateless);
     }
 
     async fn interrupt(&self, turn: Handle) {
-        self.0.note(Call::Interrupt(turn), true);
+        self.0.on_call(Call::Interrupt(turn), true);
     }
 
     async fn steer(&self, turn: Handle, message: Outgoing) {
         let Capabilities { steer, stateless, .. } = self.0.capabilities;
-        self.0.note(Call::Steer(turn, message), steer && !stateless);
+        self.0.on_call(Call::Steer(turn, message), steer && !stateless);
     }
 
     async fn respond(&self, conversation: Conversation) {
-        self.0.note(Call::Respond(conversation), self.0.capabilities.stateless);
+        self.0.on_call(Call::Respond(conversation), self.0.capabilities.stateless);
     }
 
     async fn compact(&self, conversation: Option<Conversation>) {
-        self.0.note(Call::Compact(conversation), self.0.capabilities.compact);
+        self.0.on_call(Call::Compact(conversation), self.0.capabilities.compact);
     }
 
     async fn decide(&self, request: Handle, decision: Decision) {
-        self.0.note(Call::Decide(request, decision), self.0.capabilities.approvals);
+        self.0.on_call(Call::Decide(request, decision), self.0.capabilities.approvals);
     }
 
     async fn close(&self) -> Result<(), ProviderError> {
-        self.0.note(Call::Close, true);
+        self.0.on_call(Call::Close, true);
         Ok(())
     }
 
     async fn kill(&self) -> Result<(), ProviderError> {
-        self.0.note(Call::Kill, true);
+        self.0.on_call(Call::Kill, true);
         Ok(())
     }
 }

@@ -11,13 +11,15 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
+use camino::Utf8Path;
 use serde_json::Value;
 
 use self::rustdoc::Source;
 use self::surface::Surface;
-use crate::error::{Context, Error, Result, ensure};
+use crate::commit::Commit;
+use crate::error::{Context, Result, ensure};
+use crate::setup::semver_checks;
 use crate::workspace::{Scratch, Workspace};
-use crate::{install, process};
 
 /// The crates that embedders depend on.
 const PUBLIC: [&str; 3] = ["turnkeep", "turnkeep_ports", "turnkeep_testkit"];
@@ -26,20 +28,18 @@ const INTERNAL: [&str; 2] = ["turnkeep_adapters", "turnkeep_domain"];
 
 /// Fails if the working files take away or change anything that was public at `commit`.
 pub fn run(workspace: &Workspace, commit: &str) -> Result {
-    if !process::capture(&mut workspace.cargo("semver-checks --version"))?.status.success() {
-        return Err(Error::Unavailable(
-            "no `cargo semver-checks`; run `cargo install --locked cargo-semver-checks`".into(),
-        ));
-    }
-    let earlier = check_out(workspace, commit)?;
-    let old = Api::of(workspace, Source::Copy(&earlier.path)).context(commit)?;
+    let earlier = Commit::find(workspace, commit)?.unpack(workspace)?;
+    let old = Api::of(workspace, Source::Commit(&earlier)).context(commit)?;
     let new = Api::of(workspace, Source::Checkout)?;
 
-    // One run reports all that is wrong.
-    let results = [new.passes_semver_checks(&old, workspace), new.keeps(&old), new.is_fit()];
+    // One run reports all that is wrong, and a missing tool excuses nothing else.
+    let tool = semver_checks::locate();
+    let semver = tool.as_ref().map_or(Ok(()), |tool| new.passes_semver_checks(&old, tool));
+    let results = [semver, new.keeps(&old), new.is_fit()];
     let failures: Vec<String> =
         results.iter().filter_map(|result| Some(result.as_ref().err()?.to_string())).collect();
     ensure(failures.is_empty(), failures.join("\n"))?;
+    tool?;
     println!("the public API of {commit} is kept");
     Ok(())
 }
@@ -77,10 +77,11 @@ impl Api {
         all_clear("these are gone, or have another signature", lost.cloned().collect())
     }
 
-    fn passes_semver_checks(&self, old: &Self, workspace: &Workspace) -> Result {
+    fn passes_semver_checks(&self, old: &Self, tool: &Utf8Path) -> Result {
         let scratch = Scratch::new()?;
         // Naming the type of release keeps a new version number from excusing a break.
-        let mut check = workspace.cargo("semver-checks --release-type=minor");
+        let mut check = Command::new(tool);
+        check.args(["semver-checks", "--release-type=minor"]);
         for (side, api) in [("baseline", old), ("current", self)] {
             let file = scratch.path.join(format!("{side}.json"));
             fs::write(&file, api.docs.to_string()).context(format!("cannot write {file}"))?;
@@ -94,17 +95,4 @@ impl Api {
 fn all_clear(heading: &str, lines: BTreeSet<String>) -> Result {
     let list: String = lines.iter().map(|line| format!("\n  {line}")).collect();
     ensure(lines.is_empty(), format!("{heading}:{list}"))
-}
-
-/// The files of `commit`, in a temporary folder.
-fn check_out(workspace: &Workspace, commit: &str) -> Result<Scratch> {
-    let scratch = Scratch::new()?;
-    let archive = scratch.path.join("commit.tar");
-    let mut git = Command::new("git");
-    git.current_dir(&workspace.root).args(["archive", "--output", archive.as_str()]);
-    let archived = process::capture(git.args(["--end-of-options", commit]))?;
-    let why = archived.stderr.trim();
-    ensure(archived.status.success(), format!("cannot read the commit {commit:?}: {why}"))?;
-    install::unpack(&archive, &scratch.path)?;
-    Ok(scratch)
 }

@@ -5,10 +5,10 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use camino::Utf8Path;
 use serde_json::Value;
 
 use super::{INTERNAL, PUBLIC};
+use crate::commit::Unpacked;
 use crate::error::{Context, Result};
 use crate::process;
 use crate::workspace::Workspace;
@@ -22,8 +22,7 @@ const FLAGS: &str = "-Zunstable-options --output-format=json --document-private-
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
     Checkout,
-    /// Another version of the workspace, whose files were just written to this folder.
-    Copy(&'a Utf8Path),
+    Commit(&'a Unpacked),
 }
 
 /// The rustdoc JSON of each public and internal crate, with all features.
@@ -74,11 +73,10 @@ pub fn features(workspace: &Workspace, source: Source<'_>) -> Result<BTreeSet<St
 }
 
 fn cargo(workspace: &Workspace, source: Source<'_>, words: &str) -> Command {
-    let mut cargo = workspace.cargo(words);
+    let mut cargo = match source {
+        Source::Checkout => workspace.cargo(words),
+        Source::Commit(files) => files.cargo(workspace, words),
+    };
     cargo.env("CARGO_TARGET_DIR", &workspace.target);
-    if let Source::Copy(folder) = source {
-        // With any wrapper, cargo keeps what it builds of the members apart from the checkout's.
-        cargo.current_dir(folder).env("RUSTC_WORKSPACE_WRAPPER", "env");
-    }
     cargo
 }

@@ -1,6 +1,8 @@
 //! Faults and breaks, planted in a small workspace of the same shape and read by the real rustdoc.
 
 use super::*;
+use crate::commit::Unpacked;
+use crate::{process, skips};
 
 const DOMAIN: &str = "#![doc(hidden)]
     pub mod machine { pub struct Machine { pub step: u8 } }
@@ -99,16 +101,19 @@ fn a_copy_that_shares_the_target_folder_is_not_taken_for_the_checkout() {
     let renamed = [("domain", "Receipt", "Slip"), ("app", "Receipt", "Slip")];
     let (checkout, copy) = (write(&[]), write(&renamed));
     let workspace = workspace(&checkout);
-    let old = Api::of(&workspace, Source::Copy(&copy.path)).unwrap();
+    let old = Api::of(&workspace, Source::Commit(&Unpacked(copy))).unwrap();
     let new = Api::of(&workspace, Source::Checkout).unwrap();
     assert!(failure(new.keeps(&old)).contains("turnkeep::Slip\n"));
 }
 
 #[test]
-#[ignore = "needs cargo-semver-checks"]
 fn semver_checks_sees_through_reexports_whatever_the_version() {
-    let (folder, old) = (write(&[]), api(&[]));
-    let passes = |edits| api(edits).passes_semver_checks(&old, &workspace(&folder)).is_ok();
+    let tool = match semver_checks::locate() {
+        Ok(tool) => tool,
+        Err(why) => return skips::log(&format!("the test of cargo-semver-checks: {why}")),
+    };
+    let old = api(&[]);
+    let passes = |edits| api(edits).passes_semver_checks(&old, &tool).is_ok();
     assert!(passes(HARMLESS));
     assert!(!passes(&[("domain", "Cause(String)", "Cause(std::rc::Rc<str>)")]));
     assert!(!passes(&[("app", "{Receipt, State}", "Receipt")]));

@@ -15,6 +15,28 @@ use crate::workspace::PRODUCT;
 
 const PROMPT: &str = "Count for me.";
 
+/// What the report calls the binary of an earlier commit.
+pub const BASELINE: &str = "baseline";
+
+/// The contenders that are not sought on the `PATH`.
+pub struct Programs {
+    pub product: Utf8PathBuf,
+    pub baseline: Option<Utf8PathBuf>,
+    pub codex: Option<Utf8PathBuf>,
+}
+
+impl Programs {
+    /// For another process. One that is absent is an empty argument.
+    pub fn into_args(self) -> [Utf8PathBuf; 3] {
+        [self.product, self.baseline.unwrap_or_default(), self.codex.unwrap_or_default()]
+    }
+
+    pub fn from_args(product: &str, baseline: &str, codex: &str) -> Self {
+        let optional = |path: &str| (!path.is_empty()).then(|| path.into());
+        Self { product: product.into(), baseline: optional(baseline), codex: optional(codex) }
+    }
+}
+
 /// A program that streams one reply to its standard output.
 pub struct Contender {
     kind: Kind,
@@ -22,13 +44,16 @@ pub struct Contender {
 }
 
 impl Contender {
-    /// The product, then each peer at hand that speaks `api`.
-    pub fn all(api: Api, product: &Utf8Path, codex: Option<&Utf8Path>) -> Vec<Self> {
+    /// The product and its baseline, then each peer at hand that speaks `api`.
+    pub fn all(api: Api, given: &Programs) -> Vec<Self> {
         let on_path = |kind: Kind| (kind, process::find_program(kind.name()));
-        let mut programs = vec![(Kind::Turnkeep(api), Some(product.to_owned()))];
+        let mut programs = vec![
+            (Kind::Turnkeep(api), Some(given.product.clone())),
+            (Kind::Baseline(api), given.baseline.clone()),
+        ];
         match api {
-            Api::Chat => programs.extend([Kind::Aichat, Kind::Curl].map(on_path)),
-            Api::Responses => programs.push((Kind::Codex, codex.map(Utf8Path::to_owned))),
+            Api::Chat | Api::PaddedChat => programs.extend([Kind::Aichat, Kind::Curl].map(on_path)),
+            Api::Responses => programs.push((Kind::Codex, given.codex.clone())),
         }
         let found = |(kind, program): (Kind, Option<_>)| Some(Self { kind, program: program? });
         programs.into_iter().filter_map(found).collect()
@@ -65,11 +90,11 @@ impl Contender {
         let base_url = &server.base_url;
         let mut command = process::clean_command(&self.program, home);
         match self.kind {
-            Kind::Turnkeep(api) => command
-                .env("TURNKEEP_HOME", home.join("turnkeep"))
+            Kind::Turnkeep(api) | Kind::Baseline(api) => command
+                .env("TURNKEEP_HOME", home.join(self.name()))
                 .args(["run", "--base-url", base_url, "--model", "m", "--provider"])
                 .arg(match api {
-                    Api::Chat => "openai",
+                    Api::Chat | Api::PaddedChat => "openai",
                     Api::Responses => "openai-responses",
                 })
                 .arg(PROMPT),
@@ -97,7 +122,7 @@ impl Contender {
         let (name, Captured { status, stdout, stderr, .. }) = (self.name(), output);
         ensure(status.success(), format!("{name} ended with {status}: {stderr}"))?;
         let expected = match self.kind {
-            Kind::Turnkeep(_) | Kind::Aichat | Kind::Codex => &server.reply,
+            Kind::Turnkeep(_) | Kind::Baseline(_) | Kind::Aichat | Kind::Codex => &server.reply,
             Kind::Curl => &server.body,
         };
         ensure(
@@ -110,6 +135,7 @@ impl Contender {
 #[derive(Clone, Copy)]
 enum Kind {
     Turnkeep(Api),
+    Baseline(Api),
     Aichat,
     Codex,
     Curl,
@@ -119,6 +145,7 @@ impl Kind {
     fn name(self) -> &'static str {
         match self {
             Self::Turnkeep(_) => PRODUCT,
+            Self::Baseline(_) => BASELINE,
             Self::Codex => "codex",
             Self::Aichat => "aichat",
             Self::Curl => "curl",

@@ -1,5 +1,6 @@
 //! Runs the benchmarks, all on release builds.
 
+mod baseline;
 mod contender;
 pub mod memory;
 pub mod peers;
@@ -8,7 +9,9 @@ mod server;
 
 use std::process::Command;
 
-use crate::error::{Error, Result};
+pub use self::contender::Programs;
+use crate::commit::Commit;
+use crate::error::{Error, Result, ensure};
 use crate::workspace::{Scratch, Workspace};
 use crate::{process, real};
 
@@ -17,17 +20,28 @@ const GROUPS: [&str; 6] = ["run", "growth", "commands", "gateway", "repl", "post
 
 /// Measures one group, or all of them, and prints the figures.
 /// A missed target is reported, not a failure: times depend on the machine.
-pub fn run(workspace: &Workspace, only: Option<&str>) -> Result {
+pub fn run(workspace: &Workspace, args: &[&str]) -> Result {
+    let (baseline, only) = match *args {
+        [] => (None, None),
+        [group] => (None, Some(group)),
+        ["--baseline", commit] => (Some(commit), None),
+        ["--baseline", commit, group] | [group, "--baseline", commit] => {
+            (Some(commit), Some(group))
+        }
+        _ => return Err(Error::Usage),
+    };
     let groups: Vec<&str> =
         GROUPS.into_iter().filter(|group| only.is_none_or(|name| name == *group)).collect();
     if groups.is_empty() {
         return Err(Error::Usage);
     }
+    ensure(baseline.is_none() || groups.contains(&"run"), "only the group `run` takes a baseline")?;
+    let baseline = baseline.map(|name| Commit::find(workspace, name)).transpose()?;
     // The system's temporary folder may be in memory, where a sync costs nothing.
     let scratch = Scratch::inside(&workspace.target)?;
     report::print_machine(&scratch.path);
     groups.into_iter().try_for_each(|group| match group {
-        "run" => peers::run(workspace, &scratch.path),
+        "run" => peers::run(workspace, &scratch.path, baseline.as_ref()),
         "postgres" => match real::postgres::locate() {
             Err(Error::Unavailable(why)) if only.is_none() => {
                 println!("- PostgreSQL: not measured, as {why}");

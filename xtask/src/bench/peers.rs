@@ -1,12 +1,12 @@
 //! Times whole runs of the release binary beside its peers, against a server that answers at once.
 
-use std::time::Duration;
-
 use camino::Utf8Path;
 
-use super::contender::Contender;
+use super::contender::{Contender, Programs};
+use super::report::{self, Measurement, Scenario};
 use super::server::{Api, Server};
-use super::{memory, report};
+use super::{baseline, memory};
+use crate::commit::Commit;
 use crate::error::{Error, Result};
 use crate::isolation::Isolation;
 use crate::workspace::Workspace;
@@ -15,10 +15,10 @@ use crate::{process, real, setup};
 /// The hidden task that calls [`compare`].
 pub const COMPARE_TASK: &str = "compare-with-peers";
 
-pub const MEMORY_TARGET_MIB: f64 = 15.0;
-
 const WARM_UP_ROUNDS: usize = 3;
 const MEMORY_ROUNDS: usize = 5;
+/// Two builds of one program differ by little, so telling them apart takes this many times the rounds.
+const BASELINE_ROUNDS_FACTOR: usize = 3;
 
 const SCENARIOS: &[Scenario] = &[
     Scenario {
@@ -31,6 +31,13 @@ const SCENARIOS: &[Scenario] = &[
     Scenario {
         name: "20,000-delta reply",
         api: Api::Chat,
+        deltas: 20_000,
+        rounds: 21,
+        targets: &[("aichat", 0.25), ("curl", 1.5)],
+    },
+    Scenario {
+        name: "20,000-delta reply in padded chunks",
+        api: Api::PaddedChat,
         deltas: 20_000,
         rounds: 21,
         targets: &[("aichat", 0.25), ("curl", 1.5)],
@@ -52,46 +59,37 @@ const SCENARIOS: &[Scenario] = &[
 ];
 
 /// Builds and installs what is measured, then measures it with only loopback in reach.
-pub fn run(workspace: &Workspace, home: &Utf8Path) -> Result {
+pub fn run(workspace: &Workspace, home: &Utf8Path, baseline: Option<&Commit>) -> Result {
     let isolation = Isolation::detect();
-    let mut task = process::own_task(COMPARE_TASK)?;
-    task.arg(home).arg(workspace.build_product("release")?);
-    match real::codex::require_namespace(&isolation)
+    if let Some(commit) = baseline {
+        println!("- Baseline: {}", commit.id);
+    }
+    let baseline = baseline.map(|commit| baseline::binary(workspace, commit)).transpose()?;
+    let product = workspace.build_product("release")?;
+    let codex = match real::codex::require_namespace(&isolation)
         .and_then(|()| setup::install_codex(workspace, real::codex::PINNED))
     {
-        Ok(codex) => drop(task.arg(codex)),
-        Err(Error::Unavailable(why)) => println!("- Codex is left out: {why}"),
-        Err(error) => return Err(error),
-    }
+        Err(Error::Unavailable(why)) => {
+            println!("- Codex is left out: {why}");
+            None
+        }
+        installed => Some(installed?),
+    };
+    let mut task = process::own_task(COMPARE_TASK)?;
+    task.arg(home).args(Programs { product, baseline, codex }.into_args());
     isolation.run("the comparison", task)
 }
 
 /// Measures each scenario, and prints its table.
-pub fn compare(home: &Utf8Path, product: &Utf8Path, codex: Option<&Utf8Path>) -> Result {
+pub fn compare(home: &Utf8Path, programs: &Programs) -> Result {
     println!("- A program that does nothing reads as {:.1} MiB", memory::floor(home)?);
+    let factor = if programs.baseline.is_some() { BASELINE_ROUNDS_FACTOR } else { 1 };
     for scenario in SCENARIOS {
-        let results = measure(scenario, &Contender::all(scenario.api, product, codex), home)?;
-        println!("\n{}", report::table(scenario, &results));
+        let scenario = Scenario { rounds: scenario.rounds * factor, ..*scenario };
+        let results = measure(&scenario, &Contender::all(scenario.api, programs), home)?;
+        println!("\n{}", report::table(&scenario, &results));
     }
     Ok(())
-}
-
-pub struct Scenario {
-    pub name: &'static str,
-    pub api: Api,
-    pub deltas: usize,
-    /// Odd, so that the median is a time that was measured.
-    pub rounds: usize,
-    /// The most that turnkeep's time may be, as a multiple of each peer's.
-    pub targets: &'static [(&'static str, f64)],
-}
-
-pub struct Measurement {
-    pub contender: &'static str,
-    pub version: String,
-    /// Fastest first.
-    pub times: Vec<Duration>,
-    pub peak_mib: f64,
 }
 
 fn measure(
@@ -102,9 +100,7 @@ fn measure(
     let server = Server::start(scenario.api, scenario.deltas)?;
     let mut times = vec![Vec::new(); contenders.len()];
     for round in 0..WARM_UP_ROUNDS + scenario.rounds {
-        // Taking turns, with a different one first each round, spreads noise evenly.
-        for turn in 0..contenders.len() {
-            let index = (round + turn) % contenders.len();
+        for index in turns(round, contenders.len()) {
             let time = contenders[index].time(&server, home)?;
             if round >= WARM_UP_ROUNDS {
                 times[index].push(time);
@@ -122,4 +118,14 @@ fn measure(
         results.push(Measurement { contender: contender.name(), version, times, peak_mib });
     }
     Ok(results)
+}
+
+/// The order of one round. Who is first, and who follows whom, both vary, to spread noise evenly.
+fn turns(round: usize, contenders: usize) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..contenders).collect();
+    order.rotate_left(round % contenders);
+    if round / contenders % 2 == 1 {
+        order.reverse();
+    }
+    order
 }

@@ -2,13 +2,37 @@
 
 use std::env::consts::{ARCH, OS};
 use std::process::Command;
+use std::time::Duration;
 use std::{fs, thread};
 
 use camino::Utf8Path;
 
-use super::peers::{MEMORY_TARGET_MIB, Measurement, Scenario};
+use super::contender::BASELINE;
+use super::server::Api;
 use crate::process;
 use crate::workspace::PRODUCT;
+
+const MEMORY_TARGET_MIB: f64 = 15.0;
+/// The most that turnkeep's time may be, as a multiple of its baseline's.
+const BASELINE_TARGET: f64 = 1.05;
+
+pub struct Scenario {
+    pub name: &'static str,
+    pub api: Api,
+    pub deltas: usize,
+    /// Odd, so that the median is a time that was measured.
+    pub rounds: usize,
+    /// The most that turnkeep's time may be, as a multiple of each peer's.
+    pub targets: &'static [(&'static str, f64)],
+}
+
+pub struct Measurement {
+    pub contender: &'static str,
+    pub version: String,
+    /// Fastest first.
+    pub times: Vec<Duration>,
+    pub peak_mib: f64,
+}
 
 /// Prints the hardware, and how busy it is.
 pub fn print_machine(home: &Utf8Path) {
@@ -44,7 +68,8 @@ pub fn table(scenario: &Scenario, results: &[Measurement]) -> String {
 
     let find = |name: &str| results.iter().find(|result| result.contender == name);
     if let Some(product) = find(PRODUCT) {
-        lines.extend(scenario.targets.iter().map(|(peer, limit)| {
+        let baseline = find(BASELINE).map(|_| &(BASELINE, BASELINE_TARGET));
+        lines.extend(baseline.into_iter().chain(scenario.targets).map(|(peer, limit)| {
             let outcome = match find(peer) {
                 Some(peer) => verdict(quartile_ms(product, 2) / quartile_ms(peer, 2), *limit),
                 None => format!("not measured, since {peer} is not at hand"),
@@ -89,27 +114,38 @@ fn first_line(program: &str, args: &[&str]) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
-    use crate::bench::server::Api;
+
+    fn measured(contender: &'static str, times: [u64; 3], peak_mib: f64) -> Measurement {
+        let times = times.map(Duration::from_millis).into();
+        Measurement { contender, version: "1".into(), times, peak_mib }
+    }
+
+    #[test]
+    fn a_baseline_may_be_five_percent_faster() {
+        let scenario =
+            Scenario { name: "long", api: Api::Chat, deltas: 1, rounds: 3, targets: &[] };
+        for (median, outcome) in
+            [(104, "1.04, target at most 1.05: met"), (106, "1.06, target at most 1.05: missed")]
+        {
+            let results =
+                [measured(PRODUCT, [1, median, 900], 9.0), measured(BASELINE, [99, 100, 101], 9.0)];
+            let table = table(&scenario, &results);
+            assert!(table.contains(&format!("baseline's: {outcome}")), "{table}");
+        }
+    }
 
     #[test]
     fn targets_are_judged_on_medians_and_an_absent_peer_is_named() {
         let targets = &[("aichat", 0.25), ("curl", 3.0)];
         let scenario = Scenario { name: "long", api: Api::Chat, deltas: 1, rounds: 3, targets };
-        let measured = |contender, times: [u64; 3], peak_mib| Measurement {
-            contender,
-            version: "1".into(),
-            times: times.map(Duration::from_millis).into(),
-            peak_mib,
-        };
         let results =
             [measured("turnkeep", [1, 20, 900], 15.5), measured("curl", [9, 10, 11], 9.0)];
         let table = table(&scenario, &results);
         assert!(table.contains("| turnkeep 1 | 20.0 ms | 1.0 to 900.0 ms | 15.5 MiB |"), "{table}");
         assert!(table.contains("curl's: 2.00, target at most 3: met"), "{table}");
         assert!(table.contains("aichat's: not measured"), "{table}");
+        assert!(!table.contains(BASELINE), "{table}");
         assert!(table.contains("15.50, target at most 15: missed"), "{table}");
     }
 }

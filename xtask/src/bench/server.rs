@@ -16,6 +16,8 @@ const REFUSAL: &str = "HTTP/1.1 400 Only Streams\r\nContent-Length: 0\r\nConnect
 #[derive(Clone, Copy)]
 pub enum Api {
     Chat,
+    /// Chat Completions, with the `obfuscation` that OpenAI itself adds to each chunk.
+    PaddedChat,
     Responses,
 }
 
@@ -37,7 +39,8 @@ impl Server {
             .map(|number| format!("w{number}{}", if number % 12 == 0 { '\n' } else { ' ' }))
             .collect();
         let events = match api {
-            Api::Chat => chat_events(&words),
+            Api::Chat => chat_events(&words, false),
+            Api::PaddedChat => chat_events(&words, true),
             Api::Responses => responses_events(&words),
         };
         let chunks: String =
@@ -60,11 +63,17 @@ impl Server {
     }
 }
 
-fn chat_events(words: &[String]) -> Vec<String> {
-    let mut events = vec![chunk(&json!({"role": "assistant", "content": ""}), None)];
-    events.extend(words.iter().map(|word| chunk(&json!({"content": word}), None)));
-    events.extend([chunk(&json!({}), Some("stop")), "data: [DONE]\n\n".into()]);
-    events
+fn chat_events(words: &[String], is_padded: bool) -> Vec<String> {
+    let mut chunks = vec![chunk(&json!({"role": "assistant", "content": ""}), None)];
+    chunks.extend(words.iter().map(|word| chunk(&json!({"content": word}), None)));
+    chunks.push(chunk(&json!({}), Some("stop")));
+    let events = chunks.into_iter().enumerate().map(|(number, mut chunk)| {
+        if is_padded {
+            chunk["obfuscation"] = format!("{number:x}{}", "Z".repeat(number % 7)).into();
+        }
+        format!("data: {chunk}\n\n")
+    });
+    events.chain(["data: [DONE]\n\n".into()]).collect()
 }
 
 fn responses_events(words: &[String]) -> Vec<String> {
@@ -92,15 +101,14 @@ fn responses_events(words: &[String]) -> Vec<String> {
     numbered.collect()
 }
 
-fn chunk(delta: &Value, finish_reason: Option<&str>) -> String {
-    let chunk = json!({
+fn chunk(delta: &Value, finish_reason: Option<&str>) -> Value {
+    json!({
         "id": "chatcmpl-bench",
         "object": "chat.completion.chunk",
         "created": 1_700_000_000,
         "model": "m",
         "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}],
-    });
-    format!("data: {chunk}\n\n")
+    })
 }
 
 fn answer(mut socket: &TcpStream, response: &str) -> io::Result<()> {

@@ -24,6 +24,7 @@ const PURE_LIBRARIES: &[&str] = &[
     "aho-corasick",
     "camino",
     "crc32fast",
+    "encoding_rs",
     "memchr",
     "regex",
     "schemars",

@@ -1,7 +1,7 @@
 //! Lists the paths that Rust source names. Works on tokens, so it sees into macro calls
 //! and never into comments or strings.
 
-use proc_macro2::{Delimiter, LexError, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, LexError, Spacing, TokenStream, TokenTree};
 
 /// In `use ::std`, the keyword is not the path's first segment.
 const KEYWORDS_BEFORE_PATHS: &[&str] =
@@ -15,6 +15,8 @@ pub struct Mention {
     pub segments: Vec<String>,
     /// The module that it stands in, from the crate's root.
     pub module: Vec<String>,
+    /// The name after `as`.
+    pub alias: Option<String>,
 }
 
 impl Mention {
@@ -57,6 +59,8 @@ fn scan(stream: TokenStream, module: &[String], prefix: &[String], found: &mut V
             (TokenTree::Ident(word), [_, after @ ..]) if word == "as" && !prefix.is_empty() => {
                 after
             }
+            // `pub(in a)` takes nothing from `a`.
+            (TokenTree::Group(group), _) if starts_with_in(group) => after,
             (TokenTree::Group(group), _) => {
                 scan(group.stream(), module, prefix, found);
                 after
@@ -87,11 +91,12 @@ fn take_path<'a>(
             take_path(more, module, &segments, found)
         }
         _ => {
-            found.push(Mention {
-                line: first.span().start().line,
-                segments,
-                module: module.into(),
-            });
+            let alias = match after {
+                [TokenTree::Ident(word), name, ..] if word == "as" => Some(name.to_string()),
+                _ => None,
+            };
+            let line = first.span().start().line;
+            found.push(Mention { line, segments, module: module.into(), alias });
             after
         }
     }
@@ -107,6 +112,10 @@ fn after_separator(tokens: &[TokenTree]) -> Option<&[TokenTree]> {
         }
         _ => None,
     }
+}
+
+fn starts_with_in(group: &Group) -> bool {
+    matches!(group.stream().into_iter().next(), Some(TokenTree::Ident(word)) if word == "in")
 }
 
 fn is_glob(token: &TokenTree) -> bool {

@@ -2,38 +2,30 @@
 
 use camino::Utf8Path;
 
-use super::paths::{self, Mention};
-use crate::error::{Context, Result};
-
-/// The folders that have rules here.
-pub const CHECKED_FOLDERS: [&str; 3] = ["domain/src", "adapters/src", "app/src"];
+use super::files::SourceFile;
+use super::paths::Mention;
 
 const IMPURE_CRATES: &[&str] = &["fastrand", "getrandom", "rand", "tokio", "tracing"];
 const IMPURE_STD_MODULES: &[&str] = &["env", "fs", "net", "os", "process", "thread"];
 const IMPURE_ITEMS: &[&str] = &["Instant", "RandomState", "SystemTime", "UNIX_EPOCH"];
 
-/// One line for each forbidden path in `text`. `file` is relative to the workspace's root,
-/// and `adapters` are the cargo features of the adapters crate.
-pub fn violations(file: &Utf8Path, text: &str, adapters: &[String]) -> Result<Vec<String>> {
-    let mentions =
-        paths::mentions(text, &module_of(file)).context(format!("cannot parse {file}"))?;
+/// One line for each forbidden path in `source`. `adapters` are the cargo features of that crate.
+pub fn violations(source: &SourceFile, adapters: &[String]) -> Vec<String> {
+    let file = &source.path;
     let broken_rule = |mention: &Mention| match file.iter().next() {
         Some("domain") if is_impure(mention) => {
             Some("domain knows no runtime, log, file, socket, process, clock or randomness")
         }
         Some("adapters") if names_another_adapter(mention, adapters) => {
-            Some("an adapter is named only inside itself; move what is shared to its own module")
+            Some("an adapter is named only inside itself; move what others need to `shared`")
         }
         Some("app") if names_an_adapter(mention) && !composes(file) => {
             Some("in app, only compose and the re-exports in adapters.rs name an adapter")
         }
         _ => None,
     };
-    let describe = |mention: &Mention| {
-        let rule = broken_rule(mention)?;
-        Some(format!("{file}:{}: `{}`: {rule}", mention.line, mention.segments.join("::")))
-    };
-    Ok(mentions.iter().filter_map(describe).collect())
+    let describe = |mention| Some(format!("{}: {}", source.cite(mention), broken_rule(mention)?));
+    source.mentions.iter().filter_map(describe).collect()
 }
 
 fn is_impure(mention: &Mention) -> bool {
@@ -72,16 +64,6 @@ fn composes(file: &Utf8Path) -> bool {
         .any(|allowed| file.starts_with(allowed))
 }
 
-/// `app/src/a/b.rs` and `app/src/a/b/mod.rs` are both the module `a::b`.
-fn module_of(file: &Utf8Path) -> Vec<String> {
-    let mut module: Vec<String> =
-        file.with_extension("").iter().skip(2).map(String::from).collect();
-    if module == ["lib"] || module == ["main"] || file.file_name() == Some("mod.rs") {
-        module.pop();
-    }
-    module
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -90,7 +72,7 @@ mod tests {
     fn assert_violations(file: &str, count: usize, sources: &[&str]) {
         let adapters = ["fs", "openai", "openai-responses"].map(String::from);
         for source in sources {
-            let found = violations(file.into(), source, &adapters).unwrap();
+            let found = violations(&SourceFile::parse(file.into(), source).unwrap(), &adapters);
             assert_eq!(found.len(), count, "{file}: {source}\n{found:#?}");
         }
     }
@@ -133,7 +115,7 @@ mod tests {
     fn an_adapter_may_not_name_another() {
         let sources = [
             "use crate::fs::Store;",
-            "use crate::{sse, fs::Store};",
+            "use crate::{shared, fs::Store};",
             "use crate::openai_responses;",
             "use super::super::fs;",
             "use crate::*;",
@@ -146,7 +128,7 @@ mod tests {
     #[test]
     fn an_adapter_may_name_itself_and_shared_plumbing() {
         let sources = [
-            "use crate::{openai::Wire, sse::Parser};",
+            "use crate::{openai::Wire, shared::http};",
             "use std::fs; fn f() { fs::read(\"a\"); }",
             "mod tests { use super::*; use super::fs; }",
         ];
@@ -156,7 +138,8 @@ mod tests {
 
     #[test]
     fn shared_plumbing_may_not_name_an_adapter() {
-        assert_violations("adapters/src/sse.rs", 1, &["use crate::openai::Wire;"]);
+        let sources = ["use crate::openai::Wire;", "use super::super::super::fs;"];
+        assert_violations("adapters/src/shared/http/client.rs", 1, &sources);
     }
 
     #[test]

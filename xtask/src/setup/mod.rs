@@ -1,10 +1,11 @@
-//! Finds and installs the real programs that the product is tested against.
+//! Finds and installs the real programs that the product is tested against or checked with.
 
 mod acp;
 mod codex;
 mod gguf;
 mod llama;
 mod npm;
+pub mod semver_checks;
 mod smollm;
 
 use std::thread;

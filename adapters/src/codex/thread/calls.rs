@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use turnkeep_ports::InputId;
 use turnkeep_ports::provider::{Answer, Handle, Outgoing, Report};
+use turnkeep_ports::{Content, InputId, Part, ProviderError};
 
-use super::{Call, Opening, Thread};
+use super::state::{Chore, Opening, Purpose, Thread};
 use crate::codex::errors;
-use crate::rpc::CallError;
+use crate::shared::content::unsupported_part;
+use crate::shared::rpc::CallError;
 
 /// Repeats after an overload. They end within the 5 s that a Stop waits.
 const RETRIES: u32 = 5;
@@ -19,27 +20,20 @@ const FIRST_RETRY: Duration = Duration::from_millis(100);
 /// which can leave that message in the model's context with no word of it.
 const ECHO_WAIT: Duration = Duration::from_secs(2);
 
-/// A request that carries no message, so that repeating it after an overload is safe.
-pub(in crate::codex) enum Chore {
-    Interrupt(Handle),
-    Compact,
-    EndCommands,
-}
-
 impl Thread {
     pub fn start(&mut self, message: Outgoing) {
-        let mut params = self.message(&message);
+        let Some(mut params) = self.params_or_refuse(&message) else { return };
         if let Some(model) = message.model {
             params["model"] = json!(model);
         }
         self.expect(Opening::Message { input: message.input_id.clone(), turn: None });
-        self.peer.call(Call::Start(message.input_id), "turn/start", params);
+        self.peer.call(Purpose::Start(message.input_id), "turn/start", params);
     }
 
     pub fn steer(&mut self, turn: &Handle, message: Outgoing) {
-        let mut params = self.message(&message);
+        let Some(mut params) = self.params_or_refuse(&message) else { return };
         params["expectedTurnId"] = json!(turn.as_str());
-        self.peer.call(Call::Steer(message.input_id), "turn/steer", params);
+        self.peer.call(Purpose::Steer(message.input_id), "turn/steer", params);
     }
 
     pub fn interrupt(&mut self, turn: Handle) {
@@ -47,10 +41,10 @@ impl Thread {
         for (thread, open) in std::mem::take(&mut self.subagents.turns) {
             if let Some(open) = open {
                 let params = json!({"threadId": thread, "turnId": open});
-                self.peer.call(Call::ForSubagent, "turn/interrupt", params);
+                self.peer.call(Purpose::ForSubagent, "turn/interrupt", params);
             }
             self.peer.call(
-                Call::ForSubagent,
+                Purpose::ForSubagent,
                 Chore::EndCommands.method(),
                 json!({"threadId": thread}),
             );
@@ -104,22 +98,22 @@ impl Thread {
             params["turnId"] = json!(turn.as_str());
         }
         let method = chore.method();
-        self.peer.call(Call::Chore(chore, refusals), method, params);
+        self.peer.call(Purpose::Chore(chore, refusals), method, params);
     }
 
-    pub(super) fn on_answer(&mut self, call: Call, answer: Result<Value, CallError>) {
-        match (call, answer) {
-            (Call::Start(input), answer) => self.on_start_answer(input, &answer),
-            (Call::Steer(input), answer) => {
+    pub(super) fn on_answer(&mut self, purpose: Purpose, answer: Result<Value, CallError>) {
+        match (purpose, answer) {
+            (Purpose::Start(input), answer) => self.on_start_answer(input, &answer),
+            (Purpose::Steer(input), answer) => {
                 self.reports.push(Report::Answered(input, errors::of_send("turn/steer", &answer)));
             }
-            (Call::Chore(chore, refusals), Err(error)) => {
+            (Purpose::Chore(chore, refusals), Err(error)) => {
                 self.on_chore_failed(chore, refusals, &error)
             }
-            (Call::Chore(Chore::EndCommands, _), Ok(_)) => {
+            (Purpose::Chore(Chore::EndCommands, _), Ok(_)) => {
                 self.reports.extend(self.items.commands.end_all())
             }
-            (Call::Chore(..) | Call::Setup | Call::ForSubagent, _) => {}
+            (Purpose::Chore(..) | Purpose::Setup | Purpose::ForSubagent, _) => {}
         }
     }
 
@@ -168,10 +162,30 @@ impl Thread {
         self.has_stray |= self.opening.replace(opening).is_some();
     }
 
-    fn message(&self, message: &Outgoing) -> Value {
-        let input = json!([{"type": "text", "text": message.content.text()}]);
-        json!({"threadId": self.id, "input": input, "clientUserMessageId": message.input_id})
+    fn params_or_refuse(&mut self, message: &Outgoing) -> Option<Value> {
+        let id = &message.input_id;
+        match input_items(&message.content) {
+            Ok(input) => {
+                Some(json!({"threadId": self.id, "input": input, "clientUserMessageId": id}))
+            }
+            Err(error) => {
+                self.reports.push(Report::Answered(id.clone(), Answer::Refused(error)));
+                None
+            }
+        }
     }
+}
+
+/// A message as Codex's input items. Its text parts make one item.
+fn input_items(content: &Content) -> Result<Value, ProviderError> {
+    let mut text = String::new();
+    for part in content.parts() {
+        match part {
+            Part::Text(more) => text += more,
+            _ => return Err(unsupported_part()),
+        }
+    }
+    Ok(json!([{"type": "text", "text": text}]))
 }
 
 impl Chore {

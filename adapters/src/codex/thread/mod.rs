@@ -2,93 +2,19 @@
 
 mod calls;
 mod notifications;
+mod state;
 mod subagents;
 
 use serde_json::Value;
 use tokio::time::Instant;
+use turnkeep_ports::ProviderError;
 use turnkeep_ports::provider::{Decision, Handle, Report, RowStatus};
-use turnkeep_ports::{InputId, ProviderError, Usage};
 
-use self::calls::Chore;
-use self::subagents::Subagents;
-use super::asks::{self, Asks, Reading};
-use super::items::Items;
-use crate::rpc::{Dialogue, Incoming, Peer, text};
-
-pub(super) struct Thread {
-    peer: Peer<Call>,
-    id: String,
-    reports: Vec<Report>,
-    open_turn: Option<OpenTurn>,
-    opening: Option<Opening>,
-    /// Whether a turn that the host has given up on may still open or fail.
-    has_stray: bool,
-    /// A failure of an unopened turn, kept until an answer shows whose turn that is.
-    unclaimed_failure: Option<(String, ProviderError)>,
-    last_ended: Option<String>,
-    retry: Option<(Instant, Chore, u32)>,
-    items: Items,
-    subagents: Subagents,
-    asks: Asks,
-    token_totals: Option<Usage>,
-}
-
-/// What a request was for.
-pub(super) enum Call {
-    Setup,
-    /// Its answer changes nothing.
-    ForSubagent,
-    Start(InputId),
-    Steer(InputId),
-    /// With how often it has been refused as an overload.
-    Chore(Chore, u32),
-}
-
-struct OpenTurn {
-    id: String,
-    was_interrupted: bool,
-    /// Whether Codex is still about to record the message that opened it.
-    awaits_opener: bool,
-    /// The message that Codex has recorded and not yet echoed.
-    half_echoed: Option<InputId>,
-    /// How the compaction just reported was signalled. The other signal may repeat it.
-    compaction: Option<Signal>,
-    /// The final error, which comes before the turn's end.
-    failure: Option<ProviderError>,
-}
-
-/// The two ways in which Codex says that it has compacted.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Signal {
-    Item,
-    Notification,
-}
-
-/// What was asked for and has not opened.
-enum Opening {
-    Message { input: InputId, turn: Option<String> },
-    Compaction,
-}
+pub(super) use self::state::{Purpose, Thread};
+use super::asks::{self, Reading};
+use crate::shared::rpc::{Dialogue, Incoming, Peer, text};
 
 impl Thread {
-    pub fn new(peer: Peer<Call>, id: String, usage: Option<&Value>) -> Self {
-        Self {
-            peer,
-            id,
-            reports: Vec::new(),
-            open_turn: None,
-            opening: None,
-            has_stray: false,
-            unclaimed_failure: None,
-            last_ended: None,
-            retry: None,
-            items: Items::default(),
-            subagents: Subagents::default(),
-            asks: Asks::default(),
-            token_totals: usage.map(|usage| notifications::tokens(&usage["tokenUsage"]["total"])),
-        }
-    }
-
     pub fn decide(&mut self, request: &Handle, decision: &Decision) {
         if let Some((id, result)) = self.asks.decide(request, decision) {
             self.peer.answer(&id, result);
@@ -115,17 +41,17 @@ impl Thread {
 }
 
 impl Dialogue for Thread {
-    type Call = Call;
+    type Purpose = Purpose;
 
     const NAME: &str = super::errors::NAME;
 
-    fn peer(&mut self) -> &mut Peer<Call> {
+    fn peer(&mut self) -> &mut Peer<Purpose> {
         &mut self.peer
     }
 
-    fn hear(&mut self, incoming: Incoming<Call>) {
+    fn on_incoming(&mut self, incoming: Incoming<Purpose>) {
         match incoming {
-            Incoming::Answer(call, answer) => self.on_answer(call, answer),
+            Incoming::Answer(purpose, answer) => self.on_answer(purpose, answer),
             Incoming::Notification { method, params } => self.on_notification(&method, &params),
             Incoming::Request { id, method, params } => self.on_request(id, &method, &params),
         }

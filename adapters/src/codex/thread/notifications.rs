@@ -2,14 +2,13 @@
 
 use serde_json::Value;
 use turnkeep_ports::provider::{Answer, Handle, Outcome, Report, RowStatus};
-use turnkeep_ports::{InputId, ProviderError, Usage};
+use turnkeep_ports::{InputId, ProviderError};
 
-use super::calls::Chore;
-use super::{OpenTurn, Opening, Signal, Thread};
+use super::state::{Chore, OpenTurn, Opening, Signal, Thread, tokens};
 use crate::codex::errors;
 use crate::codex::items::echoed_id;
-use crate::program::wording::one_line;
-use crate::rpc::{list, text};
+use crate::shared::rpc::{list, text};
+use crate::shared::wording::one_line;
 
 impl Thread {
     pub(super) fn on_notification(&mut self, method: &str, params: &Value) {
@@ -19,7 +18,7 @@ impl Thread {
                 .extend(self.asks.withdraw(&params["requestId"]).map(Report::AskWithdrawn));
         }
         if let Some(thread) = params["threadId"].as_str().filter(|thread| *thread != self.id) {
-            return self.subagents.hear(thread, method, params);
+            return self.subagents.on_notification(thread, method, params);
         }
         let named_turn = params["turnId"].as_str();
         let is_current =
@@ -42,9 +41,9 @@ impl Thread {
             // The echo would come only after the whole summary.
             ("item/started", "contextCompaction") => self.stop_awaiting_opener(),
             ("model/rerouted" | "hook/completed", _) => self.reports.extend(remark(method, params)),
-            _ => self.items.hear(method, params, &mut self.reports),
+            _ => self.items.on_notification(method, params, &mut self.reports),
         }
-        self.reports.extend(self.items.commands.hear(method, params));
+        self.reports.extend(self.items.commands.on_notification(method, params));
     }
 
     fn set_half_echoed(&mut self, input: Option<InputId>) {
@@ -182,12 +181,4 @@ fn remark(method: &str, params: &Value) -> Option<Report> {
         }
         _ => return None,
     }))
-}
-
-pub(super) fn tokens(counts: &Value) -> Usage {
-    let count = |name: &str| counts[name].as_u64().unwrap_or(0);
-    let mut usage = Usage::new(count("inputTokens"), count("outputTokens"));
-    usage.cached_input_tokens = count("cachedInputTokens");
-    usage.reasoning_tokens = count("reasoningOutputTokens");
-    usage
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
-use crate::rpc::text;
+use crate::shared::rpc::text;
 
 #[derive(Default)]
 pub(super) struct Subagents {
@@ -15,7 +15,7 @@ pub(super) struct Subagents {
 }
 
 impl Subagents {
-    pub fn hear(&mut self, thread: &str, method: &str, params: &Value) {
+    pub fn on_notification(&mut self, thread: &str, method: &str, params: &Value) {
         let item = &params["item"];
         let key = |id: &Value| (thread.to_owned(), text(id).to_owned());
         match (method, text(&item["type"])) {

@@ -10,7 +10,7 @@ use std::os::unix::fs::FileExt;
 use camino::Utf8Path;
 use turnkeep_ports::history::StoreError;
 
-use super::if_present;
+use super::layout::if_present;
 use crate::fs::disk::{self, During};
 
 const LONGEST_FILE: u64 = 128 << 10;

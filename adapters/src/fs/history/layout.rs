@@ -5,7 +5,6 @@ use turnkeep_ports::history::{Scope, StoreError};
 use turnkeep_ports::{ExecutionId, SessionId};
 use uuid::Uuid;
 
-use super::if_present;
 use crate::fs::disk::During;
 
 pub(super) struct ScopeFolder(Utf8PathBuf);
@@ -63,4 +62,15 @@ pub(super) fn entries(path: &Utf8Path) -> Result<Vec<Utf8DirEntry>, StoreError> 
 
 fn hashed(name: &str) -> String {
     Uuid::new_v5(&Uuid::NAMESPACE_OID, name.as_bytes()).simple().to_string()
+}
+
+pub(super) fn remove_folder(path: &Utf8Path) -> Result<(), StoreError> {
+    if_present(std::fs::remove_dir_all(path)).during("remove", path).map(drop)
+}
+
+pub(super) fn if_present<T>(result: std::io::Result<T>) -> std::io::Result<Option<T>> {
+    match result {
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
 }

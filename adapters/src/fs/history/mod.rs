@@ -5,14 +5,14 @@ mod layout;
 mod payload;
 mod writer;
 
-use std::io::ErrorKind;
-
 use async_trait::async_trait;
 use camino::{Utf8Path, Utf8PathBuf};
 use turnkeep_ports::history::{Change, Commit, HistoryStore, Scope, Span, StoreError};
 use turnkeep_ports::{ExecutionId, SessionId};
 
-use self::layout::{ScopeFolder, folders_in, metadata_file, session_folder};
+use self::layout::{
+    ScopeFolder, folders_in, if_present, metadata_file, remove_folder, session_folder,
+};
 use self::writer::Writer;
 use super::disk::{During, blocking};
 
@@ -105,15 +105,4 @@ impl HistoryStore for FileHistory {
 fn is_quick(commit: &Commit) -> bool {
     let Change::Put(put) = &commit.change else { return false };
     commit.expected.is_some() && put.chunk.iter().all(|chunk| chunk.bytes.len() <= QUICK_BYTES)
-}
-
-fn remove_folder(path: &Utf8Path) -> Result<(), StoreError> {
-    if_present(std::fs::remove_dir_all(path)).during("remove", path).map(drop)
-}
-
-fn if_present<T>(result: std::io::Result<T>) -> std::io::Result<Option<T>> {
-    match result {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some),
-    }
 }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use turnkeep_ports::ExecutionId;
 use turnkeep_ports::history::{Change, Commit, Put, Scope, StoreError};
 
-use super::layout::{ScopeFolder, folders_in, metadata_file};
-use super::{cell, if_present, payload, remove_folder};
+use super::layout::{ScopeFolder, folders_in, if_present, metadata_file, remove_folder};
+use super::{cell, payload};
 use crate::fs::disk::{self, During, failure};
 
 /// A commit is short, so a lock that is held this long belongs to a process that is suspended.

@@ -123,7 +123,7 @@ mod tests {
 
     use super::*;
     use crate::fs::journal::tests::Scene;
-    use crate::store_helpers::{create, session};
+    use crate::shared::store_helpers::{create, session};
 
     #[tokio::test]
     async fn the_lock_of_a_deleted_session_claims_nothing() {

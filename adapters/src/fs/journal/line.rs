@@ -4,11 +4,8 @@ use std::io::Write;
 
 use serde::Deserialize;
 use turnkeep_ports::Fence;
-use turnkeep_ports::journal::StoreError;
 
-use super::folder::Folder;
-use crate::fs::disk::failure;
-use crate::records::{self, is_braced};
+use crate::shared::records::{self, is_braced};
 
 /// The first line of a journal.
 pub(super) const HEADER: &[u8] = b"{\"format\":\"turnkeep-journal\",\"version\":1}\n";
@@ -56,8 +53,8 @@ impl<'a> Line<'a> {
 }
 
 /// The lines for `records`, unless one of them would break the format.
-pub(super) fn encode_records(records: &[String], folder: &Folder) -> Result<Vec<u8>, StoreError> {
-    records::check(records).map_err(|cause| failure("write", &folder.journal(), cause))?;
+pub(super) fn encode_records(records: &[String]) -> Result<Vec<u8>, String> {
+    records::check(records)?;
     let framing = "{\"crc\":\"00000000\",\"record\":}\n".len();
     let mut out = Vec::with_capacity(records.iter().map(|record| record.len() + framing).sum());
     records.iter().for_each(|record| Line::Record(record).encode(&mut out));

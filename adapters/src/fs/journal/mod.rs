@@ -13,7 +13,7 @@ mod writer;
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
@@ -22,7 +22,7 @@ use turnkeep_ports::{Fence, HostId, SessionId};
 
 use self::folder::Folder;
 use self::scan::Scan;
-use self::writer::{Syncer, Writer};
+use self::writer::{Syncer, Writer, lock};
 use super::disk::blocking;
 
 /// Keeps each session in a folder of its own, as checksummed JSON Lines.
@@ -149,9 +149,4 @@ fn read_once(folder: &Folder) -> Result<Journal, StoreError> {
     let mut journal = Journal::new(scan.records().map(str::to_owned).collect(), scan.fence, owned);
     journal.damage = scan.damage;
     Ok(journal)
-}
-
-/// No critical section here leaves its data half changed, so poison carries no news.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -28,7 +28,9 @@ pub(super) fn create(
     first: String,
     summary: &Summary,
 ) -> Result<bool, StoreError> {
-    let journal = [HEADER, &encode_records(&[first], folder)?].concat();
+    let first =
+        encode_records(&[first]).map_err(|cause| failure("write", &folder.journal(), cause))?;
+    let journal = [HEADER, &first].concat();
     disk::ensure_folder(root)?;
     let created = folder.find().is_err() && {
         let draft = Folder::new(scratch_path(root, BEING_CREATED));

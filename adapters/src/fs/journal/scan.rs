@@ -1,6 +1,7 @@
 //! Sorts a journal's bytes into good lines, damage and a torn end. It does no I/O.
 
 use camino::Utf8Path;
+use encoding_rs::{Encoding, UTF_8};
 use turnkeep_ports::Fence;
 use turnkeep_ports::journal::{Damage, StoreError};
 
@@ -108,8 +109,8 @@ impl Piece<'_> {
 }
 
 fn pieces(bytes: &[u8]) -> impl Iterator<Item = Piece<'_>> {
-    const BOM: &[u8] = "\u{feff}".as_bytes();
-    let mut start = if bytes.starts_with(BOM) { BOM.len() } else { 0 };
+    let mark = Encoding::for_bom(bytes).filter(|(encoding, _)| *encoding == UTF_8);
+    let mut start = mark.map_or(0, |(_, length)| length);
     let ends = memchr::memchr_iter(b'\n', bytes).map(|newline| newline + 1).chain([bytes.len()]);
     (1..).zip(ends).map(move |(number, end)| {
         let start = std::mem::replace(&mut start, end);

@@ -3,7 +3,7 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use turnkeep_ports::journal::{Batch, Durability, StoreError};
 use turnkeep_ports::{Fence, HostId};
@@ -12,7 +12,7 @@ use super::claim::Claim;
 use super::folder::Folder;
 use super::line::{HEADER, Line, Owner, encode_records};
 use super::scan::Scan;
-use super::{lock, summary};
+use super::summary;
 use crate::fs::disk::{During, failure};
 
 /// An owned session's journal, open for appending.
@@ -73,7 +73,8 @@ impl Writer {
 
     /// Hands the batch to the operating system, its records in one call.
     pub(super) fn write(&self, batch: &Batch) -> Result<(), StoreError> {
-        let lines = encode_records(&batch.records, &self.folder)?;
+        let lines = encode_records(&batch.records)
+            .map_err(|cause| failure("write", &self.folder.journal(), cause))?;
         let mut tail = lock(&self.tail);
         tail.check()?;
         self.write_in_order(&mut tail, &lines, batch).inspect_err(|error| tail.poison(error))
@@ -175,6 +176,11 @@ fn sync_linked(file: &File) -> io::Result<()> {
     }
 }
 
+/// No critical section here leaves its data half changed, so poison carries no news.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 #[cfg(test)]
 mod tests {
     use std::os::fd::OwnedFd;
@@ -184,7 +190,7 @@ mod tests {
 
     use super::*;
     use crate::fs::journal::tests::Scene;
-    use crate::store_helpers::{acquire, append, batch, records, session};
+    use crate::shared::store_helpers::{acquire, append, batch, records, session};
 
     async fn owned() -> (Scene, Lease, Arc<Writer>) {
         let scene = Scene::created().await;

@@ -6,8 +6,8 @@ use serde_json::Value;
 use turnkeep_ports::model::{ModelError, RawCall};
 
 use super::chunk::CallDelta;
-use crate::openai::held::{self, Budget};
-use crate::openai::outbox::Finish;
+use crate::shared::streaming::events::Finish;
+use crate::shared::streaming::reply_limits::{self, Budget};
 
 #[derive(Default)]
 pub(super) struct Calls(Vec<Draft>);
@@ -29,7 +29,9 @@ impl<'a> Fragment<'a> {
             index: delta.index.count(),
             id: delta.id.text(),
             name: function.map_or("", |function| function.name.text()),
-            arguments: held::argument_text(function.map_or(&Value::Null, |it| &it.arguments)),
+            arguments: reply_limits::argument_text(
+                function.map_or(&Value::Null, |it| &it.arguments),
+            ),
             extra_content: delta.extra_content.as_ref(),
         };
         (fragment.text_bytes() > 0 || fragment.extra_content.is_some()).then_some(fragment)
@@ -75,7 +77,7 @@ impl Calls {
         let whole = |draft: Draft| {
             let call = RawCall::new(draft.id, draft.name, draft.arguments);
             (
-                if finish == Finish::Length { held::cut_short(call) } else { call },
+                if finish == Finish::Length { reply_limits::cut_short(call) } else { call },
                 draft.extra_content,
             )
         };

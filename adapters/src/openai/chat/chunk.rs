@@ -4,51 +4,53 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use turnkeep_ports::Usage;
 
-use crate::openai::loose::Loose;
+use crate::shared::lenient_json::LenientJson;
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Chunk<'a> {
-    pub(super) choices: Loose<'a, Choice<'a>>,
-    pub(super) usage: Loose<'a, Counts<'a>>,
+    pub(super) choices: LenientJson<'a, Choice<'a>>,
+    pub(super) usage: LenientJson<'a, Counts<'a>>,
     pub(super) error: Option<Value>,
+    /// Random characters that hide the length of the text.
+    pub(super) obfuscation: LenientJson<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Choice<'a> {
-    pub(super) delta: Loose<'a, Delta<'a>>,
-    pub(super) message: Loose<'a, Delta<'a>>,
-    pub(super) finish_reason: Loose<'a>,
-    pub(super) native_finish_reason: Loose<'a>,
+    pub(super) delta: LenientJson<'a, Delta<'a>>,
+    pub(super) message: LenientJson<'a, Delta<'a>>,
+    pub(super) finish_reason: LenientJson<'a>,
+    pub(super) native_finish_reason: LenientJson<'a>,
     pub(super) error: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Delta<'a> {
-    pub(super) content: Loose<'a, Part<'a>>,
-    pub(super) refusal: Loose<'a>,
-    pub(super) reasoning: Loose<'a>,
-    pub(super) reasoning_content: Loose<'a>,
-    pub(super) reasoning_details: Loose<'a, Map<String, Value>>,
+    pub(super) content: LenientJson<'a, Part<'a>>,
+    pub(super) refusal: LenientJson<'a>,
+    pub(super) reasoning: LenientJson<'a>,
+    pub(super) reasoning_content: LenientJson<'a>,
+    pub(super) reasoning_details: LenientJson<'a, Map<String, Value>>,
     pub(super) extra_content: Option<Value>,
-    pub(super) tool_calls: Loose<'a, CallDelta<'a>>,
+    pub(super) tool_calls: LenientJson<'a, CallDelta<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct CallDelta<'a> {
-    pub(super) index: Loose<'a>,
-    pub(super) id: Loose<'a>,
-    pub(super) function: Loose<'a, Function<'a>>,
+    pub(super) index: LenientJson<'a>,
+    pub(super) id: LenientJson<'a>,
+    pub(super) function: LenientJson<'a, Function<'a>>,
     pub(super) extra_content: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Function<'a> {
-    pub(super) name: Loose<'a>,
+    pub(super) name: LenientJson<'a>,
     pub(super) arguments: Value,
 }
 
@@ -57,30 +59,30 @@ pub(super) struct Function<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Part<'a> {
     #[serde(rename = "type")]
-    pub(super) kind: Loose<'a>,
-    pub(super) text: Loose<'a>,
-    pub(super) thinking: Loose<'a, Part<'a>>,
+    pub(super) kind: LenientJson<'a>,
+    pub(super) text: LenientJson<'a>,
+    pub(super) thinking: LenientJson<'a, Part<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Counts<'a> {
-    prompt_tokens: Loose<'a>,
-    completion_tokens: Loose<'a>,
-    prompt_tokens_details: Loose<'a, Details<'a>>,
-    completion_tokens_details: Loose<'a, Details<'a>>,
+    prompt_tokens: LenientJson<'a>,
+    completion_tokens: LenientJson<'a>,
+    prompt_tokens_details: LenientJson<'a, Details<'a>>,
+    completion_tokens_details: LenientJson<'a, Details<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Details<'a> {
-    cached_tokens: Loose<'a>,
-    reasoning_tokens: Loose<'a>,
+    cached_tokens: LenientJson<'a>,
+    reasoning_tokens: LenientJson<'a>,
 }
 
 impl Counts<'_> {
     pub(super) fn usage(&self) -> Usage {
-        let count = |field: &Loose<'_>| field.count().unwrap_or(0);
+        let count = |field: &LenientJson<'_>| field.count().unwrap_or(0);
         let mut usage = Usage::new(count(&self.prompt_tokens), count(&self.completion_tokens));
         if let Some(details) = self.prompt_tokens_details.object() {
             usage.cached_input_tokens = count(&details.cached_tokens);

@@ -16,8 +16,10 @@ use turnkeep_ports::model::{Model, ModelError, ModelRequest, Output};
 use turnkeep_ports::{ProviderError, Role};
 
 use self::reply::Reply;
-use super::http::Transport;
-use super::{Endpoint, answer, models};
+use super::endpoint::Endpoint;
+use super::models;
+use crate::shared::http::Transport;
+use crate::shared::streaming::answer;
 
 /// A [`Model`] that streams from `POST …/chat/completions`.
 pub struct ChatModel {
@@ -27,7 +29,7 @@ pub struct ChatModel {
 impl ChatModel {
     /// A model at `endpoint`. Nothing is loaded or contacted until the first request.
     pub fn new(endpoint: Endpoint) -> Self {
-        Self { transport: Transport::new(endpoint) }
+        Self { transport: endpoint.into_transport() }
     }
 }
 
@@ -47,6 +49,6 @@ impl Model for ChatModel {
 
 impl fmt::Debug for ChatModel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ChatModel").field(&self.transport.endpoint).finish()
+        f.debug_tuple("ChatModel").field(&self.transport.server).finish()
     }
 }

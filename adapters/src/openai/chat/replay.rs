@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use turnkeep_ports::model::ModelError;
 
 use super::chunk::Delta;
-use crate::openai::held::Budget;
+use crate::shared::streaming::reply_limits::Budget;
 
 pub(super) const CALLS: &str = "calls";
 pub(super) const EXTRA_CONTENT: &str = "extra_content";

@@ -7,18 +7,19 @@ use super::calls::{Calls, Fragment};
 use super::chunk::{Choice, Chunk, Delta, Part};
 use super::replay::Replay;
 use super::template::Template;
-use crate::openai::answer::{self, Fold, not_json, parse, tree};
-use crate::openai::errors::{self, Complaint};
-use crate::openai::frames::Frame;
-use crate::openai::held::Budget;
-use crate::openai::loose::Loose;
-use crate::openai::outbox::{Channel, Finish, Outbox};
+use crate::shared::api_error::ErrorBody;
+use crate::shared::http::errors;
+use crate::shared::lenient_json::LenientJson;
+use crate::shared::streaming::answer::{self, Fold, not_json, parse, tree};
+use crate::shared::streaming::events::{Channel, Finish, PendingEvents};
+use crate::shared::streaming::frames::Frame;
+use crate::shared::streaming::reply_limits::Budget;
 
 #[derive(Default)]
 pub(super) struct Reply {
     headers: HeaderMap,
     follows_a_result: bool,
-    outbox: Outbox,
+    events: PendingEvents,
     calls: Calls,
     replay: Replay,
     pub(super) budget: Budget,
@@ -33,7 +34,7 @@ impl Fold for Reply {
     fn read(&mut self, frame: Frame<'_>) -> Result<(), ModelError> {
         match frame {
             Frame::Done => self.progress = Progress::Done,
-            Frame::Error(data) => return Err(self.failure(&Complaint::from_event(data))),
+            Frame::Error(data) => return Err(self.failure(&ErrorBody::from_event(data))),
             Frame::Event(json) => match self.template.as_ref().and_then(|known| known.fill(json)) {
                 Some(content) => self.add(Channel::Text, content.text()),
                 None => self.read_event(json, &parse(json).map_err(not_json)?)?,
@@ -52,7 +53,7 @@ impl Fold for Reply {
     }
 
     fn take_events(&mut self) -> Vec<ModelEvent> {
-        self.outbox.take()
+        self.events.take()
     }
 
     fn is_done(&self) -> bool {
@@ -69,7 +70,7 @@ impl Fold for Reply {
         }
         let finish = self.finish.unwrap_or(Finish::Stop);
         let (calls, extras) = self.calls.finish(finish);
-        self.outbox.close(finish, calls, self.replay.into_fields(extras, self.follows_a_result))
+        self.events.close(finish, calls, self.replay.into_fields(extras, self.follows_a_result))
     }
 }
 
@@ -79,13 +80,17 @@ impl Reply {
         Self { headers, follows_a_result, ..Self::default() }
     }
 
-    fn read_event(&mut self, json: &str, frame: &Loose<'_, Chunk<'_>>) -> Result<(), ModelError> {
+    fn read_event(
+        &mut self,
+        json: &str,
+        frame: &LenientJson<'_, Chunk<'_>>,
+    ) -> Result<(), ModelError> {
         let Some(chunk) = frame.object() else { return Ok(()) };
-        if matches!((&chunk.choices, &chunk.error), (Loose::Absent, None)) {
+        if matches!((&chunk.choices, &chunk.error), (LenientJson::Absent, None)) {
             let flat = tree(json);
             let has_code_and_message = !flat["code"].is_null() && flat["message"].is_string();
             if flat["object"] == "error" || flat["type"] == "error" || has_code_and_message {
-                return Err(self.failure(&Complaint::from_json(&flat)));
+                return Err(self.failure(&ErrorBody::from_json(&flat)));
             }
         }
         if let Some(template) = Template::of(json, chunk) {
@@ -94,8 +99,13 @@ impl Reply {
         self.read_chunk(chunk)
     }
 
-    fn read_document(&mut self, json: &str, body: &Loose<'_, Chunk<'_>>) -> Result<(), ModelError> {
-        let Some(chunk) = body.object().filter(|chunk| !matches!(chunk.choices, Loose::Absent))
+    fn read_document(
+        &mut self,
+        json: &str,
+        body: &LenientJson<'_, Chunk<'_>>,
+    ) -> Result<(), ModelError> {
+        let Some(chunk) =
+            body.object().filter(|chunk| !matches!(chunk.choices, LenientJson::Absent))
         else {
             return Err(errors::not_a_completion(&tree(json), &self.headers));
         };
@@ -105,22 +115,22 @@ impl Reply {
 
     fn read_chunk(&mut self, chunk: &Chunk<'_>) -> Result<(), ModelError> {
         if let Some(counts) = chunk.usage.object() {
-            self.outbox.count(counts.usage());
+            self.events.count(counts.usage());
         }
         let choice = chunk.choices.object();
         if let Some(choice) = choice {
             self.read_choice(choice)?;
         }
         let reported = chunk.error.iter().chain(choice.and_then(|choice| choice.error.as_ref()));
-        if let Some(complaint) = reported.map(Complaint::from_json).find(|it| !it.is_empty()) {
-            return Err(self.failure(&complaint));
+        if let Some(error_body) = reported.map(ErrorBody::from_json).find(|it| !it.is_empty()) {
+            return Err(self.failure(&error_body));
         }
         choice.map_or(Ok(()), |choice| self.read_finish(choice))
     }
 
     /// A document has its text in `message`. In a stream, a `message` after deltas repeats them.
     fn read_choice(&mut self, choice: &Choice<'_>) -> Result<(), ModelError> {
-        let whole = choice.message.object().filter(|_| !self.outbox.has_answer());
+        let whole = choice.message.object().filter(|_| !self.events.has_answer());
         let (delta, is_whole) = match (whole, choice.delta.object()) {
             (Some(whole), delta) if self.is_done() || delta.is_none() => (whole, true),
             (_, Some(delta)) => (delta, false),
@@ -129,7 +139,7 @@ impl Reply {
         self.read_text(delta);
         for fragment in delta.tool_calls.objects().filter_map(Fragment::of) {
             self.reopen();
-            self.outbox.add_call_fragment();
+            self.events.add_call_fragment();
             let add = if is_whole { Calls::start } else { Calls::add };
             add(&mut self.calls, &fragment, &mut self.budget)?;
         }
@@ -146,10 +156,10 @@ impl Reply {
         self.add(Channel::Text, delta.refusal.text());
     }
 
-    fn read_content(&mut self, channel: Channel, content: &Loose<'_, Part<'_>>) {
+    fn read_content(&mut self, channel: Channel, content: &LenientJson<'_, Part<'_>>) {
         for item in content.items() {
             match item {
-                Loose::Object(part) => {
+                LenientJson::Object(part) => {
                     let is_thought = matches!(part.kind.text(), "thinking" | "reasoning");
                     self.read_content(Channel::Reasoning, &part.thinking);
                     self.add(
@@ -157,7 +167,7 @@ impl Reply {
                         part.text.text(),
                     );
                 }
-                Loose::Count(digits) => self.add(channel, &digits.to_string()),
+                LenientJson::Count(digits) => self.add(channel, &digits.to_string()),
                 other => self.add(channel, other.text()),
             }
         }
@@ -166,7 +176,7 @@ impl Reply {
     fn add(&mut self, channel: Channel, text: &str) {
         if !text.is_empty() {
             self.reopen();
-            self.outbox.add(channel, text);
+            self.events.add(channel, text);
         }
     }
 
@@ -184,7 +194,7 @@ impl Reply {
                     return Err(errors::filtered(reason));
                 }
                 word if word.contains("error") || word.starts_with("malformed") => {
-                    return Err(self.failure(&Complaint::from_code(reason)));
+                    return Err(self.failure(&ErrorBody::from_code(reason)));
                 }
                 _ => self.finish = self.finish.or(Some(Finish::Stop)),
             }
@@ -192,8 +202,8 @@ impl Reply {
         Ok(())
     }
 
-    fn failure(&self, complaint: &Complaint) -> ModelError {
-        errors::in_stream(complaint, &self.headers)
+    fn failure(&self, error_body: &ErrorBody) -> ModelError {
+        errors::in_stream(error_body, &self.headers)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::openai::history::{self, Entry, Function, Said};
 pub(super) fn body(request: &ModelRequest) -> Result<Vec<u8>, ProviderError> {
     let instructions = request.instructions.as_deref().and_then(history::unless_blank);
     let system = instructions.map(|content| Message::System { content });
-    let conversation = history::entries(&request.messages).into_iter().map(Message::from);
+    let conversation = history::entries(&request.messages)?.into_iter().map(Message::from);
     history::to_json(&Body {
         model: request.model.as_deref(),
         messages: system.into_iter().chain(conversation).collect(),

@@ -1,17 +1,20 @@
-//! A shortcut for the bulk of a stream: chunks that differ only in their text.
+//! A shortcut for the bulk of a stream: chunks that differ only in their text, and in the random
+//! `obfuscation` that OpenAI pads them with.
 //!
 //! Swapping one JSON string for another changes nothing else about a document, so such a chunk
-//! needs two comparisons in place of a parse.
+//! needs a few comparisons in place of a parse.
 
 use serde_json::from_str;
 
 use super::chunk::Chunk;
-use crate::openai::loose::Loose;
+use crate::shared::lenient_json::LenientJson;
 
 /// The bytes around the string of a chunk that carried text and nothing else.
 pub(super) struct Template {
     before: String,
+    /// Up to the end, or else up to the characters of the padding.
     after: String,
+    after_padding: Option<String>,
 }
 
 impl Template {
@@ -35,16 +38,50 @@ impl Template {
         if !only_text || text.is_empty() {
             return None;
         }
-        // Text without escapes is borrowed from `json`, so its address gives its place there.
-        let start = text.as_ptr().addr().checked_sub(json.as_ptr().addr())?;
-        let before = json.get(..start)?.strip_suffix('"')?;
-        let after = json.get(start + text.len()..)?.strip_prefix('"')?;
-        Some(Self { before: before.to_owned(), after: after.to_owned() })
+        let (before, after) = around(json, text)?;
+        let (before, after) = (before.strip_suffix('"')?, after.strip_prefix('"')?);
+        let (after, after_padding) = match around(after, chunk.obfuscation.text()) {
+            Some((between, rest)) => (between, Some(rest.to_owned())),
+            None => (after, None),
+        };
+        Some(Self { before: before.to_owned(), after: after.to_owned(), after_padding })
     }
 
-    /// The string in `json`, if that is all that differs from the template.
-    pub(super) fn fill<'a>(&self, json: &'a str) -> Option<Loose<'a>> {
-        let middle = json.strip_prefix(&self.before)?.strip_suffix(&self.after)?;
-        from_str(middle).ok().filter(|value| matches!(value, Loose::Text(_)))
+    /// The text in `json`, if only that and the padding differ from the template.
+    pub(super) fn fill<'a>(&self, json: &'a str) -> Option<LenientJson<'a>> {
+        let mut rest = json.strip_prefix(&self.before)?;
+        if let Some(end) = &self.after_padding {
+            rest = rest.strip_suffix(end)?.trim_end_matches(|c: char| c.is_ascii_alphanumeric());
+        }
+        let string = rest.strip_suffix(&self.after)?;
+        from_str(string).ok().filter(|value| matches!(value, LenientJson::Text(_)))
+    }
+}
+
+/// What stands before and after `part`, if it is a slice of `json`, as a string without escapes is.
+fn around<'a>(json: &'a str, part: &str) -> Option<(&'a str, &'a str)> {
+    let start = part.as_ptr().addr().checked_sub(json.as_ptr().addr())?;
+    Some((json.get(..start)?, json.get(start + part.len()..)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn padded(text: &str, padding: &str) -> String {
+        format!(r#"{{"choices":[{{"delta":{{"content":"{text}"}}}}],"obfuscation":"{padding}"}}"#)
+    }
+
+    #[test]
+    fn only_the_text_and_the_padding_may_differ() {
+        for first in [padded("a", "Zx9"), padded("a", "")] {
+            let template = Template::of(&first, &from_str(&first).unwrap()).unwrap();
+            let fill = |json: String| template.fill(&json).map(|text| text.text().to_owned());
+            assert_eq!(fill(padded("b\\n", "q")), Some("b\n".into()));
+            assert_eq!(fill(padded("c", "")), Some("c".into()));
+            assert_eq!(fill(padded("d", r#"q","error":"no"#)), None);
+            assert_eq!(fill(padded(r#"e","refusal":"no"#, "q")), None);
+            assert_eq!(fill(padded("f", "q\\")), None);
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use turnkeep_ports::FailureReason;
 use turnkeep_ports::model::ModelRequest;
 
-use crate::openai::http::Refusal;
+use crate::shared::http::Refusal;
 
 #[derive(Clone, Copy)]
 pub(super) struct Extras {
@@ -49,7 +49,7 @@ impl Accepted {
     }
 
     /// Reasoning that was refused belongs to one conversation, and says nothing about the model.
-    pub(super) fn note(&self, request: &ModelRequest, extras: Extras) {
+    pub(super) fn on_accepted(&self, request: &ModelRequest, extras: Extras) {
         if !(extras.asks_for_encrypted && extras.asks_for_summary) {
             self.lock().insert(request.model.clone(), Extras { replays_reasoning: true, ..extras });
         }

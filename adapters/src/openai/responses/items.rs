@@ -8,15 +8,15 @@ use turnkeep_ports::model::{ModelError, RawCall};
 use super::event::text;
 use super::item::{Address, Item, Kind, Part, Stage};
 use super::replay::{self, PARAGRAPH, Replay};
-use crate::openai::errors::protocol;
-use crate::openai::held::{self, Budget};
-use crate::openai::outbox::{Channel, Finish, Outbox};
+use crate::shared::http::errors::protocol;
+use crate::shared::streaming::events::{Channel, Finish, PendingEvents};
+use crate::shared::streaming::reply_limits::{self, Budget};
 
 const ITEM_LIMIT: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Items {
-    pub(super) outbox: Outbox,
+    pub(super) events: PendingEvents,
     items: Vec<Item>,
     budget: Budget,
     /// The position and part of the latest text.
@@ -51,7 +51,7 @@ impl Items {
         let position = self.find_or_add(Kind::Call, address)?;
         self.budget.add_bytes(delta.len())?;
         self.items[position].arguments.push_str(delta);
-        self.outbox.add_call_fragment();
+        self.events.add_call_fragment();
         Ok(())
     }
 
@@ -61,7 +61,11 @@ impl Items {
         whole: &Value,
     ) -> Result<(), ModelError> {
         let position = self.find_or_add(Kind::Call, address)?;
-        replace(&mut self.items[position].arguments, &held::argument_text(whole), &mut self.budget)
+        replace(
+            &mut self.items[position].arguments,
+            &reply_limits::argument_text(whole),
+            &mut self.budget,
+        )
     }
 
     pub(super) fn end(&mut self, index: Option<u64>, item: &Value) -> Result<(), ModelError> {
@@ -91,8 +95,11 @@ impl Items {
         self.items.iter().all(|item| item.stage != Stage::Open)
     }
 
-    /// The outbox, the calls and the replay data.
-    pub(super) fn finish(self, finish: Finish) -> (Outbox, Vec<RawCall>, Map<String, Value>) {
+    /// The events, the calls and the replay data.
+    pub(super) fn finish(
+        self,
+        finish: Finish,
+    ) -> (PendingEvents, Vec<RawCall>, Map<String, Value>) {
         let (mut calls, mut replay) = (Vec::new(), Replay::default());
         for item in self.items {
             match item.kind {
@@ -102,12 +109,12 @@ impl Items {
                 Kind::Call => {
                     let call = RawCall::new(item.call_id, item.name, item.arguments);
                     let is_whole = finish == Finish::Stop && item.stage == Stage::Whole;
-                    calls.push(if is_whole { call } else { held::cut_short(call) });
+                    calls.push(if is_whole { call } else { reply_limits::cut_short(call) });
                     replay.call();
                 }
             }
         }
-        (self.outbox, calls, replay.into_fields())
+        (self.events, calls, replay.into_fields())
     }
 
     fn add(&mut self, kind: Kind, address: Address<'_>) -> Result<usize, ModelError> {
@@ -116,7 +123,7 @@ impl Items {
         }
         if kind == Kind::Call {
             self.budget.add_call()?;
-            self.outbox.add_call_fragment();
+            self.events.add_call_fragment();
         }
         self.budget.add_bytes(address.id.len())?;
         self.items.push(Item::new(kind, address));
@@ -141,7 +148,7 @@ impl Items {
         let (item, budget) = (&mut self.items[position], &mut self.budget);
         replace(&mut item.call_id, text(&json["call_id"]), budget)?;
         replace(&mut item.name, text(&json["name"]), budget)?;
-        replace(&mut item.arguments, &held::argument_text(&json["arguments"]), budget)?;
+        replace(&mut item.arguments, &reply_limits::argument_text(&json["arguments"]), budget)?;
         if let Some(phase) = json["phase"].as_str() {
             replace(item.phase.get_or_insert_default(), phase, budget)?;
         }
@@ -187,9 +194,9 @@ impl Items {
             (Channel::Reasoning, other.is_some_and(|(at, _)| self.items[at].kind == kind))
         };
         if follows_another {
-            self.outbox.add(channel, PARAGRAPH);
+            self.events.add(channel, PARAGRAPH);
         }
-        self.outbox.add(channel, text);
+        self.events.add(channel, text);
         if kind == Kind::Message {
             self.reply_bytes += usize::from(follows_another) * PARAGRAPH.len() + text.len();
             self.items[position].end = self.reply_bytes;

@@ -18,8 +18,10 @@ use turnkeep_ports::model::{Model, ModelError, ModelRequest, Output};
 
 use self::extras::Accepted;
 use self::reply::Reply;
-use super::http::{Response, Transport};
-use super::{Endpoint, answer, models};
+use super::endpoint::Endpoint;
+use super::models;
+use crate::shared::http::{Response, Transport};
+use crate::shared::streaming::answer;
 
 /// A [`Model`] that streams from `POST …/responses`, and has the server store nothing.
 ///
@@ -33,7 +35,7 @@ pub struct ResponsesModel {
 impl ResponsesModel {
     /// A model at `endpoint`. Nothing is loaded or contacted until the first request.
     pub fn new(endpoint: Endpoint) -> Self {
-        Self { transport: Transport::new(endpoint), accepted: Accepted::default() }
+        Self { transport: endpoint.into_transport(), accepted: Accepted::default() }
     }
 
     async fn post(&self, request: &ModelRequest) -> Result<Response, ModelError> {
@@ -41,7 +43,7 @@ impl ResponsesModel {
         loop {
             match self.transport.post("responses", request::body(request, extras)?).await {
                 Ok(response) => {
-                    self.accepted.note(request, extras);
+                    self.accepted.on_accepted(request, extras);
                     return Ok(response);
                 }
                 Err(refusal) => extras = extras.without_refused(&refusal).ok_or(refusal)?,
@@ -65,6 +67,6 @@ impl Model for ResponsesModel {
 
 impl fmt::Debug for ResponsesModel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ResponsesModel").field(&self.transport.endpoint).finish()
+        f.debug_tuple("ResponsesModel").field(&self.transport.server).finish()
     }
 }

@@ -8,11 +8,12 @@ use turnkeep_ports::{FailureReason, ProviderError};
 use super::event::{self, Event, text};
 use super::item::{Address, Kind, Part};
 use super::items::Items;
-use crate::openai::answer::{self, Fold, not_json, parse, tree};
-use crate::openai::errors::{self, Complaint};
-use crate::openai::frames::Frame;
-use crate::openai::loose::Loose;
-use crate::openai::outbox::Finish;
+use crate::shared::api_error::ErrorBody;
+use crate::shared::http::errors;
+use crate::shared::lenient_json::LenientJson;
+use crate::shared::streaming::answer::{self, Fold, not_json, parse, tree};
+use crate::shared::streaming::events::Finish;
+use crate::shared::streaming::frames::Frame;
 
 /// The reasons for an incomplete response that a repeat would run into again.
 const LIMITS: [&str; 5] =
@@ -31,7 +32,7 @@ impl Fold for Reply {
             // Gateways add this marker even to a stream that broke off upstream.
             Frame::Done if !self.items.have_all_ended() => Err(answer::cut(None)),
             Frame::Done => self.end("completed", &Value::Null),
-            Frame::Error(data) => Err(self.failure(&Complaint::from_event(data))),
+            Frame::Error(data) => Err(self.failure(&ErrorBody::from_event(data))),
             Frame::Event(json) => self.read_event(json, &parse(json).map_err(not_json)?),
             Frame::Leftover(json) => parse(json).map_or(Ok(()), |it| self.read_event(json, &it)),
             Frame::Document(json) => match serde_json::from_str(json) {
@@ -43,7 +44,7 @@ impl Fold for Reply {
     }
 
     fn take_events(&mut self) -> Vec<ModelEvent> {
-        self.items.outbox.take()
+        self.items.events.take()
     }
 
     fn is_done(&self) -> bool {
@@ -52,8 +53,8 @@ impl Fold for Reply {
 
     fn conclude(self, broken: Option<ModelError>) -> Result<Vec<ModelEvent>, ModelError> {
         let finish = self.finish.ok_or_else(|| answer::cut(broken))?;
-        let (outbox, calls, replay) = self.items.finish(finish);
-        outbox.close(finish, calls, replay)
+        let (events, calls, replay) = self.items.finish(finish);
+        events.close(finish, calls, replay)
     }
 }
 
@@ -63,7 +64,11 @@ impl Reply {
         Self { headers, ..Self::default() }
     }
 
-    fn read_event(&mut self, json: &str, frame: &Loose<'_, Event<'_>>) -> Result<(), ModelError> {
+    fn read_event(
+        &mut self,
+        json: &str,
+        frame: &LenientJson<'_, Event<'_>>,
+    ) -> Result<(), ModelError> {
         let Some(event) = frame.object() else { return Ok(()) };
         let (items, delta) = (&mut self.items, event.delta.text());
         let address = Address { id: event.item_id.text(), index: event.output_index.count() };
@@ -84,10 +89,10 @@ impl Reply {
             "output_item.done" => items.end(address.index, &event.item),
             "completed" | "done" => self.end(text(&event.response["status"]), &event.response),
             status @ ("incomplete" | "failed" | "cancelled") => self.end(status, &event.response),
-            "error" => Err(self.failure(&Complaint::from_event(json))),
-            "" => match Complaint::from_json(&tree(json)) {
-                complaint if complaint.is_empty() => Ok(()),
-                complaint => Err(self.failure(&complaint)),
+            "error" => Err(self.failure(&ErrorBody::from_event(json))),
+            "" => match ErrorBody::from_json(&tree(json)) {
+                error_body if error_body.is_empty() => Ok(()),
+                error_body => Err(self.failure(&error_body)),
             },
             _ => Ok(()),
         }
@@ -102,16 +107,16 @@ impl Reply {
     }
 
     fn end(&mut self, status: &str, response: &Value) -> Result<(), ModelError> {
-        self.items.outbox.count(event::usage(&response["usage"]));
-        let complaint = Complaint::from_json(&response["error"]);
+        self.items.events.count(event::usage(&response["usage"]));
+        let error_body = ErrorBody::from_json(&response["error"]);
         let reason = text(&response["incomplete_details"]["reason"]);
         let finish = match (status, reason) {
-            _ if !complaint.is_empty() => return Err(self.failure(&complaint)),
+            _ if !error_body.is_empty() => return Err(self.failure(&error_body)),
             (_, "content_filter") => return Err(errors::filtered(reason)),
             ("completed" | "", "") => Finish::Stop,
             ("incomplete", "") => Finish::Length,
             _ if LIMITS.contains(&reason) => Finish::Length,
-            (_, "") => return Err(self.failure(&Complaint::from_code(status))),
+            (_, "") => return Err(self.failure(&ErrorBody::from_code(status))),
             _ => {
                 let message = format!("the reply ended unfinished ({reason})");
                 return Err(ProviderError::new(FailureReason::StreamCut, message).into());
@@ -121,7 +126,7 @@ impl Reply {
         self.items.merge_list(response["output"].as_array().map(Vec::as_slice).unwrap_or_default())
     }
 
-    fn failure(&self, complaint: &Complaint) -> ModelError {
-        errors::in_stream(complaint, &self.headers)
+    fn failure(&self, error_body: &ErrorBody) -> ModelError {
+        errors::in_stream(error_body, &self.headers)
     }
 }

@@ -14,7 +14,7 @@ use crate::openai::history::{self, Entry, Function, Said};
 
 pub(super) fn body(request: &ModelRequest, extras: Extras) -> Result<Vec<u8>, ProviderError> {
     let mut input = Vec::new();
-    for entry in history::entries(&request.messages) {
+    for entry in history::entries(&request.messages)? {
         match entry {
             Entry::User(content) => {
                 input.push(Item::Message { role: "user", content, phase: None })

@@ -5,8 +5,8 @@ use turnkeep_ports::model::ModelEvent::{self, *};
 use turnkeep_ports::model::RawCall;
 
 use super::*;
-use crate::openai::answer::Outcome;
-use crate::openai::held::CALL_LIMIT;
+use crate::shared::streaming::answer::Outcome;
+use crate::shared::streaming::reply_limits::CALL_LIMIT;
 
 fn decode(frames: &[String]) -> Outcome {
     answer::decode(Reply::default(), &frames.concat())

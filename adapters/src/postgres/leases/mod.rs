@@ -5,22 +5,20 @@
 //! lease of this holder that is not held here is stale, and is not waited for.
 
 mod renewal;
+mod state;
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use tokio::runtime::Handle;
 use tokio::sync::watch;
-use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use turnkeep_ports::journal::{Lease, StoreError};
 use turnkeep_ports::{Fence, HostId, SessionId};
-use uuid::Uuid;
 
-use self::renewal::{TERM, Term};
-use super::appends::Progress;
-use super::database::{Database, Query, column};
+pub(super) use self::state::Leases;
+use self::state::{Held, TERM, Term};
+use super::database::{Query, column};
 
 const ACQUIRE: Query = Query::repeatable(
     "take a session",
@@ -48,39 +46,7 @@ const RELEASE: Query = Query::repeatable(
 )
 .within_seconds(3);
 
-pub(super) struct Leases {
-    pub holder: Vec<u8>,
-    database: Arc<Database>,
-    renewals: Database,
-    state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    address: Option<String>,
-    last_number: i64,
-    held: HashMap<SessionId, Arc<Held>>,
-    renewer: Option<JoinHandle<()>>,
-}
-
-/// One lease, from just before it is asked for.
-pub(super) struct Held {
-    pub session: SessionId,
-    pub number: i64,
-    /// Locked while an append runs.
-    pub appends: tokio::sync::Mutex<Progress>,
-    /// Set once the lease is granted.
-    fence: OnceLock<Fence>,
-    term: watch::Sender<Term>,
-    needs_release: AtomicBool,
-}
-
 impl Leases {
-    pub fn new(database: Arc<Database>, renewals: Database) -> Self {
-        let holder = Uuid::new_v4().as_bytes().to_vec();
-        Self { holder, database, renewals, state: Mutex::default() }
-    }
-
     pub fn advertise(&self, address: &str) {
         // A loopback address is the same on every machine.
         self.state().address = Some(format!("{address}, {}", default_address()));
@@ -156,17 +122,6 @@ impl Leases {
         });
         state.held.insert(session.clone(), Arc::clone(&held));
         Ok((held, address))
-    }
-
-    fn forget(&self, held: &Held) {
-        let mut state = self.state();
-        if state.held.get(&held.session).is_some_and(|it| it.number == held.number) {
-            state.held.remove(&held.session);
-        }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

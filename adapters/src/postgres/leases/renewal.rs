@@ -8,10 +8,9 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 use turnkeep_ports::journal::StoreError;
 
-use super::{Held, Leases};
+use super::state::{Held, Leases, TERM, Term};
 use crate::postgres::database::{Query, column};
 
-pub(super) const TERM: Duration = Duration::from_secs(10);
 const INTERVAL: Duration = Duration::from_secs(2);
 const INTERVAL_AFTER_FAILURE: Duration = Duration::from_millis(250);
 
@@ -30,19 +29,6 @@ const RENEW: Query = Query::repeatable(
     SELECT unnest($3::bigint[]) AS lease EXCEPT SELECT lease FROM renewed",
 )
 .within_seconds(4);
-
-/// How long a lease is sure to last. Counted from before the request, it ends before the database's.
-pub(super) struct Term {
-    ends: Instant,
-    /// What to say if it ends.
-    reason: StoreError,
-}
-
-impl Term {
-    pub fn starting(asked: Instant) -> Self {
-        Self { ends: asked + TERM, reason: StoreError::Fenced }
-    }
-}
 
 pub(super) async fn end_of(mut term: watch::Receiver<Term>) -> StoreError {
     loop {

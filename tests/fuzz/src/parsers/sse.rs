@@ -21,8 +21,8 @@ pub const PARSER: Parser = Parser {
 };
 
 const STREAMS: [&str; 3] = [
-    r#"{"id":"a","choices":[{"delta":{"content":"one"},"finish_reason":null}],"error":null}
-{"id":"a","choices":[{"delta":{"content":"é\n"},"finish_reason":null}],"error":null}
+    r#"{"id":"a","choices":[{"delta":{"content":"one"},"finish_reason":null}],"error":null,"obfuscation":"x7"}
+{"id":"a","choices":[{"delta":{"content":"é\n"},"finish_reason":null}],"error":null,"obfuscation":""}
 {"id":"a","choices":[{"delta":{"content":[{"type":"thinking","text":"b"}]},"finish_reason":"stop"}]}
 {"usage":{"prompt_tokens":9,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":4}}}
 [DONE]"#,

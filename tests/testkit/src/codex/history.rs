@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::Version;
 use super::thread::{Thread, Turn};
-use super::wire::{Call, Refusal};
+use super::wire::{Refusal, RpcRequest};
 
 const LARGEST_PAGE: usize = 100;
 
 /// The answer to `thread/read` or `thread/turns/list`.
-pub(super) fn read(thread: &Thread, call: &Call) -> Result<Value, Refusal> {
+pub(super) fn read(thread: &Thread, call: &RpcRequest) -> Result<Value, Refusal> {
     if call.method == "thread/read" {
         return Ok(json!({"thread": describe(thread, call.params["includeTurns"] == true)}));
     }
@@ -43,7 +43,7 @@ pub(super) fn describe(thread: &Thread, with_turns: bool) -> Value {
 
 /// The part of `all` that `call` asks for, with at most `largest` entries.
 pub(super) fn page(
-    call: &Call,
+    call: &RpcRequest,
     all: impl ExactSizeIterator<Item = Value>,
     largest: usize,
 ) -> Result<Value, Refusal> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Version;
 use super::thread::{Item, Thread};
 use super::turn::Stepped;
-use super::wire::Call;
+use super::wire::RpcRequest;
 
 impl Thread {
     pub fn stream_reply(&mut self, delta: &str) -> Stepped {
@@ -69,7 +69,7 @@ impl Thread {
     }
 
     /// Answers `thread/backgroundTerminals/clean`.
-    pub fn clean_up(&mut self, call: &Call) {
+    pub fn clean_up(&mut self, call: &RpcRequest) {
         call.reply(json!({}));
         while self.end_command("", -1).is_ok() {}
     }

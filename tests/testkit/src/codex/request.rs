@@ -5,12 +5,12 @@ use std::fmt;
 use serde_json::Value;
 
 use super::FakeCodex;
-use super::wire::{Call, Refusal};
+use super::wire::{Refusal, RpcRequest};
 
 /// A request from the client that waits for the test. Until it is answered, it has no effect.
 pub struct Request {
     codex: FakeCodex,
-    call: Call,
+    call: RpcRequest,
 }
 
 /// A request from Codex to the client.
@@ -22,7 +22,7 @@ pub struct Asked {
 }
 
 impl Request {
-    pub(super) fn new(codex: FakeCodex, call: Call) -> Self {
+    pub(super) fn new(codex: FakeCodex, call: RpcRequest) -> Self {
         Self { codex, call }
     }
 
@@ -51,7 +51,7 @@ impl Request {
 
     /// Acts as [`answer`](Self::answer) does, but the answer itself never arrives.
     pub fn lose_answer(self) {
-        let call = Call { wire: self.call.wire.disconnected(), ..self.call };
+        let call = RpcRequest { wire: self.call.wire.disconnected(), ..self.call };
         Self { call, ..self }.answer();
     }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::thread::Thread;
-use super::wire::{Call, Refusal};
+use super::wire::{Refusal, RpcRequest};
 use super::world::World;
 use super::{Version, history, schema};
 
@@ -15,7 +15,7 @@ const INPUT_CHARS: usize = 1 << 20;
 impl World {
     pub fn receive(&mut self, process: usize, frame: Value) {
         match (frame["method"].as_str(), frame.get("id")) {
-            (Some(method), Some(id)) => self.receive_call(Call {
+            (Some(method), Some(id)) => self.receive_call(RpcRequest {
                 wire: self.processes[process].wire.clone(),
                 id: id.clone(),
                 method: method.to_owned(),
@@ -32,7 +32,7 @@ impl World {
     }
 
     /// Does what `call` asks and answers it, or refuses it.
-    pub fn carry_out(&mut self, call: &Call) {
+    pub fn carry_out(&mut self, call: &RpcRequest) {
         if self.processes[call.wire.process].exit.is_none()
             && let Err(refusal) = self.dispatch(call)
         {
@@ -40,7 +40,7 @@ impl World {
         }
     }
 
-    fn receive_call(&mut self, call: Call) {
+    fn receive_call(&mut self, call: RpcRequest) {
         self.received.push(call.clone());
         if let Err(refusal) = self.check(&call) {
             return self.refuse(&call, refusal);
@@ -54,7 +54,7 @@ impl World {
         }
     }
 
-    fn refuse(&mut self, call: &Call, refusal: Refusal) {
+    fn refuse(&mut self, call: &RpcRequest, refusal: Refusal) {
         self.refusals.push(format!("{}: {}", call.method, refusal.message));
         call.refuse(refusal);
     }
@@ -68,7 +68,7 @@ impl World {
         }
     }
 
-    fn check(&mut self, call: &Call) -> Result<(), Refusal> {
+    fn check(&mut self, call: &RpcRequest) -> Result<(), Refusal> {
         schema::check_request(&call.method, &call.params)
             .map_err(|fault| Refusal::invalid(format!("Invalid request: {fault}")))?;
         let method = call.method.as_str();
@@ -99,7 +99,7 @@ impl World {
         check_input(&call.params["input"])
     }
 
-    fn dispatch(&mut self, call: &Call) -> Result<(), Refusal> {
+    fn dispatch(&mut self, call: &RpcRequest) -> Result<(), Refusal> {
         match call.method.as_str() {
             "initialize" => self.initialize(call),
             "account/read" => {
@@ -132,7 +132,7 @@ impl World {
         Ok(())
     }
 
-    fn initialize(&mut self, call: &Call) {
+    fn initialize(&mut self, call: &RpcRequest) {
         let name = call.params["clientInfo"]["name"].as_str().unwrap_or_default();
         call.reply(json!({
             "userAgent": format!("{name}/{} (fake)", self.version.as_str()),
@@ -149,7 +149,7 @@ impl World {
         process.wire.notify("remoteControl/status/changed", status);
     }
 
-    fn start_thread(&mut self, call: &Call) {
+    fn start_thread(&mut self, call: &RpcRequest) {
         self.threads_started += 1;
         let id = format!("thread-{}", self.threads_started);
         let wire = self.processes[call.wire.process].wire.clone();
@@ -158,7 +158,7 @@ impl World {
     }
 
     /// The copy sees a running turn as interrupted, and the original is left as it is.
-    fn fork_thread(&mut self, call: &Call) -> Result<(), Refusal> {
+    fn fork_thread(&mut self, call: &RpcRequest) -> Result<(), Refusal> {
         let wants_turns = call.params["ephemeral"] == true && call.params["excludeTurns"] != true;
         if wants_turns && self.version != Version::V0_147_0 {
             return Err(Refusal::invalid(
@@ -176,13 +176,13 @@ impl World {
         Ok(())
     }
 
-    fn loaded(&mut self, call: &Call) -> Result<&mut Thread, Refusal> {
+    fn loaded(&mut self, call: &RpcRequest) -> Result<&mut Thread, Refusal> {
         let id = call.text("threadId");
         let thread = self.threads_of(call.wire.process).find(|thread| thread.id == id);
         thread.ok_or_else(|| Refusal::invalid(format!("thread not found: {id}")))
     }
 
-    fn stored(&mut self, call: &Call, otherwise: &str) -> Result<&mut Thread, Refusal> {
+    fn stored(&mut self, call: &RpcRequest, otherwise: &str) -> Result<&mut Thread, Refusal> {
         let id = call.text("threadId");
         let thread = self.threads.iter_mut().find(|t| t.id == id && t.is_stored());
         thread.ok_or_else(|| Refusal::invalid(format!("{otherwise} {id}")))

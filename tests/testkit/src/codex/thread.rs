@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{Call, Refusal, Wire};
+use super::wire::{Refusal, RpcRequest, Wire};
 use super::{Version, history};
 
 const SETTINGS: [&str; 7] = [
@@ -47,7 +47,7 @@ pub(super) struct Live {
     pub commands: Vec<Item>,
     /// Requests to the client, each with the item that waits for it.
     pub asks: Vec<(u64, Option<Item>)>,
-    pub unanswered_interrupts: Vec<Call>,
+    pub unanswered_interrupts: Vec<RpcRequest>,
 }
 
 pub(super) struct Active {
@@ -68,7 +68,7 @@ pub(super) struct Item {
 
 impl Thread {
     /// Answers `thread/start`.
-    pub fn begin(id: String, version: Version, wire: Wire, call: &Call) -> Self {
+    pub fn begin(id: String, version: Version, wire: Wire, call: &RpcRequest) -> Self {
         let mut thread = Self {
             id,
             version,
@@ -87,7 +87,7 @@ impl Thread {
     }
 
     /// Answers `thread/resume`. The settings that it does not name again are partly lost.
-    pub fn resume(&mut self, wire: Wire, call: &Call) -> Result<(), Refusal> {
+    pub fn resume(&mut self, wire: Wire, call: &RpcRequest) -> Result<(), Refusal> {
         if self.writer.is_none() {
             let mut settings = default_settings();
             let is_oldest = self.version == Version::V0_147_0;
@@ -132,7 +132,7 @@ impl Thread {
         self.writer.as_ref().is_some_and(|wire| wire.process == process)
     }
 
-    pub fn adopt_settings(&mut self, call: &Call) {
+    pub fn adopt_settings(&mut self, call: &RpcRequest) {
         for name in SETTINGS.into_iter().filter(|name| !call.params[name].is_null()) {
             self.settings[name] = call.params[name].clone();
         }

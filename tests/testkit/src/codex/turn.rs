@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::Version;
 use super::thread::{Active, Item, Message, Thread, Turn};
-use super::wire::{Call, Refusal};
+use super::wire::{Refusal, RpcRequest};
 
 /// What a step gives, or why it makes no sense.
 pub(super) type Stepped<T = ()> = Result<T, &'static str>;
 
 impl Thread {
-    pub fn start(&mut self, call: &Call) -> Result<(), Refusal> {
+    pub fn start(&mut self, call: &RpcRequest) -> Result<(), Refusal> {
         let (new, is_oldest) = (self.new_id("turn"), self.version == Version::V0_147_0);
         let answer = |id: &str| call.reply(json!({"turn": Turn::new(id.to_owned()).summary()}));
         match &self.live.active {
@@ -37,7 +37,7 @@ impl Thread {
         Ok(())
     }
 
-    pub fn steer(&mut self, call: &Call) -> Result<(), Refusal> {
+    pub fn steer(&mut self, call: &RpcRequest) -> Result<(), Refusal> {
         let expected = call.text("expectedTurnId");
         if expected.is_empty() {
             return Err(Refusal::invalid("expectedTurnId must not be empty"));
@@ -65,7 +65,7 @@ impl Thread {
         }
     }
 
-    pub fn interrupt(&mut self, call: &Call) -> Result<(), Refusal> {
+    pub fn interrupt(&mut self, call: &RpcRequest) -> Result<(), Refusal> {
         let meant = call.text("turnId");
         let was_interrupted =
             self.turns.last().is_some_and(|turn| turn.id == meant && turn.status == "interrupted");
@@ -87,7 +87,7 @@ impl Thread {
     }
 
     /// Codex does not refuse this during a turn: it interrupts the turn.
-    pub fn compact(&mut self, call: &Call) {
+    pub fn compact(&mut self, call: &RpcRequest) {
         call.reply(json!({}));
         self.abort();
         let id = self.new_id("turn");
@@ -184,7 +184,7 @@ impl Thread {
     }
 
     /// Codex removes no duplicate, so neither does this.
-    fn take(&mut self, call: &Call, turn: String, is_opener: bool) {
+    fn take(&mut self, call: &RpcRequest, turn: String, is_opener: bool) {
         let body = json!({
             "type": "userMessage",
             "id": self.new_id("user"),

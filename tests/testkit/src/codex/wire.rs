@@ -5,7 +5,7 @@ use tokio::sync::mpsc;
 
 /// A request from the client.
 #[derive(Clone)]
-pub(super) struct Call {
+pub(super) struct RpcRequest {
     pub wire: Wire,
     pub id: Value,
     pub method: String,
@@ -49,7 +49,7 @@ impl Refusal {
     }
 }
 
-impl Call {
+impl RpcRequest {
     pub fn text(&self, field: &str) -> &str {
         self.params[field].as_str().unwrap_or_default()
     }

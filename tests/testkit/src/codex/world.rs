@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 
 use super::Version;
 use super::thread::Thread;
-use super::wire::{Call, Exit, Output, Wire};
+use super::wire::{Exit, Output, RpcRequest, Wire};
 
 pub(super) struct World {
     pub version: Version,
@@ -19,8 +19,8 @@ pub(super) struct World {
     pub threads: Vec<Thread>,
     pub threads_started: usize,
     pub current: Option<String>,
-    pub received: Vec<Call>,
-    pub unread: VecDeque<Call>,
+    pub received: Vec<RpcRequest>,
+    pub unread: VecDeque<RpcRequest>,
     pub refusals: Vec<String>,
 }
 

@@ -48,7 +48,7 @@ impl Plan {
         self.wait(|state| state.has_struck).await;
     }
 
-    pub(super) fn note(&self, write: Write) {
+    pub(super) fn on_write(&self, write: Write) {
         self.change(|state| state.writes.push(write));
     }
 

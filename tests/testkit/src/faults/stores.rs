@@ -50,12 +50,12 @@ impl<T: JournalStore> JournalStore for Faulty<T> {
         fence: Fence,
         batch: Batch,
     ) -> Result<(), StoreError> {
-        self.plan.note(Write::Append(batch.durability, batch.records.len()));
+        self.plan.on_write(Write::Append(batch.durability, batch.records.len()));
         self.plan.guard(Operation::Append, error, || self.inner.append(session, fence, batch)).await
     }
 
     async fn sync(&self, session: &SessionId, fence: Fence) -> Result<(), StoreError> {
-        self.plan.note(Write::Sync);
+        self.plan.on_write(Write::Sync);
         self.plan.guard(Operation::Sync, error, || self.inner.sync(session, fence)).await
     }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Request;
-use super::reply::{Call, CallKind, Step};
+use super::reply::{CallKind, ScriptedCall, Step};
 use super::request::text_of;
 use super::response::Format;
 use super::tools::{self, Ledger};
@@ -61,7 +61,7 @@ impl Chunks {
         }
     }
 
-    fn call(&mut self, call: &Call, out: &mut String) {
+    fn call(&mut self, call: &ScriptedCall, out: &mut String) {
         let (kind, field) = match call.kind {
             CallKind::Function => ("function", "arguments"),
             CallKind::Custom => ("custom", "input"),

@@ -51,12 +51,12 @@ impl Reply {
     /// `arguments` in fragments. They may be a JSON value or any text, so broken JSON too.
     pub fn function_call(self, name: impl Into<String>, arguments: impl ToString) -> Self {
         let (name, input) = (name.into(), arguments.to_string());
-        self.step(Step::Call(Call { kind: CallKind::Function, name, input }))
+        self.step(Step::Call(ScriptedCall { kind: CallKind::Function, name, input }))
     }
 
     /// Adds a call of the custom tool `name`, whose input is free text. The server gives it an id.
     pub fn custom_tool_call(self, name: impl Into<String>, input: impl Into<String>) -> Self {
-        self.step(Step::Call(Call {
+        self.step(Step::Call(ScriptedCall {
             kind: CallKind::Custom,
             name: name.into(),
             input: input.into(),
@@ -104,7 +104,7 @@ pub(super) enum Step {
     Start,
     Text(Text),
     Reasoning(Text),
-    Call(Call),
+    Call(ScriptedCall),
     Finish,
     Wait(Gate),
     Raw(Vec<u8>),
@@ -124,13 +124,13 @@ impl Text {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Call {
+pub(super) struct ScriptedCall {
     pub(super) kind: CallKind,
     pub(super) name: String,
     pub(super) input: String,
 }
 
-impl Call {
+impl ScriptedCall {
     /// The input in three fragments at most, split without regard for its syntax.
     pub(super) fn pieces(&self) -> Vec<String> {
         let characters: Vec<char> = self.input.chars().collect();

@@ -4,7 +4,7 @@ use turnkeep_ports::journal::{Damage, JournalStore, StoreError};
 
 use super::{Scene, names_in};
 use crate::fs::journal::scan::Scan;
-use crate::store_helpers::{acquire, records, session};
+use crate::shared::store_helpers::{acquire, records, session};
 
 /// The header, record 0, owner `a`, record 1, owner `b`, records 2 and 3.
 async fn with_two_owners() -> Scene {

@@ -5,7 +5,7 @@ use turnkeep_ports::journal::{Durability, JournalStore, Listed, StoreError, Summ
 
 use super::super::root::NAMES_PER_THREAD;
 use super::{Scene, names_in};
-use crate::store_helpers::{acquire, append, batch, record, session};
+use crate::shared::store_helpers::{acquire, append, batch, record, session};
 
 #[tokio::test]
 async fn the_stored_format_is_fixed() {

@@ -8,7 +8,7 @@ use turnkeep_ports::Fence;
 use turnkeep_ports::journal::{Journal, JournalStore};
 
 use super::FileJournal;
-use crate::store_helpers::{self, acquire, append, create, session};
+use crate::shared::store_helpers::{self, acquire, append, create, session};
 
 #[tokio::test]
 async fn a_malformed_record_is_refused_with_its_whole_batch() {

@@ -9,7 +9,7 @@ use turnkeep_ports::journal::{JournalStore, StoreError, Summary};
 use super::Scene;
 use crate::fs::FileJournal;
 use crate::fs::journal::claim::{Claim, is_owned};
-use crate::store_helpers::{acquire, append, record, records, session};
+use crate::shared::store_helpers::{acquire, append, record, records, session};
 
 const CHILD_ROOT: &str = "TURNKEEP_TEST_CHILD_ROOT";
 

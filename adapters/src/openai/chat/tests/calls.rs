@@ -1,5 +1,5 @@
 use super::*;
-use crate::openai::held::{BYTE_LIMIT, CALL_LIMIT};
+use crate::shared::streaming::reply_limits::{BYTE_LIMIT, CALL_LIMIT};
 
 fn piece(index: Option<i64>, id: &str, name: &str, arguments: impl Into<Value>) -> String {
     let function = json!({ "name": name, "arguments": arguments.into() });

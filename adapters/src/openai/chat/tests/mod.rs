@@ -7,7 +7,7 @@ use turnkeep_ports::model::ModelEvent::{self, *};
 use turnkeep_ports::model::RawCall;
 
 use super::*;
-use crate::openai::answer::Outcome;
+use crate::shared::streaming::answer::Outcome;
 
 fn decode(body: &str) -> Outcome {
     answer::decode(Reply::default(), body)

@@ -175,11 +175,11 @@ impl Driver {
             }
             let report = within(what, self.reports.next()).await?;
             let gone = || ProviderError::internal("exit", "no reporter is left");
-            self.note(report.unwrap_or_else(|| Report::Exited(gone())))?;
+            self.on_report(report.unwrap_or_else(|| Report::Exited(gone())))?;
         }
     }
 
-    fn note(&mut self, report: Report) -> Checked {
+    fn on_report(&mut self, report: Report) -> Checked {
         let is_output = matches!(
             report,
             Report::Delta(..) | Report::Text(..) | Report::ToolStarted(..) | Report::Asked(..)

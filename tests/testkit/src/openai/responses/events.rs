@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::openai::Request;
-use crate::openai::reply::{Call, CallKind, Step};
+use crate::openai::reply::{CallKind, ScriptedCall, Step};
 use crate::openai::response::Format;
 
 /// The events of one streamed response.
@@ -50,7 +50,7 @@ impl Events {
         self.complete_item(kind.item(&self.id(kind.prefix()), Some(&text)), out);
     }
 
-    fn call(&mut self, call: &Call, out: &mut String) {
+    fn call(&mut self, call: &ScriptedCall, out: &mut String) {
         self.close_text(out);
         let (kind, prefix, field) = match call.kind {
             CallKind::Function => ("function_call", "fc", "arguments"),

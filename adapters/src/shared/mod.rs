@@ -1,0 +1,37 @@
+//! What adapters have in common. Nothing here knows a vendor, or names an adapter.
+//!
+//! Each module is compiled with the features that use it.
+
+#[cfg(any(feature = "acp", feature = "codex", feature = "openai"))]
+pub(crate) mod api_error;
+
+#[cfg(any(feature = "acp", feature = "codex", feature = "demo", feature = "openai"))]
+pub(crate) mod content;
+
+#[cfg(any(feature = "acp", feature = "codex", feature = "terminal"))]
+pub(crate) mod guard;
+
+#[cfg(feature = "openai")]
+pub(crate) mod http;
+
+#[cfg(feature = "openai")]
+pub(crate) mod lenient_json;
+
+#[cfg(any(feature = "acp", feature = "codex"))]
+pub(crate) mod program;
+
+#[cfg(any(feature = "fs", feature = "memory", feature = "postgres"))]
+pub(crate) mod records;
+
+#[cfg(any(feature = "acp", feature = "codex"))]
+pub(crate) mod rpc;
+
+#[cfg(test)]
+#[cfg(any(feature = "fs", feature = "memory"))]
+pub(crate) mod store_helpers;
+
+#[cfg(feature = "openai")]
+pub(crate) mod streaming;
+
+#[cfg(any(feature = "acp", feature = "codex"))]
+pub(crate) mod wording;
