@@ -41,6 +41,7 @@ mod compose;
 mod gateway;
 pub mod history;
 mod host;
+mod tools;
 
 pub use agent::AgentLoop;
 #[cfg(feature = "gateway")]

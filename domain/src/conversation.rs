@@ -32,6 +32,14 @@ impl Content {
         }
     }
 
+    /// The same content with `text` in the place of its text parts. Any other part is kept.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_text(&self, text: String) -> Self {
+        let others = self.0.iter().filter(|part| !matches!(part, Part::Text(_))).cloned();
+        Self([Part::Text(text)].into_iter().chain(others).collect())
+    }
+
     pub(crate) fn after(&self, text: &str) -> Self {
         Self([Part::Text(text.to_owned())].into_iter().chain(self.0.iter().cloned()).collect())
     }

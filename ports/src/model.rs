@@ -25,6 +25,19 @@ pub trait Model: Send + Sync {
     }
 }
 
+/// A boxed model is a model, so that one chosen at run time can be given to the agent loop.
+#[async_trait]
+#[deny(clippy::missing_trait_methods)]
+impl Model for Box<dyn Model> {
+    async fn generate(&self, request: &ModelRequest, output: &Output) -> Result<(), ModelError> {
+        (**self).generate(request, output).await
+    }
+
+    async fn models(&self) -> Result<Vec<String>, ProviderError> {
+        (**self).models().await
+    }
+}
+
 /// What a model is asked.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -90,8 +103,7 @@ impl RawCall {
     }
 }
 
-/// Where a model sends its reply. The host looks for events whenever `generate` yields, so send them
-/// from that future, and not from a thread that borrows this.
+/// Where a model sends its reply.
 #[derive(Debug)]
 pub struct Output(mpsc::Sender<ModelEvent>);
 

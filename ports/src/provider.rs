@@ -12,7 +12,7 @@ pub use turnkeep_domain::provider::{
     Answer, Ask, Capabilities, Conversation, Handle, Outcome, Outgoing, Report, TextKind, ToolCall,
 };
 
-use crate::tool::Tool;
+use crate::tool::{Tool, ToolSource};
 use crate::{InputId, ProviderError, SessionId};
 
 /// Starts an agent for a session.
@@ -88,6 +88,9 @@ pub struct Setup {
     pub instructions: Option<String>,
     /// The host's tools, for a provider that has none of its own.
     pub tools: Vec<Arc<dyn Tool>>,
+    /// Where more tools come from, request by request. None takes the place of one in `tools`.
+    #[doc(hidden)]
+    pub tool_sources: Vec<Arc<dyn ToolSource>>,
     /// The thread that an earlier connection named.
     pub thread: Option<String>,
     /// Whether any message has been accepted, so that losing the thread would lose a conversation.
@@ -111,6 +114,7 @@ impl Setup {
             model: None,
             instructions: None,
             tools: Vec::new(),
+            tool_sources: Vec::new(),
             thread: None,
             has_history: false,
             unknown: Vec::new(),

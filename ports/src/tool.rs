@@ -1,5 +1,7 @@
 //! A tool that a model can call.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
 use serde_json::{Map, Value};
@@ -31,7 +33,37 @@ pub trait Tool: Send + Sync {
     }
 }
 
-/// A tool, as a model is told about it.
+/// A shared tool is a tool, so that one chosen at run time can be given to a host.
+#[async_trait]
+#[deny(clippy::missing_trait_methods)]
+impl<T: Tool + ?Sized> Tool for Arc<T> {
+    fn spec(&self) -> ToolSpec {
+        (**self).spec()
+    }
+
+    async fn run(&self, arguments: &Arguments, call: &CallContext) -> Result<String, ToolError> {
+        (**self).run(arguments, call).await
+    }
+
+    fn approval(
+        &self,
+        arguments: &Arguments,
+        call: &CallContext,
+    ) -> Result<Option<Ask>, ToolError> {
+        (**self).approval(arguments, call)
+    }
+}
+
+/// Tools of one session that can come and go while it runs.
+#[doc(hidden)]
+#[async_trait]
+pub trait ToolSource: Send + Sync {
+    /// The tools that it has now. This is asked before each request to the model, and must end by
+    /// itself. To stop it, the host drops the future.
+    async fn tools(&self) -> Vec<Arc<dyn Tool>>;
+}
+
+/// What a tool declares: what a model is told about it, and how the host treats its calls.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ToolSpec {
@@ -41,12 +73,26 @@ pub struct ToolSpec {
     pub description: String,
     /// The JSON Schema of its arguments.
     pub parameters: Value,
+    /// The text argument that stands for a whole call in the transcript, as a shell's command does.
+    /// Without one, a call is shown as the tool's name and all of its arguments.
+    pub summary_argument: Option<String>,
 }
 
 impl ToolSpec {
     /// A spec of these three parts.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
-        Self { name: name.into(), description: description.into(), parameters }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+            summary_argument: None,
+        }
+    }
+
+    /// Sets [`summary_argument`](Self::summary_argument).
+    #[must_use]
+    pub fn summarized_by(self, argument: impl Into<String>) -> Self {
+        Self { summary_argument: Some(argument.into()), ..self }
     }
 }
 

@@ -1,7 +1,8 @@
 //! The agent loop: a provider made from any [`Model`].
 
-mod call;
+mod messages;
 mod reply;
+mod request;
 mod summary;
 mod tools;
 
@@ -9,15 +10,17 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use camino::Utf8PathBuf;
 use tokio::sync::oneshot;
+use turnkeep_ports::ProviderError;
 use turnkeep_ports::model::Model;
 use turnkeep_ports::provider::{
     Answer, Capabilities, Connected, Connection, Conversation, Decision, Handle, Outcome, Outgoing,
     Provider, Report, Reporter, Setup,
 };
-use turnkeep_ports::tool::{Tool, ToolSpec};
-use turnkeep_ports::{ProviderError, SessionId};
+
+use self::reply::Agent;
+use self::request::ModelClient;
+use self::tools::ToolRunner;
 
 const TOOL_ROUNDS: usize = 100;
 
@@ -77,18 +80,15 @@ impl Provider for AgentLoop {
     }
 
     async fn connect(&self, setup: Setup, reporter: Reporter) -> Result<Connected, ProviderError> {
-        let agent = Agent {
+        let model = ModelClient {
             model: Arc::clone(&self.model),
-            instructions: setup.instructions,
+            instructions: setup.instructions.clone(),
             context_window: self.context_window,
-            tool_rounds: self.tool_rounds,
-            tools: setup.tools.into_iter().map(|tool| (tool.spec(), tool)).collect(),
-            session: setup.session,
-            cwd: setup.cwd,
-            undecided: Mutex::default(),
-            reporter,
+            reporter: reporter.clone(),
         };
-        Ok(Connected::new(Requests { agent: Arc::new(agent), current: Mutex::default() }))
+        let tools = ToolRunner::new(setup, reporter.clone());
+        let agent = Agent { model, tools, tool_rounds: self.tool_rounds, reporter };
+        Ok(Connected::new(AgentConnection { agent: Arc::new(agent), current: Mutex::default() }))
     }
 
     async fn models(&self) -> Result<Vec<String>, ProviderError> {
@@ -96,22 +96,8 @@ impl Provider for AgentLoop {
     }
 }
 
-/// What each of a session's requests needs.
-struct Agent {
-    model: Arc<dyn Model>,
-    instructions: Option<String>,
-    context_window: Option<u64>,
-    tool_rounds: usize,
-    tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
-    session: SessionId,
-    cwd: Utf8PathBuf,
-    /// The call that waits for the host's word.
-    undecided: Mutex<Option<(Handle, oneshot::Sender<Decision>)>>,
-    reporter: Reporter,
-}
-
 /// Runs one request at a time, each reported as a turn.
-struct Requests {
+struct AgentConnection {
     agent: Arc<Agent>,
     current: Mutex<Current>,
 }
@@ -123,7 +109,7 @@ struct Current {
     running: Option<(Handle, oneshot::Sender<()>)>,
 }
 
-impl Requests {
+impl AgentConnection {
     fn launch(&self, work: impl Future<Output = Result<Outcome, ProviderError>> + Send + 'static) {
         let (keep_going, stopped) = oneshot::channel();
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
@@ -144,7 +130,7 @@ impl Requests {
 }
 
 #[async_trait]
-impl Connection for Requests {
+impl Connection for AgentConnection {
     async fn start(&self, message: Outgoing) {
         let error = ProviderError::internal("unsupported", "a model needs the whole conversation");
         self.agent.reporter.send(Report::Answered(message.input_id, Answer::Refused(error))).await;
@@ -156,7 +142,7 @@ impl Connection for Requests {
     }
 
     async fn decide(&self, request: Handle, decision: Decision) {
-        self.agent.decide(&request, decision);
+        self.agent.tools.decide(&request, decision);
     }
 
     async fn respond(&self, conversation: Conversation) {
@@ -166,6 +152,8 @@ impl Connection for Requests {
 
     async fn compact(&self, conversation: Option<Conversation>) {
         let agent = Arc::clone(&self.agent);
-        self.launch(async move { agent.compact(conversation.unwrap_or_default()).await });
+        self.launch(async move {
+            summary::compact(&agent.model, conversation.unwrap_or_default()).await
+        });
     }
 }

@@ -7,14 +7,23 @@ use turnkeep_ports::provider::{
 };
 use turnkeep_ports::{Content, FailureReason, Message, ProviderError};
 
-use super::Agent;
-use super::call::Sink;
-use super::summary::{cut_results, in_words};
+use super::messages::{cut_results, in_words};
+use super::request::{ModelClient, Sink, is_overflow};
+use super::summary::summarize;
+use super::tools::{OfferedTools, ToolRunner};
 
 const SHORTEST_RESULT: usize = 300;
 const RESULT_CUTS: [usize; 4] = [usize::MAX, 6_000, 1_500, SHORTEST_RESULT];
 
 const TEXT_ITEM: &str = "reply";
+
+/// What each of a session's requests needs.
+pub(super) struct Agent {
+    pub model: ModelClient,
+    pub tools: ToolRunner,
+    pub tool_rounds: usize,
+    pub reporter: Reporter,
+}
 
 impl Agent {
     pub(super) async fn reply(
@@ -22,14 +31,15 @@ impl Agent {
         mut conversation: Conversation,
     ) -> Result<Outcome, ProviderError> {
         let echoes = conversation.sending.drain(..).map(Report::Echoed).collect();
-        let mut reply = Reply::new(&self.reporter, echoes);
-        self.call_or_compact(&mut conversation, &mut reply).await?;
+        let mut reply = ReplySink::new(&self.reporter, echoes);
+        let tools = self.tools.offer().await;
+        self.send_or_compact(&mut conversation, &tools, &mut reply).await?;
         reply.check_not_empty()?;
         let calls = reply.finish().await;
         if calls.is_empty() {
             return Ok(Outcome::Completed);
         }
-        self.run_calls(calls, &conversation).await;
+        self.tools.run_calls(&tools, calls, &conversation).await;
         let rounds = 1 + conversation.current_turn.iter().filter(|m| !m.calls.is_empty()).count();
         if rounds >= self.tool_rounds {
             let message = format!(
@@ -40,17 +50,18 @@ impl Agent {
         Ok(Outcome::Continues)
     }
 
-    async fn call_or_compact(
+    async fn send_or_compact(
         &self,
         conversation: &mut Conversation,
-        reply: &mut Reply<'_>,
+        tools: &OfferedTools,
+        reply: &mut ReplySink<'_>,
     ) -> Result<(), ProviderError> {
         if !conversation.earlier_turns.is_empty() {
-            if let Some(done) = self.call_if_it_fits(conversation, reply).await {
+            if let Some(done) = self.send_if_it_fits(conversation, tools, reply).await {
                 return done;
             }
             self.reporter.send(Report::Notice("compacting the context".to_owned(), None)).await;
-            let summary = self.summarize(conversation).await?;
+            let summary = summarize(&self.model, conversation).await?;
             conversation.summary = Some(summary.text.clone());
             conversation.earlier_turns.clear();
             // Kept only if the model then answers, so a message that can never fit costs no history.
@@ -63,33 +74,35 @@ impl Agent {
             let latest = turn.iter().rposition(|message| !message.calls.is_empty()).unwrap_or(0);
             let (older, latest) = turn.split_at_mut(latest);
             if cut_results(older, SHORTEST_RESULT) | cut_results(latest, latest_chars) {
-                if let Some(done) = self.call_if_it_fits(conversation, reply).await {
+                if let Some(done) = self.send_if_it_fits(conversation, tools, reply).await {
                     return done;
                 }
                 conversation.current_turn = turn;
             }
         }
-        self.call(&self.reply_request(conversation), reply).await
+        self.model.send(&self.reply_request(conversation, tools), reply).await
     }
 
     /// `None` if the request is too long, and can still be made again.
-    async fn call_if_it_fits(
+    async fn send_if_it_fits(
         &self,
         conversation: &Conversation,
-        reply: &mut Reply<'_>,
+        tools: &OfferedTools,
+        reply: &mut ReplySink<'_>,
     ) -> Option<Result<(), ProviderError>> {
-        let request =
-            Some(self.reply_request(conversation)).filter(|request| self.fits(request))?;
-        match self.call(&request, reply).await {
+        let request = Some(self.reply_request(conversation, tools))
+            .filter(|request| self.model.fits(request))?;
+        match self.model.send(&request, reply).await {
             Err(error) if is_overflow(&error) && reply.start_over().await => None,
             done => Some(done),
         }
     }
 
-    fn reply_request(&self, conversation: &Conversation) -> ModelRequest {
+    fn reply_request(&self, conversation: &Conversation, tools: &OfferedTools) -> ModelRequest {
         let earlier = conversation.earlier_turns.iter().flatten();
-        let mut request = self.request(conversation, earlier.chain(&conversation.current_turn));
-        request.tools = self.tools.iter().map(|(spec, _)| spec.clone()).collect();
+        let mut request =
+            self.model.request(conversation, earlier.chain(&conversation.current_turn));
+        request.tools = tools.specs();
         if request.tools.is_empty() {
             let is_of_a_call = |m: &&mut Message| m.call_id.is_some() || !m.calls.is_empty();
             request.messages.iter_mut().filter(is_of_a_call).for_each(|m| *m = in_words(m));
@@ -98,11 +111,7 @@ impl Agent {
     }
 }
 
-pub(super) fn is_overflow(error: &ProviderError) -> bool {
-    error.reason() == FailureReason::ContextOverflow
-}
-
-struct Reply<'a> {
+struct ReplySink<'a> {
     reporter: &'a Reporter,
     /// What becomes true with the model's first fragment.
     once_answered: Vec<Report>,
@@ -116,7 +125,7 @@ struct Reply<'a> {
     was_truncated: bool,
 }
 
-impl<'a> Reply<'a> {
+impl<'a> ReplySink<'a> {
     fn new(reporter: &'a Reporter, once_answered: Vec<Report>) -> Self {
         Self {
             reporter,
@@ -197,7 +206,7 @@ impl<'a> Reply<'a> {
     }
 }
 
-impl Sink for Reply<'_> {
+impl Sink for ReplySink<'_> {
     async fn take(&mut self, event: ModelEvent) -> Result<(), ProviderError> {
         // The host counts a reply against the turn's limits, and stops it there.
         self.report(event).await;

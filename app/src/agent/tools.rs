@@ -1,20 +1,20 @@
-//! The calls of one reply: each is stored, then allowed, then run, and always answered.
+//! A session's tools, and the calls of one reply: each is stored, then allowed, then run, and
+//! always answered.
 
 use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
-use std::sync::PoisonError;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use camino::Utf8PathBuf;
 use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::sync::oneshot;
-use turnkeep_ports::Message;
 use turnkeep_ports::model::RawCall;
 use turnkeep_ports::provider::{
-    Choice, Conversation, Decision, Handle, Report, RowStatus, ToolCall,
+    Choice, Conversation, Decision, Handle, Report, Reporter, RowStatus, Setup, ToolCall,
 };
-use turnkeep_ports::tool::{Arguments, CallContext, ToolError};
-
-use super::Agent;
+use turnkeep_ports::tool::{Arguments, CallContext, Tool, ToolError, ToolSource, ToolSpec};
+use turnkeep_ports::{Message, SessionId};
 
 /// The one length of id that every known server takes back.
 const ID_CHARS: usize = 9;
@@ -25,8 +25,71 @@ struct Checked {
     arguments: Result<Arguments, ToolError>,
 }
 
-impl Agent {
-    pub(super) async fn run_calls(&self, calls: Vec<RawCall>, conversation: &Conversation) {
+/// The tools of one request. Its calls are run by these, whatever their sources have by then.
+#[derive(Clone)]
+pub(super) struct OfferedTools(Vec<(ToolSpec, Arc<dyn Tool>)>);
+
+impl OfferedTools {
+    pub fn specs(&self) -> Vec<ToolSpec> {
+        self.0.iter().map(|(spec, _)| spec.clone()).collect()
+    }
+
+    fn named(&self, name: &str) -> Option<&(ToolSpec, Arc<dyn Tool>)> {
+        self.0.iter().find(|(spec, _)| spec.name == name)
+    }
+
+    /// A call in one line for a person.
+    fn summary(&self, name: &str, arguments: &Arguments) -> String {
+        let declared = self.named(name).and_then(|(spec, _)| spec.summary_argument.as_ref());
+        match declared.and_then(|argument| arguments.get(argument)?.as_str()) {
+            Some(text) => text.to_owned(),
+            None => format!("{name} {}", Value::Object(arguments.clone())),
+        }
+    }
+}
+
+pub(super) struct ToolRunner {
+    fixed: OfferedTools,
+    sources: Vec<Arc<dyn ToolSource>>,
+    session: SessionId,
+    cwd: Utf8PathBuf,
+    /// The call that waits for the host's word.
+    undecided: Mutex<Option<(Handle, oneshot::Sender<Decision>)>>,
+    reporter: Reporter,
+}
+
+impl ToolRunner {
+    pub fn new(setup: Setup, reporter: Reporter) -> Self {
+        Self {
+            fixed: OfferedTools(setup.tools.into_iter().map(|tool| (tool.spec(), tool)).collect()),
+            sources: setup.tool_sources,
+            session: setup.session,
+            cwd: setup.cwd,
+            undecided: Mutex::default(),
+            reporter,
+        }
+    }
+
+    /// The tools for the next request. Of several with one name, the first is offered.
+    pub async fn offer(&self) -> OfferedTools {
+        let mut offered = self.fixed.clone();
+        for source in &self.sources {
+            for tool in source.tools().await {
+                let spec = tool.spec();
+                if offered.named(&spec.name).is_none() {
+                    offered.0.push((spec, tool));
+                }
+            }
+        }
+        offered
+    }
+
+    pub async fn run_calls(
+        &self,
+        tools: &OfferedTools,
+        calls: Vec<RawCall>,
+        conversation: &Conversation,
+    ) {
         let messages =
             conversation.earlier_turns.iter().flatten().chain(&conversation.current_turn);
         let mut ids: HashSet<String> =
@@ -39,31 +102,32 @@ impl Agent {
             }
             let (item, arguments) = (Handle::new(format!("call {id}")), parse(&arguments));
             let stored = arguments.clone().unwrap_or_default();
-            let mut call = ToolCall::new(&name, stored.clone(), summary(&name, &stored));
+            let mut call = ToolCall::new(&name, stored.clone(), tools.summary(&name, &stored));
             call.call_id = Some(id);
             self.reporter.send(Report::ToolStarted(item.clone(), call)).await;
             checked.push(Checked { item, name, arguments });
         }
         for call in checked {
             let item = call.item.clone();
-            let (status, result) = match AssertUnwindSafe(self.run_call(call)).catch_unwind().await
-            {
-                Ok(Ok(result)) => (RowStatus::Complete, result),
-                Ok(Err(error)) => (RowStatus::Error, error.to_string()),
-                Err(_) => {
-                    (RowStatus::Error, "the tool crashed, and may have run in part".to_owned())
-                }
-            };
+            let (status, result) =
+                match AssertUnwindSafe(self.run_call(tools, call)).catch_unwind().await {
+                    Ok(Ok(result)) => (RowStatus::Complete, result),
+                    Ok(Err(error)) => (RowStatus::Error, error.to_string()),
+                    Err(_) => {
+                        (RowStatus::Error, "the tool crashed, and may have run in part".to_owned())
+                    }
+                };
             self.reporter.send(Report::ToolEnded(item, status, result)).await;
         }
     }
 
     async fn run_call(
         &self,
+        tools: &OfferedTools,
         Checked { item, name, arguments }: Checked,
     ) -> Result<String, ToolError> {
-        let Some((_, tool)) = self.tools.iter().find(|(spec, _)| spec.name == name) else {
-            let names: Vec<&str> = self.tools.iter().map(|(spec, _)| spec.name.as_str()).collect();
+        let Some((_, tool)) = tools.named(&name) else {
+            let names: Vec<&str> = tools.0.iter().map(|(spec, _)| spec.name.as_str()).collect();
             let offered = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
             return Err(ToolError::new(format!(
                 "there is no tool `{name}`; the tools are: {offered}"
@@ -87,7 +151,7 @@ impl Agent {
         }
     }
 
-    pub(super) fn decide(&self, request: &Handle, decision: Decision) {
+    pub fn decide(&self, request: &Handle, decision: Decision) {
         let mut undecided = self.undecided.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, decide)) = undecided.take_if(|(item, _)| item == request) {
             // A call that was stopped no longer listens.
@@ -104,11 +168,4 @@ fn parse(text: &str) -> Result<Arguments, ToolError> {
         Err(error) => format!("they are not valid JSON ({error})"),
     };
     Err(ToolError::new(format!("not run: the arguments must be one JSON object, and {problem}")))
-}
-
-fn summary(name: &str, arguments: &Arguments) -> String {
-    match arguments.get("command").and_then(Value::as_str) {
-        Some(command) if name == "terminal" => command.to_owned(),
-        _ => format!("{name} {}", Value::Object(arguments.clone())),
-    }
 }

@@ -1,12 +1,13 @@
 //! The calls that write nothing.
 
 use turnkeep_domain::client::Error;
-use turnkeep_domain::history::{Position, Reading, Record, Watch, check_items, not_found};
+use turnkeep_domain::history::{
+    Changes, Execution, Item, Observation, Observed, Page, Position, Reading, Record, Scope, Watch,
+    check_items, not_found,
+};
 use turnkeep_ports::ExecutionId;
 
-use super::{
-    ATTEMPTS, Changes, Execution, History, Item, Observation, Observed, Page, Scope, unavailable,
-};
+use super::store::{ATTEMPTS, History, unavailable};
 
 impl History {
     /// The scope's commands, oldest first. One whose metadata is unreadable hides no other.
@@ -127,10 +128,12 @@ pub(crate) fn mark_lost<'r>(
     running: &[crate::RunningCommand],
     asked_ms: u64,
 ) {
+    use turnkeep_domain::history::Status;
+
     for record in records {
         let is_known = running.iter().any(|known| known.execution_id == record.execution_id);
-        if record.status == super::Status::Running && !is_known && record.observed_at < asked_ms {
-            record.status = super::Status::Unknown;
+        if record.status == Status::Running && !is_known && record.observed_at < asked_ms {
+            record.status = Status::Unknown;
         }
     }
 }

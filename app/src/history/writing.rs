@@ -1,11 +1,11 @@
 //! The calls that change what is stored.
 
 use turnkeep_domain::client::{Error, ErrorKind};
-use turnkeep_domain::history::{Ledger, Record, Revision};
+use turnkeep_domain::history::{Ledger, Record, Revision, Scope, Update};
 use turnkeep_ports::history::{Change, Chunk, Commit, Put};
 use turnkeep_ports::{ExecutionId, SessionId};
 
-use super::{ATTEMPTS, History, Scope, Update, unavailable};
+use super::store::{ATTEMPTS, History, unavailable};
 
 impl History {
     /// Stores what happened to a command, and removes the scope's records that are past a limit.
@@ -19,7 +19,7 @@ impl History {
         update: Update,
         now_ms: u64,
     ) -> Result<(), Error> {
-        let _turn = self.turns.take(scope).await;
+        let _turn = self.locks.take(scope).await;
         for _ in 0..ATTEMPTS {
             let (expected, mut ledger) = self.ledger(scope).await?;
             let before = self.stored(scope, id).await?;
@@ -52,7 +52,7 @@ impl History {
     pub async fn sweep(&self, now_ms: u64) -> Result<(), Error> {
         let mut outcome = Ok(());
         for scope in self.store.scopes().await.map_err(unavailable)? {
-            let _turn = self.turns.take(&scope).await;
+            let _turn = self.locks.take(&scope).await;
             outcome = outcome.and(self.tidy(&scope, now_ms).await);
         }
         outcome
@@ -61,13 +61,6 @@ impl History {
     /// Removes all that was recorded for a session, in every workspace.
     pub async fn delete_session(&self, session: &SessionId) -> Result<(), Error> {
         self.store.delete_session(session).await.map_err(unavailable)
-    }
-
-    /// The scope's ledger, as stored and as read.
-    pub(super) async fn ledger(&self, scope: &Scope) -> Result<(Option<String>, Ledger), Error> {
-        let text = self.store.ledger(scope).await.map_err(unavailable)?;
-        let ledger = Ledger::decode(text.as_deref())?;
-        Ok((text, ledger))
     }
 
     async fn tidy(&self, scope: &Scope, now_ms: u64) -> Result<(), Error> {

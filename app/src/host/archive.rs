@@ -12,11 +12,10 @@ use turnkeep_ports::HostId;
 use turnkeep_ports::journal::{Damage, JournalStore, Listed, StoreError, Summary};
 
 use super::clock::{Clock, unix_ms};
-use super::random_id;
-use super::writer::Writer;
-use crate::{
-    Error, ErrorKind, Fence, History, MessagePage, NewSession, RowId, SessionId, Snapshot,
-};
+use super::journal::{Writer, encode, refusal, summary_of, unavailable};
+use super::params::{NewSession, random_id};
+use crate::history::History;
+use crate::{Error, ErrorKind, Fence, MessagePage, RowId, SessionId, Snapshot};
 
 /// The sessions in a store. It needs no provider, and works while another process owns them.
 ///
@@ -194,42 +193,4 @@ impl fmt::Debug for Archive {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Archive").finish_non_exhaustive()
     }
-}
-
-pub(super) fn summary_of(state: &SessionState) -> Summary {
-    let mut summary = Summary::default();
-    summary.title = state.title.clone();
-    summary.cwd = state.origin.cwd.clone();
-    summary.source = state.origin.source.clone();
-    summary.updated_ms = state.latest.at_ms;
-    summary.has_queued_work = state.has_queued_work();
-    summary
-}
-
-pub(super) fn encode(record: &Record) -> Result<String, Error> {
-    record.encode().map_err(|_| unavailable("a record could not be encoded"))
-}
-
-/// A store's error as a client gets it.
-pub(super) fn refusal(session: &SessionId, error: StoreError) -> Error {
-    let about = |kind: ErrorKind| Error::new(kind, format!("session {session}: {error}"));
-    match &error {
-        StoreError::NotFound => {
-            Error::new(ErrorKind::NotFound, format!("there is no session {session}"))
-        }
-        StoreError::Locked { .. } | StoreError::Fenced => {
-            about(ErrorKind::SessionLocked).with_hint("try again when its owner has finished")
-        }
-        StoreError::Damaged(_) => about(ErrorKind::StorageUnavailable)
-            .with_hint("`turnkeep doctor --repair` repairs it and keeps the original"),
-        StoreError::NewerFormat { .. } => {
-            about(ErrorKind::StorageUnavailable).with_hint("open it with a newer turnkeep")
-        }
-        _ => unavailable(error),
-    }
-}
-
-fn unavailable(error: impl fmt::Display) -> Error {
-    Error::new(ErrorKind::StorageUnavailable, error.to_string())
-        .with_hint("check that the storage is set up, reachable and writable, and has space")
 }

@@ -1,3 +1,5 @@
+//! How a host is set up.
+
 use std::sync::Arc;
 
 use turnkeep_domain::journal::Route;
@@ -8,9 +10,13 @@ use turnkeep_ports::provider::Provider;
 use turnkeep_ports::terminal::Terminal;
 use turnkeep_ports::tool::Tool;
 
-use super::restart::Bounds;
-use super::{Archive, CrashOnDrop, Equipment, Host, Shared, random_id};
-use crate::{ApprovalPolicy, History, OnRestart, Redactor, Toolset};
+use super::api::Host;
+use super::archive::Archive;
+use super::params::random_id;
+use super::shared::{RoutePins, Shared};
+use crate::history::History;
+use crate::tools::ToolConfig;
+use crate::{ApprovalPolicy, OnRestart, Redactor, Toolset};
 
 /// The choices for a [`Host`].
 #[must_use]
@@ -18,24 +24,31 @@ pub struct HostBuilder {
     provider: Arc<dyn Provider>,
     store: Arc<dyn JournalStore>,
     rules: Rules,
-    equipment: Equipment,
+    tools: ToolConfig,
     history: Option<History>,
     profile: Option<String>,
-    bounds: Bounds,
+    pins: RoutePins,
     endpoint: Option<String>,
     key_origin: Option<String>,
 }
 
+impl Host {
+    /// Begins a host. A provider and a journal store are all that it needs.
+    pub fn builder(provider: Arc<dyn Provider>, store: Arc<dyn JournalStore>) -> HostBuilder {
+        HostBuilder::new(provider, store)
+    }
+}
+
 impl HostBuilder {
-    pub(super) fn new(provider: Arc<dyn Provider>, store: Arc<dyn JournalStore>) -> Self {
+    fn new(provider: Arc<dyn Provider>, store: Arc<dyn JournalStore>) -> Self {
         Self {
             provider,
             store,
             rules: Rules::default(),
-            equipment: Equipment::default(),
+            tools: ToolConfig::default(),
             history: None,
             profile: None,
-            bounds: Bounds::default(),
+            pins: RoutePins::default(),
             endpoint: None,
             key_origin: None,
         }
@@ -61,7 +74,7 @@ impl HostBuilder {
 
     /// Lets clients and models run commands. These have no sandbox but the terminal's own.
     pub fn terminal(mut self, terminal: Arc<dyn Terminal>) -> Self {
-        self.equipment.terminal = Some(terminal);
+        self.tools.terminal = Some(terminal);
         self
     }
 
@@ -96,20 +109,19 @@ impl HostBuilder {
     /// }
     /// ```
     pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
-        self.equipment.tools.retain(|earlier| earlier.spec().name != tool.spec().name);
-        self.equipment.tools.push(Arc::new(tool));
+        self.tools.add(Arc::new(tool));
         self
     }
 
     /// The built-in tools of sessions that name none. The default is [`Toolset::Terminal`].
     pub fn toolsets(mut self, toolsets: impl Into<Vec<Toolset>>) -> Self {
-        self.equipment.toolsets = toolsets.into();
+        self.tools.toolsets = toolsets.into();
         self
     }
 
     /// Keeps an environment variable from a model's commands, as `OPENAI_API_KEY` already is.
     pub fn hide_variable(mut self, name: impl Into<String>) -> Self {
-        self.equipment.hidden_variables.push(name.into());
+        self.tools.hidden_variables.push(name.into());
         self
     }
 
@@ -133,13 +145,13 @@ impl HostBuilder {
 
     /// Refuses to drive a session that remembers another profile. By default it moves to this one.
     pub fn keep_to_profile(mut self) -> Self {
-        self.bounds.profile = true;
+        self.pins.profile = true;
         self
     }
 
     /// Refuses to drive a session that remembers another endpoint. By default it moves to this one.
     pub fn keep_to_endpoint(mut self) -> Self {
-        self.bounds.endpoint = true;
+        self.pins.endpoint = true;
         self
     }
 
@@ -159,9 +171,8 @@ impl HostBuilder {
 
     /// Makes the host. This does no I/O.
     pub fn build(self) -> Host {
-        let Self {
-            provider, store, rules, equipment, history, profile, endpoint, key_origin, ..
-        } = self;
+        let Self { provider, store, rules, tools, history, profile, endpoint, key_origin, .. } =
+            self;
         let route = Route {
             provider: provider.name(),
             profile,
@@ -170,17 +181,20 @@ impl HostBuilder {
             capabilities: provider.capabilities(),
         };
         let id = HostId::from_number(random_id());
-        let archive = history.into_iter().fold(Archive::new(store), Archive::with_history);
+        let mut archive = Archive::new(store);
+        if let Some(history) = history {
+            archive = archive.with_history(history);
+        }
         let shared = Shared {
             id,
             provider,
             archive,
             route,
-            bounds: self.bounds,
+            pins: self.pins,
             rules,
-            equipment,
+            tools,
             registry: Default::default(),
         };
-        Host(Arc::new(CrashOnDrop(Arc::new(shared))))
+        Host::new(shared)
     }
 }

@@ -1,16 +1,64 @@
-//! A session's connection to its provider. Every call runs in a task of its own, so that a slow or
-//! panicking adapter can hold up neither the session nor a Stop.
+//! The connections of a session and its side agents to their providers. Every call runs in a task
+//! of its own, so that a slow or panicking adapter can hold up neither the session nor a Stop.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio::sync::mpsc;
 use tokio::task::{JoinError, JoinSet};
 use turnkeep_domain::machine::{Machine, ProviderCall};
 use turnkeep_ports::provider::{Connected, Connection, Provider, Report, Reporter, Reports, Setup};
 use turnkeep_ports::{FailureReason, InputId, ProviderError};
 
+use crate::TaskId;
+
 /// How many reports may share one write.
 const BATCH: usize = 256;
+
+#[derive(Default)]
+pub(super) struct Links {
+    own: Link,
+    tasks: BTreeMap<TaskId, Link>,
+}
+
+impl Links {
+    pub fn of(&mut self, task: Option<TaskId>) -> &mut Link {
+        match task {
+            Some(task) => self.tasks.entry(task).or_default(),
+            None => &mut self.own,
+        }
+    }
+
+    pub fn keep_tasks(&mut self, is_alive: impl Fn(&TaskId) -> bool) {
+        self.tasks.retain(|task, _| is_alive(task));
+    }
+
+    /// Waits for any provider. Dropping the future loses nothing.
+    pub async fn next(&mut self) -> (Option<TaskId>, LinkEvent) {
+        if self.tasks.is_empty() {
+            return (None, self.own.next().await);
+        }
+        let mut waits: Vec<_> =
+            self.tasks.iter_mut().map(|(task, link)| (Some(task), link)).collect();
+        waits.push((None, &mut self.own));
+        // The first that is ready wins, so a fixed order would let a flood starve the rest.
+        fastrand::shuffle(&mut waits);
+        let waits =
+            waits.into_iter().map(|(task, link)| link.next().map(move |e| (task.cloned(), e)));
+        match waits.collect::<FuturesUnordered<_>>().next().await {
+            Some(heard) => heard,
+            None => std::future::pending().await,
+        }
+    }
+
+    /// Ends every provider by force, and says whether the session's own is gone.
+    pub async fn kill(&mut self) -> bool {
+        tokio::join!(self.own.kill(), join_all(self.tasks.values_mut().map(Link::kill))).0
+    }
+}
 
 #[derive(Default)]
 pub(super) enum Link {
@@ -19,7 +67,7 @@ pub(super) enum Link {
     Connecting(JoinSet<Result<Connected, ProviderError>>, Reports),
     Up {
         connection: Arc<dyn Connection>,
-        commands: mpsc::UnboundedSender<ProviderCall>,
+        calls: mpsc::UnboundedSender<ProviderCall>,
         caller: JoinSet<()>,
         reports: Reports,
     },
@@ -64,10 +112,10 @@ impl Link {
         *self = Self::Connecting(task, reports);
     }
 
-    pub fn send(&self, command: ProviderCall) {
-        if let Self::Up { commands, .. } = self {
+    pub fn send(&self, call: ProviderCall) {
+        if let Self::Up { calls, .. } = self {
             // The caller ends only by a panic, which `next` reports.
-            let _ = commands.send(command);
+            let _ = calls.send(call);
         }
     }
 
@@ -125,9 +173,9 @@ impl Link {
                 Self::Connecting(_, reports),
             ) => {
                 let connection: Arc<dyn Connection> = connection.into();
-                let (commands, queue) = mpsc::unbounded_channel();
+                let (calls, queue) = mpsc::unbounded_channel();
                 let caller = spawn(call_in_order(Arc::clone(&connection), queue));
-                *self = Self::Up { connection, commands, caller, reports };
+                *self = Self::Up { connection, calls, caller, reports };
                 LinkEvent::Connected { thread, found, forked }
             }
             (Ok(_), _) => LinkEvent::Disconnected { confirmed: true },
@@ -140,8 +188,8 @@ async fn call_in_order(
     connection: Arc<dyn Connection>,
     mut queue: mpsc::UnboundedReceiver<ProviderCall>,
 ) {
-    while let Some(command) = queue.recv().await {
-        match command {
+    while let Some(call) = queue.recv().await {
+        match call {
             ProviderCall::Start(message) => connection.start(message).await,
             ProviderCall::Steer(turn, message) => connection.steer(turn, message).await,
             ProviderCall::Respond(conversation) => connection.respond(conversation).await,

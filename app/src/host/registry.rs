@@ -1,16 +1,13 @@
 //! The sessions that a host has a task for.
 
 use std::collections::HashMap;
-use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 use turnkeep_ports::journal::Lease;
 
-use super::Shared;
-use super::session::{self, Mailbox, Request};
+use super::request::{Mailbox, Request};
 use crate::{Error, ErrorKind, Fence, SessionId, TurnId};
 
 #[derive(Default)]
@@ -40,35 +37,26 @@ pub(super) struct Outage {
     pub logged_turns: Vec<TurnId>,
 }
 
-/// Passes `request` to the session's task, starting one if there is none.
-pub(super) fn send(shared: &Arc<Shared>, id: &SessionId, request: Request) -> Result<(), Error> {
-    let mut sessions = shared.registry.lock();
-    if sessions.is_closed {
-        return Err(closed());
-    }
-    let slot = sessions.slots.entry(id.clone()).or_insert_with(|| {
-        let (requests, inbox) = mpsc::unbounded_channel();
-        let mailbox = Mailbox { inbox, address: requests.downgrade() };
-        let task = tokio::spawn(session::run(Arc::clone(shared), id.clone(), mailbox));
-        Slot { requests, task: task.abort_handle(), lease: None, awaiting_end: Vec::new() }
-    });
-    slot.requests.send(request).map_err(|_| closed())
-}
-
-/// Gives up the session's lease, if it has one.
-pub(super) async fn release(shared: &Shared, id: &SessionId) {
-    let fence =
-        shared.registry.lock().slots.get(id).and_then(|it| Some(it.lease.as_ref()?.fence()));
-    let Some(fence) = fence else { return };
-    // Whatever goes wrong here, the drop frees the session in the end.
-    let released = AssertUnwindSafe(async { shared.archive.store.release(id, fence).await });
-    if let Ok(Err(error)) = released.catch_unwind().await {
-        tracing::warn!(session_id = %id, %error, "the session stays locked for a while");
-    }
-    shared.registry.set_lease(id, None);
-}
-
 impl Registry {
+    /// Passes `request` to the session's task. If there is none, `start` spawns it.
+    pub fn send(
+        &self,
+        id: &SessionId,
+        request: Request,
+        start: impl FnOnce(Mailbox) -> AbortHandle,
+    ) -> Result<(), Error> {
+        let mut sessions = self.lock();
+        if sessions.is_closed {
+            return Err(closed());
+        }
+        let slot = sessions.slots.entry(id.clone()).or_insert_with(|| {
+            let (requests, inbox) = mpsc::unbounded_channel();
+            let task = start(Mailbox { inbox, address: requests.downgrade() });
+            Slot { requests, task, lease: None, awaiting_end: Vec::new() }
+        });
+        slot.requests.send(request).map_err(|_| closed())
+    }
+
     /// The session's next request. With none, its slot goes, in one step that no sender can split.
     pub fn next_or_leave(&self, id: &SessionId, mailbox: &mut Mailbox) -> Option<Request> {
         let mut sessions = self.lock();
@@ -79,9 +67,9 @@ impl Registry {
         request
     }
 
-    #[cfg(feature = "gateway")]
-    pub fn has(&self, id: &SessionId) -> bool {
-        self.lock().slots.get(id).is_some_and(|slot| slot.lease.is_some())
+    /// The fence of the session's lease, while this host has that.
+    pub fn fence(&self, id: &SessionId) -> Option<Fence> {
+        self.lock().slots.get(id)?.lease.as_ref().map(Lease::fence)
     }
 
     pub fn set_lease(&self, id: &SessionId, lease: Option<Lease>) {

@@ -1,12 +1,13 @@
 //! Events on their way to clients. A client that falls behind is dropped, never waited for.
 
 use std::collections::VecDeque;
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, OnceLock};
 
+use tokio::sync::mpsc;
 use tokio::sync::mpsc::error::TrySendError;
-use tokio::sync::mpsc::{self, WeakUnboundedSender};
 
-use super::session::Request;
 use crate::{Error, Event};
 
 /// How many events a subscriber may be behind.
@@ -16,14 +17,16 @@ const BACKLOG: usize = 4096;
 const LIVE_BACKLOG: usize = 64;
 
 /// A session's events, in order. The host owns the session for as long as this lives.
-#[derive(Debug)]
 pub struct Subscription {
     replay: VecDeque<Event>,
     /// Boxed, so that the queue is small while it is empty.
     live: mpsc::Receiver<Box<Event>>,
     end: Arc<OnceLock<SubscriptionEnd>>,
-    session: WeakUnboundedSender<Request>,
+    on_drop: OnDrop,
 }
+
+/// Tells the session that a subscriber has left.
+pub(super) type OnDrop = Box<dyn Fn() + Send + Sync + UnwindSafe + RefUnwindSafe>;
 
 /// Why a subscription has no more events.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -65,10 +68,13 @@ impl Subscription {
 impl Drop for Subscription {
     fn drop(&mut self) {
         self.live.close();
-        if let Some(session) = self.session.upgrade() {
-            // A session that has ended needs no telling.
-            let _ = session.send(Request::Unsubscribed);
-        }
+        (self.on_drop)();
+    }
+}
+
+impl fmt::Debug for Subscription {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Subscription").field("end", &self.end.get()).finish_non_exhaustive()
     }
 }
 
@@ -81,11 +87,11 @@ struct Subscriber {
 }
 
 impl Subscribers {
-    pub fn add(&mut self, session: WeakUnboundedSender<Request>) -> Subscription {
+    pub fn add(&mut self, on_drop: OnDrop) -> Subscription {
         let (events, live) = mpsc::channel(BACKLOG);
         let end = Arc::new(OnceLock::new());
         self.0.push(Subscriber { events, end: Arc::clone(&end) });
-        Subscription { replay: VecDeque::new(), live, end, session }
+        Subscription { replay: VecDeque::new(), live, end, on_drop }
     }
 
     pub fn any_left(&mut self) -> bool {

@@ -17,8 +17,9 @@ use turnkeep_domain::state::SessionState;
 
 use self::recorder::{Destination, Recorder};
 use self::runner::Controls;
-use super::Shared;
+use super::shared::Shared;
 use crate::history::{Scope, Update};
+use crate::tools::CommandWatcher;
 use crate::{CommandOutput, ExecutionId};
 
 /// Live output that the session has not passed on yet. More is skipped, as the history has it.
@@ -35,15 +36,9 @@ pub(super) struct Executions {
     live: (mpsc::Sender<CommandOutput>, mpsc::Receiver<CommandOutput>),
 }
 
-pub(super) enum Progress {
+pub(super) enum ExecutionEvent {
     Printed(CommandOutput),
     Ended(ExecutionId, Finished),
-}
-
-pub(super) struct Watcher {
-    /// Dropped unused if the command could not be started.
-    pub spawned: oneshot::Sender<()>,
-    pub finished: oneshot::Sender<Finished>,
 }
 
 #[derive(Default)]
@@ -60,15 +55,11 @@ impl Executions {
     pub fn new(shared: Arc<Shared>, state: &SessionState) -> Self {
         let destination = Arc::new(Destination {
             history: shared.archive.history().cloned(),
-            scope: Scope::new(state.id.clone(), state.origin.cwd.clone()),
+            scope: history_scope(state),
             is_owned: true.into(),
         });
         let live = mpsc::channel(LIVE_BACKLOG);
         Self { shared, destination, tasks: JoinSet::new(), running: HashMap::new(), live }
-    }
-
-    pub fn scope(&self) -> &Scope {
-        &self.destination.scope
     }
 
     /// Marks an earlier owner's commands in the history, before the journal forgets them.
@@ -110,7 +101,7 @@ impl Executions {
     }
 
     /// Tells `watcher` of a command that is about to be executed.
-    pub fn watch(&mut self, id: ExecutionId, watcher: Watcher) {
+    pub fn watch(&mut self, id: ExecutionId, watcher: CommandWatcher) {
         self.running.entry(id.clone()).or_default().spawn_waiter = Some(watcher.spawned);
         self.wait_for(id, watcher.finished);
     }
@@ -123,19 +114,19 @@ impl Executions {
     }
 
     /// Waits for output or for an end. Dropping the future loses nothing.
-    pub async fn next(&mut self) -> Progress {
+    pub async fn next(&mut self) -> ExecutionEvent {
         if self.tasks.is_empty() && self.live.1.is_empty() {
             return std::future::pending().await;
         }
         tokio::select! {
             biased;
-            Some(output) = self.live.1.recv() => Progress::Printed(output),
+            Some(output) = self.live.1.recv() => ExecutionEvent::Printed(output),
             Some(Ok((id, finished))) = self.tasks.join_next() => {
                 for waiter in self.running.remove(&id).unwrap_or_default().waiters {
                     // A call that was stopped no longer listens.
                     let _ = waiter.send(finished.clone());
                 }
-                Progress::Ended(id, finished)
+                ExecutionEvent::Ended(id, finished)
             }
         }
     }
@@ -161,4 +152,9 @@ impl Executions {
         let work = AssertUnwindSafe(work).catch_unwind();
         self.tasks.spawn(async { (id, work.await.unwrap_or_else(|_| Finished::bare(End::Lost))) });
     }
+}
+
+/// Where the history has a session's commands, and those of its side agents.
+pub(super) fn history_scope(state: &SessionState) -> Scope {
+    Scope::new(state.id.clone(), state.origin.cwd.clone())
 }

@@ -8,9 +8,9 @@ use tokio::sync::mpsc;
 use turnkeep_domain::command::{End, Finished, Launch};
 use turnkeep_domain::output::Capture;
 
-use crate::history::{Scope, Update};
+use crate::history::{History, Scope, Update};
 use crate::host::clock::unix_ms;
-use crate::{CommandOutput, Error, ErrorKind, ExecutionId, History};
+use crate::{CommandOutput, Error, ErrorKind, ExecutionId};
 
 /// How long the history may take over one update. A command's end, and so a Stop, can wait on this.
 const PATIENCE: Duration = Duration::from_secs(10);

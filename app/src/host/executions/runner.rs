@@ -10,8 +10,8 @@ use turnkeep_domain::machine::Observation;
 use turnkeep_ports::terminal::{Job, JobEvent, ShellCommand, TerminalError};
 
 use super::recorder::Recorder;
-use crate::host::Shared;
 use crate::host::clock::sleep_until;
+use crate::host::shared::Shared;
 
 /// How soon after new output a half-written line and the screen are brought up to date.
 const REFRESH: Duration = Duration::from_millis(100);
@@ -135,11 +135,11 @@ async fn spawn(
     hides_keys: bool,
 ) -> Result<Box<dyn Job>, TerminalError> {
     let no_terminal = || TerminalError::CannotStart("this host has no terminal".to_owned());
-    let terminal = shared.equipment.terminal.as_ref().ok_or_else(no_terminal)?;
+    let terminal = shared.tools.terminal.as_ref().ok_or_else(no_terminal)?;
     let mut command = ShellCommand::new(launch.command, launch.cwd);
     command.pty = launch.pty;
     if hides_keys {
-        command.hidden_variables = shared.equipment.hidden_variables.clone();
+        command.hidden_variables = shared.tools.hidden_variables.clone();
     }
     terminal.spawn(command).await
 }

@@ -1,36 +1,43 @@
 //! What a session's task is asked.
 
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 use turnkeep_domain::command::{Finished, Launch};
 use turnkeep_domain::journal::Stamp;
 use turnkeep_domain::machine::Machine;
 use turnkeep_ports::provider::Handle;
 
-use crate::host::executions::Watcher;
-use crate::{Error, ExecutionId, Interrupt, Snapshot, StopOutcome, Subscription, TaskId};
+use super::params::Interrupt;
+use super::subscription::Subscription;
+use crate::tools::CommandWatcher;
+use crate::{Error, ExecutionId, Snapshot, StopOutcome, TaskId};
 
-pub(in crate::host) type Reply<T> = oneshot::Sender<Result<T, Error>>;
+pub(super) struct Mailbox {
+    pub inbox: mpsc::UnboundedReceiver<Request>,
+    pub address: mpsc::WeakUnboundedSender<Request>,
+}
+
+pub(super) type Responder<T> = oneshot::Sender<Result<T, Error>>;
 
 /// Calls the machine. What it returns answers the client, once told whether the effects are stored.
-type Call = Box<dyn FnOnce(Result<&mut Machine, Error>) -> HeldAnswer + Send>;
+type MachineCall = Box<dyn FnOnce(Result<&mut Machine, Error>) -> HeldAnswer + Send>;
 type HeldAnswer = Box<dyn FnOnce(Result<(), Error>) + Send>;
 
-pub(in crate::host) enum Request {
-    Call(Call),
-    Subscribe(Reply<(Snapshot, Subscription)>),
+pub(super) enum Request {
+    Call(MachineCall),
+    Subscribe(Responder<(Snapshot, Subscription)>),
     /// Subscribes with no snapshot, after the record with this stamp.
-    Join(Reply<(Stamp, Subscription)>),
-    Stop(Interrupt, Reply<StopOutcome>),
-    Delete(Reply<()>),
+    Join(Responder<(Stamp, Subscription)>),
+    Stop(Interrupt, Responder<StopOutcome>),
+    Delete(Responder<()>),
     RunForModel {
         task: Option<TaskId>,
         item: Handle,
         launch: Launch,
-        watcher: Watcher,
-        reply: Reply<ExecutionId>,
+        watcher: CommandWatcher,
+        reply: Responder<ExecutionId>,
     },
     /// The receiver ends with the command, or at once if that is not running.
-    AwaitCommand(ExecutionId, Reply<oneshot::Receiver<Finished>>),
+    AwaitCommand(ExecutionId, Responder<oneshot::Receiver<Finished>>),
     Unsubscribed,
     Shutdown,
 }
@@ -38,7 +45,7 @@ pub(in crate::host) enum Request {
 impl Request {
     pub fn call<T: Send + 'static>(
         method: impl FnOnce(&mut Machine) -> Result<T, Error> + Send + 'static,
-        reply: Reply<T>,
+        reply: Responder<T>,
     ) -> Self {
         Self::Call(Box::new(|machine| {
             let result = machine.and_then(method);
@@ -46,7 +53,7 @@ impl Request {
         }))
     }
 
-    pub(super) fn refuse(self, error: Error) {
+    pub fn refuse(self, error: Error) {
         match self {
             Self::Call(call) => call(Err(error))(Ok(())),
             Self::Subscribe(reply) => answer(reply, Err(error)),
@@ -60,7 +67,7 @@ impl Request {
     }
 }
 
-pub(super) fn answer<T>(reply: Reply<T>, result: Result<T, Error>) {
+pub(super) fn answer<T>(reply: Responder<T>, result: Result<T, Error>) {
     // A client may stop waiting. What it asked for has happened all the same.
     let _ = reply.send(result);
 }

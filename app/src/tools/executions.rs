@@ -1,5 +1,6 @@
 //! The `executions` tool: list, page, wait for and kill commands.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -9,24 +10,23 @@ use turnkeep_domain::limits::EXCERPT_CHARS;
 use turnkeep_domain::output::{clean, shorten};
 use turnkeep_ports::tool::{Arguments, CallContext, Tool, ToolError, ToolSpec};
 
-use super::{OwnSession, parse, seconds};
-use crate::history::{Execution, Item, Scope, Source};
-use crate::host::clock::unix_ms;
-use crate::host::session::Request;
-use crate::{Error, ExecutionId, History};
+use super::arguments::{parse, seconds};
+use super::handle::SessionHandle;
+use crate::history::{Execution, History, Item, Scope, Source};
+use crate::{Error, ExecutionId};
 
 const LISTED: usize = 50;
 const LABEL_CHARS: usize = 200;
 const WAIT: Duration = Duration::from_secs(60);
 
 pub(super) struct ExecutionsTool {
-    pub session: OwnSession,
+    pub session: Arc<dyn SessionHandle>,
     pub history: History,
     pub scope: Scope,
 }
 
 #[derive(Deserialize)]
-struct Asked {
+struct Params {
     action: Action,
     execution_id: Option<ExecutionId>,
     offset: Option<u64>,
@@ -61,7 +61,7 @@ impl Tool for ExecutionsTool {
     }
 
     async fn run(&self, arguments: &Arguments, _call: &CallContext) -> Result<String, ToolError> {
-        let Asked { action, execution_id, offset, timeout_seconds } = parse(arguments)?;
+        let Params { action, execution_id, offset, timeout_seconds } = parse(arguments)?;
         let id = execution_id.ok_or_else(|| ToolError::new("this action needs `execution_id`"));
         match action {
             Action::List => self.list().await,
@@ -75,7 +75,7 @@ impl Tool for ExecutionsTool {
 
 impl ExecutionsTool {
     async fn list(&self) -> Result<String, ToolError> {
-        let all = self.history.list(&self.scope, unix_ms()).await.map_err(refusal)?;
+        let all = self.history.list(&self.scope, self.session.now_ms()).await.map_err(refusal)?;
         let (older, latest) = all.split_at(all.len().saturating_sub(LISTED));
         let line = |record: &Execution| {
             format!(
@@ -91,7 +91,7 @@ impl ExecutionsTool {
     async fn read(&self, id: &ExecutionId, offset: u64) -> Result<String, ToolError> {
         let page_at = async |offset: u64| {
             let item = Item::new(id.clone()).offset(offset).page_bytes(EXCERPT_CHARS);
-            self.history.read(&self.scope, item, unix_ms()).await.map_err(refusal)
+            self.history.read(&self.scope, item, self.session.now_ms()).await.map_err(refusal)
         };
         let (mut page, mut text) = (page_at(offset).await?, String::new());
         if page.gap {
@@ -107,26 +107,28 @@ impl ExecutionsTool {
 
     async fn screen(&self, id: &ExecutionId) -> Result<String, ToolError> {
         let screen = Item::new(id.clone()).source(Source::Screen).page_bytes(EXCERPT_CHARS);
-        let screen = self.history.read(&self.scope, screen, unix_ms()).await.map_err(refusal)?;
+        let screen =
+            self.history.read(&self.scope, screen, self.session.now_ms()).await.map_err(refusal)?;
         Ok(format!("{}\n[{}]", screen.text.trim_end(), self.status(id).await?))
     }
 
     /// The screen when the command is over, or when `limit` is.
     async fn wait(&self, id: &ExecutionId, limit: Duration) -> Result<String, ToolError> {
-        let end = self.session.ask(|reply| Request::AwaitCommand(id.clone(), reply)).await?;
+        let end = self.session.watch_command(id.clone()).await?;
         // Its status, which is read next, says which it was.
         let _ = tokio::time::timeout(limit, end).await;
         self.screen(id).await
     }
 
     async fn kill(&self, id: &ExecutionId) -> Result<String, ToolError> {
-        let doomed = id.clone();
-        self.session.ask(|reply| Request::call(move |m| m.kill_command(&doomed), reply)).await?;
+        self.session.kill_command(id.clone()).await?;
         self.wait(id, WAIT).await
     }
 
     async fn status(&self, id: &ExecutionId) -> Result<String, ToolError> {
-        Ok(status(&self.history.get(&self.scope, id, unix_ms()).await.map_err(refusal)?))
+        Ok(status(
+            &self.history.get(&self.scope, id, self.session.now_ms()).await.map_err(refusal)?,
+        ))
     }
 }
 

@@ -1,18 +1,18 @@
-//! An owned session's way into its journal.
+//! An owned session's way into its journal, and what a store's errors mean to a client.
 
+use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
 use tokio::time::{Sleep, sleep};
-use turnkeep_domain::journal::Entry;
+use turnkeep_domain::journal::{Entry, Record};
 use turnkeep_domain::machine::Effect;
 use turnkeep_domain::state::SessionState;
 use turnkeep_ports::journal::{Batch, Durability, JournalStore, StoreError, Summary};
 
-use super::archive::{encode, refusal, summary_of};
-use crate::{Error, Fence, SessionId};
+use crate::{Error, ErrorKind, Fence, SessionId};
 
 /// How much streamed text a power cut can take.
 const SYNC_INTERVAL: Duration = Duration::from_secs(2);
@@ -114,4 +114,42 @@ impl Writer {
             summary.title != state.title || summary.has_queued_work != state.has_queued_work()
         })
     }
+}
+
+pub(super) fn summary_of(state: &SessionState) -> Summary {
+    let mut summary = Summary::default();
+    summary.title = state.title.clone();
+    summary.cwd = state.origin.cwd.clone();
+    summary.source = state.origin.source.clone();
+    summary.updated_ms = state.latest.at_ms;
+    summary.has_queued_work = state.has_queued_work();
+    summary
+}
+
+pub(super) fn encode(record: &Record) -> Result<String, Error> {
+    record.encode().map_err(|_| unavailable("a record could not be encoded"))
+}
+
+/// A store's error as a client gets it.
+pub(super) fn refusal(session: &SessionId, error: StoreError) -> Error {
+    let about = |kind: ErrorKind| Error::new(kind, format!("session {session}: {error}"));
+    match &error {
+        StoreError::NotFound => {
+            Error::new(ErrorKind::NotFound, format!("there is no session {session}"))
+        }
+        StoreError::Locked { .. } | StoreError::Fenced => {
+            about(ErrorKind::SessionLocked).with_hint("try again when its owner has finished")
+        }
+        StoreError::Damaged(_) => about(ErrorKind::StorageUnavailable)
+            .with_hint("`turnkeep doctor --repair` repairs it and keeps the original"),
+        StoreError::NewerFormat { .. } => {
+            about(ErrorKind::StorageUnavailable).with_hint("open it with a newer turnkeep")
+        }
+        _ => unavailable(error),
+    }
+}
+
+pub(super) fn unavailable(error: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::StorageUnavailable, error.to_string())
+        .with_hint("check that the storage is set up, reachable and writable, and has space")
 }

@@ -1,19 +1,19 @@
 //! One request to the model, with its retries.
 
-use std::future::poll_fn;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
-use std::task::Poll;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, sleep};
-use turnkeep_ports::model::{ModelError, ModelEvent, ModelRequest, Output, OutputReader, Repeat};
-use turnkeep_ports::provider::{Conversation, Report};
-use turnkeep_ports::{Content, Message, ProviderError, Usage};
+use turnkeep_ports::model::{
+    Model, ModelError, ModelEvent, ModelRequest, Output, OutputReader, Repeat,
+};
+use turnkeep_ports::provider::{Conversation, Report, Reporter};
+use turnkeep_ports::{Content, FailureReason, Message, ProviderError, Usage};
 
-use super::Agent;
+use super::messages::in_words;
 
 const RETRIES: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -21,6 +21,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// How often a silent model is mentioned.
 const SILENCE: Duration = Duration::from_secs(15);
+
+/// A rough rule that needs no tokenizer. Leaving a quarter of the window free covers its error.
+const BYTES_PER_TOKEN: u64 = 4;
 
 /// Where the pieces of a reply go.
 pub(super) trait Sink: Send {
@@ -35,7 +38,15 @@ pub(super) trait Sink: Send {
     fn start_over(&mut self) -> impl Future<Output = bool> + Send;
 }
 
-impl Agent {
+/// A model, as one session uses it.
+pub(super) struct ModelClient {
+    pub model: Arc<dyn Model>,
+    pub instructions: Option<String>,
+    pub context_window: Option<u64>,
+    pub reporter: Reporter,
+}
+
+impl ModelClient {
     /// A request with the instructions, the conversation's summary, and then `messages`.
     pub(super) fn request<'a>(
         &self,
@@ -43,7 +54,8 @@ impl Agent {
         messages: impl IntoIterator<Item = &'a Message>,
     ) -> ModelRequest {
         let summary = conversation.summary.iter().map(|summary| {
-            Message::user(format!("A summary of our conversation so far:\n\n{}", summary.text()))
+            let text = format!("A summary of our conversation so far:\n\n{}", summary.text());
+            Message::user(summary.with_text(text))
         });
         let mut request = ModelRequest::new(summary.chain(messages.into_iter().cloned()).collect());
         request.model = conversation.model.clone();
@@ -51,7 +63,22 @@ impl Agent {
         request
     }
 
-    pub(super) async fn call(
+    /// Whether `request` leaves room for a reply in the configured window, if there is one.
+    pub(super) fn fits(&self, request: &ModelRequest) -> bool {
+        self.context_window.is_none_or(|window| {
+            let messages =
+                request.messages.iter().map(|message| in_words(message).content.text().len());
+            let tools = request
+                .tools
+                .iter()
+                .map(|tool| tool.description.len() + tool.parameters.to_string().len());
+            let bytes: usize =
+                messages.chain(tools).chain(request.instructions.as_ref().map(String::len)).sum();
+            bytes as u64 / BYTES_PER_TOKEN <= window - window / 4
+        })
+    }
+
+    pub(super) async fn send(
         &self,
         request: &ModelRequest,
         sink: &mut impl Sink,
@@ -93,6 +120,7 @@ impl Agent {
             // What the model sent before its own failure is still passed on.
             Ok(result.unwrap_or_else(|panic| Err(ProviderError::from_panic(&*panic).into())))
         };
+        // Both run in this task, the model first, so an event is passed on in the poll that made it.
         let (result, usage) = tokio::try_join!(biased; generate, self.pass_on(reader, sink))?;
         if let Some(usage) = usage {
             self.reporter.send(Report::Used(usage)).await;
@@ -113,7 +141,7 @@ impl Agent {
             timer.as_mut().reset(Instant::now() + SILENCE);
             let event = tokio::select! {
                 biased;
-                event = next_event(&mut reader) => event,
+                event = reader.next() => event,
                 () = &mut timer => {
                     silence += SILENCE;
                     let seconds = silence.as_secs();
@@ -133,10 +161,8 @@ impl Agent {
     }
 }
 
-/// It asks for no wake-up, which would cost each event a second turn of the task. None is needed,
-/// since it is always polled right after the model's call, which alone has the [`Output`].
-fn next_event(reader: &mut OutputReader) -> impl Future<Output = Option<ModelEvent>> {
-    poll_fn(|_| unconstrained(reader.next()).now_or_never().map_or(Poll::Pending, Poll::Ready))
+pub(super) fn is_overflow(error: &ProviderError) -> bool {
+    error.reason() == FailureReason::ContextOverflow
 }
 
 /// Up to a quarter less at random, so that clients that failed together do not return together.

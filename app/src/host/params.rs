@@ -5,7 +5,7 @@ use turnkeep_domain::journal::Origin;
 use turnkeep_domain::machine::{check_changes, check_label};
 use uuid::Uuid;
 
-use super::{Subscription, random_id};
+use super::subscription::Subscription;
 use crate::{
     Error, ErrorKind, Fence, RequestId, SessionChanges, SessionId, Snapshot, Toolset, TurnId,
 };
@@ -142,4 +142,11 @@ pub struct Resumed {
     pub snapshot: Option<Snapshot>,
     /// The events after the cursor, or after that snapshot.
     pub events: Subscription,
+}
+
+/// 64 random bits: short enough to type, and ample for one store.
+pub(super) fn random_id() -> u128 {
+    // Each half of a UUID has a few fixed bits, in different places.
+    let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+    u128::from(high ^ low)
 }

@@ -1,5 +1,7 @@
 //! The `terminal` tool.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
 use serde::Deserialize;
@@ -10,16 +12,18 @@ use turnkeep_domain::limits::COMMAND_TIMEOUT;
 use turnkeep_ports::provider::{ApprovalKind, Ask};
 use turnkeep_ports::tool::{Arguments, CallContext, Tool, ToolError, ToolSpec};
 
-use super::{OwnSession, closed, parse, seconds};
-use crate::host::executions::Watcher;
-use crate::host::session::Request;
+use super::arguments::{parse, seconds};
+use super::handle::{CommandWatcher, SessionHandle, session_closed};
 
-pub(super) struct TerminalTool(pub OwnSession);
+const NAME: &str = "terminal";
+const COMMAND: &str = "command";
+
+pub(super) struct TerminalTool(pub Arc<dyn SessionHandle>);
 
 /// A misnamed folder or timeout must not be run with the default in its place.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Asked {
+struct Params {
     command: String,
     cwd: Option<Utf8PathBuf>,
     timeout_seconds: Option<f64>,
@@ -40,10 +44,11 @@ impl Tool for TerminalTool {
             "pty": {"type": "boolean", "description": "For a program that needs a terminal"},
         });
         ToolSpec::new(
-            "terminal",
+            NAME,
             "Run a shell command. It gets no input, and `cd` does not last.",
             json!({"type": "object", "properties": properties, "required": ["command"]}),
         )
+        .summarized_by(COMMAND)
     }
 
     fn approval(
@@ -63,14 +68,12 @@ impl Tool for TerminalTool {
         let (item, launch) = (call.item.clone(), launch(arguments, call)?);
         let is_background = launch.timeout.is_none();
         let ((spawned, has_spawned), (finished, end)) = (oneshot::channel(), oneshot::channel());
-        let watcher = Watcher { spawned, finished };
-        let task = self.0.task.clone();
-        let id =
-            self.0.ask(|reply| Request::RunForModel { task, item, launch, watcher, reply }).await?;
+        let watcher = CommandWatcher { spawned, finished };
+        let id = self.0.start_command(item, launch, watcher).await?;
         if is_background && has_spawned.await.is_ok() {
             return Ok(format!("[{id}: started in the background]"));
         }
-        let finished = end.await.map_err(|_| closed())?;
+        let finished = end.await.map_err(|_| session_closed())?;
         let result = finished.tool_result(&id);
         match finished.end {
             End::Exited if finished.exit_code == Some(0) => Ok(result),
@@ -83,7 +86,7 @@ impl Tool for TerminalTool {
 }
 
 fn launch(arguments: &Arguments, call: &CallContext) -> Result<Launch, ToolError> {
-    let Asked { command, cwd, timeout_seconds, background, pty } = parse(arguments)?;
+    let Params { command, cwd, timeout_seconds, background, pty } = parse(arguments)?;
     if command.trim().is_empty() {
         return Err(ToolError::new("`command` is blank"));
     }
@@ -99,4 +102,37 @@ fn launch(arguments: &Arguments, call: &CallContext) -> Result<Launch, ToolError
     let cwd = cwd.ok_or_else(|| ToolError::new(format!("not run: there is no folder {asked}")))?;
     let timeout = (!background).then(|| timeout_seconds.map_or(Ok(COMMAND_TIMEOUT), seconds));
     Ok(Launch { command, cwd, pty, timeout: timeout.transpose()? })
+}
+
+/// Clients draw any call of `terminal` as a command line, so an embedder's tool of that name is
+/// summarized by its command too, unless it says otherwise.
+pub(super) fn shown_like_built_in(tool: Arc<dyn Tool>) -> Arc<dyn Tool> {
+    let spec = tool.spec();
+    if spec.name == NAME && spec.summary_argument.is_none() {
+        Arc::new(CustomTerminal(tool))
+    } else {
+        tool
+    }
+}
+
+struct CustomTerminal(Arc<dyn Tool>);
+
+#[async_trait]
+#[deny(clippy::missing_trait_methods)]
+impl Tool for CustomTerminal {
+    fn spec(&self) -> ToolSpec {
+        self.0.spec().summarized_by(COMMAND)
+    }
+
+    fn approval(
+        &self,
+        arguments: &Arguments,
+        call: &CallContext,
+    ) -> Result<Option<Ask>, ToolError> {
+        self.0.approval(arguments, call)
+    }
+
+    async fn run(&self, arguments: &Arguments, call: &CallContext) -> Result<String, ToolError> {
+        self.0.run(arguments, call).await
+    }
 }

@@ -1,0 +1,267 @@
+//! What a client can ask of a host.
+
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use tokio::sync::oneshot;
+use turnkeep_domain::machine::Machine;
+use turnkeep_domain::state::events_after;
+
+use super::archive::Archive;
+use super::params::{Interrupt, NewSession, Resumed, random_id};
+use super::request::{Request, Responder};
+use super::session;
+use super::shared::Shared;
+use super::subscription::Subscription;
+use crate::{
+    ApprovalId, Cursor, Decision, Error, ErrorKind, ExecutionId, Failure, InputId, NewTask, Prompt,
+    Receipt, Resolution, SessionChanges, SessionId, Settlement, ShellRun, Snapshot, StopOutcome,
+    TaskId, TaskKind, TurnId,
+};
+
+/// How many sessions with queued messages are recovered side by side.
+const OPENED_AT_ONCE: usize = 16;
+
+/// Owns sessions, stores all that happens in them, and drives their provider.
+///
+/// Clones share one host, whose methods need a Tokio runtime. It owns a session only while that
+/// has work or a subscriber. End it with [`shutdown`](Self::shutdown): dropping the last clone
+/// counts as a crash.
+#[derive(Clone)]
+pub struct Host(Arc<CrashOnDrop>);
+
+struct CrashOnDrop(Arc<Shared>);
+
+impl Host {
+    pub(super) fn new(shared: Shared) -> Self {
+        Self(Arc::new(CrashOnDrop(Arc::new(shared))))
+    }
+
+    /// The stored sessions, to list and read without owning them.
+    pub fn archive(&self) -> &Archive {
+        &self.shared().archive
+    }
+
+    /// Creates a session and subscribes to it. A known `request_id` gives its earlier session.
+    pub async fn create_session(&self, new: NewSession) -> Result<(Snapshot, Subscription), Error> {
+        let id = self.archive().create(&new, self.shared().route.clone()).await?;
+        self.subscribe(&id).await
+    }
+
+    /// Gives a snapshot of a session, and the events after it.
+    pub async fn subscribe(&self, session: &SessionId) -> Result<(Snapshot, Subscription), Error> {
+        self.request(session, Request::Subscribe).await
+    }
+
+    /// Gives the events after `cursor`, or a snapshot if the journal cannot honour that cursor.
+    pub async fn resume(&self, session: &SessionId, cursor: Cursor) -> Result<Resumed, Error> {
+        let (joined_at, events) = self.request(session, Request::Join).await?;
+        // Read here and not in the session's task, where it would hold up the turn and a Stop.
+        let mut records = Vec::new();
+        self.archive().read(session, |record| records.push(record)).await?;
+        records.retain(|record| record.stamp.seq <= joined_at.seq);
+        if let Some(replay) = events_after(session.clone(), &records, cursor) {
+            return Ok(Resumed { snapshot: None, events: events.after(replay) });
+        }
+        let (snapshot, events) = self.subscribe(session).await?;
+        Ok(Resumed { snapshot: Some(snapshot), events })
+    }
+
+    /// Stores a message for delivery. Once this returns a receipt, the message survives a crash.
+    pub async fn submit(&self, session: &SessionId, prompt: Prompt) -> Result<Receipt, Error> {
+        let input = prompt.input_id.clone().unwrap_or_else(|| InputId::from_number(random_id()));
+        self.call(session, |machine| machine.submit(input, prompt)).await
+    }
+
+    /// Withdraws a queued message. The receipt shows whether that came in time.
+    pub async fn cancel(&self, session: &SessionId, input: &InputId) -> Result<Receipt, Error> {
+        let input = input.clone();
+        self.call(session, move |machine| machine.cancel(&input)).await
+    }
+
+    /// Resends or dismisses an unknown message, once. It stays unknown.
+    pub async fn resolve(
+        &self,
+        session: &SessionId,
+        input: &InputId,
+        resolution: Resolution,
+    ) -> Result<Receipt, Error> {
+        let input = input.clone();
+        self.call(session, move |machine| machine.resolve(&input, resolution)).await
+    }
+
+    /// Stop: withdraws everything queued and ends the running turn. It works without storage.
+    pub async fn interrupt(
+        &self,
+        session: &SessionId,
+        interrupt: Interrupt,
+    ) -> Result<StopOutcome, Error> {
+        self.request(session, |reply| Request::Stop(interrupt, reply)).await
+    }
+
+    /// Begins a turn that compacts an idle session's context.
+    pub async fn compact(&self, session: &SessionId) -> Result<TurnId, Error> {
+        self.call(session, Machine::compact).await
+    }
+
+    /// Answers an approval or a question, and gives the answer that won: the first.
+    pub async fn respond(
+        &self,
+        session: &SessionId,
+        approval: &ApprovalId,
+        decision: Decision,
+    ) -> Result<Settlement, Error> {
+        let approval = approval.clone();
+        self.call(session, move |machine| machine.respond(&approval, decision)).await
+    }
+
+    /// Runs a client's own command, without approval. Its outcome joins the session's next message.
+    pub async fn run_shell(
+        &self,
+        session: &SessionId,
+        run: ShellRun,
+    ) -> Result<ExecutionId, Error> {
+        if self.shared().tools.terminal.is_none() {
+            return Err(Error::new(ErrorKind::InvalidParams, "this host has no terminal"));
+        }
+        self.call(session, |machine| machine.run_shell(run)).await
+    }
+
+    /// Begins to end a running command. An `execution.exit` event follows.
+    pub async fn kill_execution(&self, session: &SessionId, id: &ExecutionId) -> Result<(), Error> {
+        let id = id.clone();
+        self.call(session, move |machine| machine.kill_command(&id)).await
+    }
+
+    /// Starts a side agent, at any time. Its result comes later, as an event of the session.
+    pub async fn start_task(&self, session: &SessionId, task: NewTask) -> Result<TaskId, Error> {
+        let shared = self.shared();
+        let has_shell = shared.tools.terminal.is_some() || !shared.route.capabilities.stateless;
+        if task.kind == TaskKind::Preview && !has_shell {
+            return Err(Error::new(ErrorKind::InvalidParams, "this host has no terminal"));
+        }
+        self.call(session, |machine| {
+            let is_repeat = task.request_id.iter().any(|id| machine.state().has_task_request(id));
+            match task.cwd.as_ref().map(|cwd| machine.state().origin.cwd.join(cwd)) {
+                Some(cwd) if !is_repeat && !cwd.is_dir() => {
+                    Err(Error::new(ErrorKind::InvalidParams, "`cwd` is not a folder"))
+                }
+                _ => machine.start_task(task),
+            }
+        })
+        .await
+    }
+
+    /// Begins to end a task. Its completion event follows, unless it had already ended.
+    pub async fn cancel_task(&self, session: &SessionId, task: &TaskId) -> Result<(), Error> {
+        let task = task.clone();
+        self.call(session, move |machine| machine.cancel_task(&task)).await
+    }
+
+    /// Changes a session's title or model.
+    pub async fn update(&self, session: &SessionId, changes: SessionChanges) -> Result<(), Error> {
+        self.call(session, |machine| machine.update(changes)).await
+    }
+
+    /// Removes a session that has no work, and no running command or task.
+    pub async fn delete(&self, session: &SessionId) -> Result<(), Error> {
+        self.request(session, Request::Delete).await
+    }
+
+    /// The models that the provider offers.
+    pub async fn models(&self) -> Result<Vec<String>, Failure> {
+        let Shared { provider, rules, .. } = &**self.shared();
+        provider.models().await.map_err(|error| error.redact(&rules.redactor, []))
+    }
+
+    /// Opens every session that was left with queued messages, so that the choice made with
+    /// [`on_restart`](crate::HostBuilder::on_restart) applies to them now.
+    ///
+    /// A session that cannot be opened is passed over, and keeps its queue. A locked one is tried
+    /// again for 25 s after this returns, since a dead owner's lease may have yet to run out.
+    pub async fn recover_queued(&self) -> Result<(), Error> {
+        let mut sessions = self.archive().list().await?;
+        sessions.retain(|info| info.summary.has_queued_work);
+        let open = stream::iter(sessions).for_each_concurrent(OPENED_AT_ONCE, |info| async move {
+            let session_id = info.session_id;
+            match self.call(&session_id, |_| Ok(())).await {
+                Err(error) if error.kind == ErrorKind::StorageUnavailable => {
+                    tracing::warn!(%session_id, %error, "queued messages could not be recovered");
+                }
+                Err(Error { kind: ErrorKind::SessionLocked, .. }) => {
+                    tokio::spawn(session::recover_after_lock(
+                        Arc::downgrade(self.shared()),
+                        session_id,
+                    ));
+                }
+                // Another profile's is not this host's to recover.
+                _ => {}
+            }
+        });
+        open.await;
+        Ok(())
+    }
+
+    /// Interrupts every turn, syncs, ends the providers and commands, and unlocks. Later requests are refused.
+    pub async fn shutdown(&self) {
+        for finished in self.shared().registry.close() {
+            // The sender is dropped, never used, once its session is released.
+            let _ = finished.await;
+        }
+    }
+
+    async fn call<T: Send + 'static>(
+        &self,
+        session: &SessionId,
+        method: impl FnOnce(&mut Machine) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.request(session, |reply| Request::call(method, reply)).await
+    }
+
+    pub(super) async fn request<T>(
+        &self,
+        session: &SessionId,
+        request: impl FnOnce(Responder<T>) -> Request,
+    ) -> Result<T, Error> {
+        let (reply, answer) = oneshot::channel();
+        session::send(self.shared(), session, request(reply))?;
+        answer.await.unwrap_or_else(|_| {
+            Err(Error::new(ErrorKind::StorageUnavailable, "the session's store panicked"))
+        })
+    }
+
+    fn shared(&self) -> &Arc<Shared> {
+        &self.0.0
+    }
+}
+
+/// What a gateway needs to know of its host.
+#[cfg(feature = "gateway")]
+impl Host {
+    pub(crate) fn route(&self) -> &turnkeep_domain::journal::Route {
+        &self.shared().route
+    }
+
+    pub(crate) fn approval_policy(&self) -> crate::ApprovalPolicy {
+        self.shared().rules.approvals
+    }
+
+    /// A session's folder, if that can be had without reading its journal.
+    pub(crate) async fn folder_if_owned(&self, session: &SessionId) -> Option<camino::Utf8PathBuf> {
+        self.shared().registry.fence(session)?;
+        self.call(session, |machine| Ok(machine.state().origin.cwd.clone())).await.ok()
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host").field("id", &self.shared().id).finish_non_exhaustive()
+    }
+}
+
+impl Drop for CrashOnDrop {
+    fn drop(&mut self) {
+        self.0.registry.crash();
+    }
+}

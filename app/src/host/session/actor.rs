@@ -1,0 +1,174 @@
+//! A session while this host owns it: how it is taken, and how its machine's effects are run.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use tokio::sync::mpsc::WeakUnboundedSender;
+use turnkeep_domain::machine::{Effect, LinkAction, Machine, TurnLog};
+use turnkeep_ports::journal::StoreError;
+use turnkeep_ports::{FailureReason, ProviderError};
+
+use super::setup::provider_setup;
+use crate::host::clock::Clock;
+use crate::host::executions::Executions;
+use crate::host::journal::{Writer, refusal};
+use crate::host::link::{Links, Manner};
+use crate::host::request::{Request, Responder, answer};
+use crate::host::shared::Shared;
+use crate::host::subscription::Subscribers;
+use crate::host::turn_log::{self, Retained};
+use crate::{Error, ErrorKind, SessionId, StopOutcome, TaskId, TurnStatus};
+
+pub(super) struct SessionActor {
+    pub shared: Arc<Shared>,
+    pub id: SessionId,
+    pub address: WeakUnboundedSender<Request>,
+    pub clock: Clock,
+    pub machine: Machine,
+    pub writer: Writer,
+    pub lease_lost: BoxFuture<'static, StoreError>,
+    pub links: Links,
+    pub executions: Executions,
+    pub subscribers: Subscribers,
+    pub stoppers: Vec<Responder<StopOutcome>>,
+    pub deleter: Option<Responder<()>>,
+    /// Log lines of turns whose end could not be stored.
+    unstored_logs: Vec<TurnLog>,
+}
+
+impl SessionActor {
+    /// Acquires the session, and recovers from whatever its last owner left.
+    pub async fn take(
+        shared: Arc<Shared>,
+        id: &SessionId,
+        address: WeakUnboundedSender<Request>,
+    ) -> Result<Self, Error> {
+        let store = Arc::clone(&shared.archive.store);
+        let lease = store.acquire(id, &shared.id).await.map_err(|error| refusal(id, error))?;
+        let (fence, lease_lost) = (lease.fence(), Box::pin(lease.lost()));
+        shared.registry.set_lease(id, Some(lease));
+        let (state, stored) = shared.archive.fold(id).await?;
+        if let Some(damage) = stored.damage.into_iter().next() {
+            return Err(refusal(id, StoreError::Damaged(damage)));
+        }
+        shared.check_route(&state)?;
+
+        let executions = Executions::new(Arc::clone(&shared), &state);
+        executions.mark_lost(&state.running_commands()).await;
+
+        let clock = Clock::start();
+        let (route, rules) = (shared.route.clone(), shared.rules.clone());
+        let mut actor = Self {
+            machine: Machine::open(state, route, rules, fence, clock.now()),
+            writer: Writer::new(store, id.clone(), fence),
+            lease_lost,
+            shared,
+            id: id.clone(),
+            address,
+            clock,
+            executions,
+            links: Links::default(),
+            subscribers: Subscribers::default(),
+            stoppers: Vec::new(),
+            deleter: None,
+            unstored_logs: Vec::new(),
+        };
+        actor.store_recovery().await?;
+        tracing::debug!(session_id = %id, %fence, "session taken");
+        Ok(actor)
+    }
+
+    async fn store_recovery(&mut self) -> Result<(), Error> {
+        let outage = self.shared.registry.outage(&self.id).unwrap_or_default();
+        if outage.was_stopped && outage.fence == Some(self.machine.fence()) {
+            self.machine.stop(None, None)?;
+        }
+        let mut effects = self.machine.take_effects();
+        effects.retain(|effect| {
+            !matches!(effect, Effect::Log(log) if outage.logged_turns.contains(&log.turn_id))
+        });
+        self.run(effects).await?;
+        self.shared.registry.end_outage(&self.id);
+        Ok(())
+    }
+
+    pub async fn flush(&mut self) -> Result<(), Error> {
+        let effects = self.machine.take_effects();
+        self.run(effects).await
+    }
+
+    /// Runs the journal's effects first, and the rest only if those succeeded.
+    async fn run(&mut self, effects: Vec<Effect>) -> Result<(), Error> {
+        let stored = self.writer.write(&effects, self.machine.state()).await;
+        for effect in effects {
+            match effect {
+                Effect::Log(log) if stored.is_err() => self.unstored_logs.push(log),
+                _ if stored.is_err() => {}
+                Effect::Store(_) | Effect::Sync => {}
+                Effect::Publish(event) => self.subscribers.publish(&event),
+                Effect::Provider(action) => self.act_on_link(None, action),
+                Effect::TaskProvider(task, action) => self.act_on_link(Some(task), action),
+                Effect::Execute { id, launch, hides_keys } => {
+                    self.executions.execute(id, launch, hides_keys)
+                }
+                Effect::EndCommand(id) => self.executions.end(&id),
+                Effect::Observe(id, observation) => self.executions.observe(id, observation).await,
+                Effect::Stopped(outcome) => self.answer_stoppers(outcome),
+                Effect::Log(log) => turn_log::write(&self.id, &log, Retained::Yes),
+            }
+        }
+        if stored.is_ok() {
+            self.links.keep_tasks(|task| self.machine.task_state(task).is_some());
+        }
+        stored
+    }
+
+    /// Ends all that runs, as storage or the lease is gone. The next owner recovers as from a crash.
+    pub async fn abandon(&mut self, error: &Error) {
+        if is_lost(error) {
+            self.executions.stop_recording();
+            self.stoppers.drain(..).for_each(|reply| answer(reply, Err(error.clone())));
+        }
+        let (is_gone, ()) = tokio::join!(self.links.kill(), self.executions.end_all());
+        let failure = ProviderError::new(FailureReason::StorageUnavailable, &error.detail)
+            .redact(&self.shared.rules.redactor, []);
+        tracing::warn!(session_id = %self.id, %failure, "the session could not be stored");
+        self.unstored_logs.extend(self.machine.unfinished_turn(failure.clone()));
+        for mut log in std::mem::take(&mut self.unstored_logs) {
+            log.status = TurnStatus::Error;
+            log.failure.get_or_insert_with(|| failure.clone());
+            turn_log::write(&self.id, &log, Retained::No);
+            self.shared
+                .registry
+                .note_outage(&self.id, |outage| outage.logged_turns.push(log.turn_id));
+        }
+        self.answer_stoppers(if is_gone {
+            StopOutcome::Killed
+        } else {
+            StopOutcome::KillUnconfirmed
+        });
+        self.subscribers.fail(error);
+    }
+
+    fn answer_stoppers(&mut self, outcome: StopOutcome) {
+        self.stoppers.drain(..).for_each(|reply| answer(reply, Ok(outcome)));
+    }
+
+    fn act_on_link(&mut self, task: Option<TaskId>, action: LinkAction) {
+        match action {
+            LinkAction::Connect => {
+                let setup =
+                    provider_setup(&self.shared, &self.machine, &self.address, task.as_ref());
+                self.links.of(task).connect(Arc::clone(&self.shared.provider), setup);
+            }
+            LinkAction::Call(call) => self.links.of(task).send(call),
+            LinkAction::Retire => self.links.of(task).end(Manner::Orderly),
+            LinkAction::Kill => self.links.of(task).end(Manner::Forced),
+        }
+    }
+}
+
+/// Whether another host may have the session by now, so that a Stop here has not stopped it.
+pub(super) fn is_lost(error: &Error) -> bool {
+    error.kind == ErrorKind::SessionLocked
+}

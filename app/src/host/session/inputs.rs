@@ -1,0 +1,191 @@
+//! An owned session's loop: each request, report, command and deadline goes to its machine.
+
+use tokio::sync::oneshot;
+use turnkeep_domain::state::Extent;
+
+use super::actor::{SessionActor, is_lost};
+use crate::host::clock::sleep_until;
+use crate::host::executions::ExecutionEvent;
+use crate::host::journal::refusal;
+use crate::host::link::LinkEvent;
+use crate::host::params::Interrupt;
+use crate::host::request::{Mailbox, Request, Responder, answer};
+use crate::host::subscription::OnDrop;
+use crate::{Error, ErrorKind, Event, EventKind, OnRestart, StopOutcome, TaskId};
+
+/// How a host let go of a session.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Released {
+    /// Only a request takes it up again.
+    Finally,
+    /// Storage failed, and messages are to be delivered once it is back.
+    WithWorkLeft,
+}
+
+impl SessionActor {
+    /// Serves `first` and all that follows, until the session is at rest, lost or unstorable.
+    pub async fn serve(mut self, first: Request, mailbox: &mut Mailbox) -> Released {
+        let served = self.serve_until_rest(first, mailbox).await;
+        let mut released = Released::Finally;
+        if let Err(error) = &served {
+            self.abandon(error).await;
+            released = self.note_outage(error);
+        }
+        self.shared.release(&self.id).await;
+        tracing::debug!(session_id = %self.id, "session released");
+        if let Some(reply) = self.deleter.take() {
+            let deleted = self.shared.archive.delete(&self.id).await;
+            if deleted.is_ok() {
+                self.subscribers.publish(&Event::deleted(self.id));
+            }
+            answer(reply, deleted);
+        }
+        released
+    }
+
+    fn note_outage(&self, error: &Error) -> Released {
+        if error.kind != ErrorKind::StorageUnavailable {
+            return Released::Finally;
+        }
+        self.shared
+            .registry
+            .note_outage(&self.id, |outage| outage.fence = Some(self.machine.fence()));
+        if self.shared.rules.on_restart == OnRestart::Deliver && self.machine.has_work() {
+            Released::WithWorkLeft
+        } else {
+            Released::Finally
+        }
+    }
+
+    async fn serve_until_rest(
+        &mut self,
+        first: Request,
+        mailbox: &mut Mailbox,
+    ) -> Result<(), Error> {
+        self.on_request(first).await?;
+        loop {
+            self.machine.set_watched(self.subscribers.any_left());
+            self.flush().await?;
+            if self.machine.is_at_rest() {
+                return self.writer.finish().await;
+            }
+            let deadline = self.machine.next_deadline().map(|at| self.clock.instant_of(at));
+            tokio::select! {
+                Some(request) = mailbox.inbox.recv() => self.on_request(request).await?,
+                (task, event) = self.links.next() => self.on_provider_event(task, event),
+                event = self.executions.next() => self.on_execution_event(event),
+                () = sleep_until(deadline) => self.machine.advance(self.clock.now()),
+                error = self.writer.keep_synced() => return Err(error),
+                error = &mut self.lease_lost => return Err(refusal(&self.id, error)),
+            }
+        }
+    }
+
+    fn on_provider_event(&mut self, task: Option<TaskId>, event: LinkEvent) {
+        self.machine.set_time(self.clock.now());
+        match task {
+            Some(task) => self.machine.with_task(&task, |machine| event.tell(machine)),
+            None => event.tell(&mut self.machine),
+        }
+    }
+
+    fn on_execution_event(&mut self, event: ExecutionEvent) {
+        match event {
+            ExecutionEvent::Printed(output) => {
+                self.subscribers
+                    .offer(&Event::live(self.id.clone(), EventKind::ExecutionOutput(output)));
+            }
+            ExecutionEvent::Ended(id, finished) => {
+                self.machine.set_time(self.clock.now());
+                self.machine.command_ended(&id, finished);
+            }
+        }
+    }
+
+    /// An answer leaves only once its effects have run.
+    async fn on_request(&mut self, request: Request) -> Result<(), Error> {
+        self.machine.set_time(self.clock.now());
+        match request {
+            Request::Call(call) => {
+                let answer = call(Ok(&mut self.machine));
+                let stored = self.flush().await;
+                answer(stored.clone());
+                return stored;
+            }
+            Request::Stop(interrupt, reply) => return self.stop(&interrupt, reply).await,
+            Request::Subscribe(reply) => {
+                let events = self.subscribers.add(self.on_unsubscribe());
+                answer(reply, Ok((self.machine.snapshot(Extent::Recent), events)));
+            }
+            Request::Join(reply) => {
+                let events = self.subscribers.add(self.on_unsubscribe());
+                answer(reply, Ok((self.machine.state().latest, events)));
+            }
+            Request::RunForModel { task, item, launch, watcher, reply } => {
+                let started = self.machine.run_for_model(task, &item, launch);
+                if let Ok(id) = &started {
+                    self.executions.watch(id.clone(), watcher);
+                }
+                self.flush().await?;
+                answer(reply, started);
+            }
+            Request::AwaitCommand(id, reply) => {
+                let (waiter, end) = oneshot::channel();
+                if self.machine.state().running_commands().contains(&id) {
+                    self.executions.wait_for(id, waiter);
+                }
+                answer(reply, Ok(end));
+            }
+            Request::Delete(reply) if self.is_busy() => {
+                let busy = Error::new(ErrorKind::SessionBusy, "the session still has work");
+                answer(reply, Err(busy.with_hint("stop it first")));
+            }
+            Request::Delete(reply) => {
+                self.deleter = Some(reply);
+                self.machine.shut_down();
+            }
+            Request::Shutdown => self.machine.shut_down(),
+            Request::Unsubscribed => {}
+        }
+        Ok(())
+    }
+
+    async fn stop(
+        &mut self,
+        interrupt: &Interrupt,
+        reply: Responder<StopOutcome>,
+    ) -> Result<(), Error> {
+        let stored = match self.machine.stop(interrupt.turn.as_ref(), interrupt.fence).transpose() {
+            None => {
+                self.stoppers.push(reply);
+                self.flush().await
+            }
+            Some(outcome) => {
+                let stored = self.flush().await;
+                let refused = stored.clone().err().filter(is_lost);
+                answer(reply, refused.map_or(outcome, Err));
+                stored
+            }
+        };
+        if stored.as_ref().is_err_and(|error| !is_lost(error)) {
+            self.shared.registry.note_outage(&self.id, |outage| outage.was_stopped = true);
+        }
+        stored
+    }
+
+    fn on_unsubscribe(&self) -> OnDrop {
+        let address = self.address.clone();
+        Box::new(move || {
+            if let Some(session) = address.upgrade() {
+                // A session that has ended needs no telling.
+                let _ = session.send(Request::Unsubscribed);
+            }
+        })
+    }
+
+    fn is_busy(&self) -> bool {
+        let state = self.machine.state();
+        let runs_more = state.has_running_tasks() || !state.running_commands().is_empty();
+        self.machine.has_work() || runs_more || self.deleter.is_some()
+    }
+}

@@ -1,0 +1,89 @@
+//! What the sessions of one host have in common.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use turnkeep_domain::journal::Route;
+use turnkeep_domain::machine::Rules;
+use turnkeep_domain::state::SessionState;
+use turnkeep_ports::HostId;
+use turnkeep_ports::provider::Provider;
+
+use super::archive::Archive;
+use super::registry::Registry;
+use crate::tools::ToolConfig;
+use crate::{Error, ErrorKind, SessionId};
+
+/// What a host's session tasks share. They must not keep the host itself alive.
+pub(super) struct Shared {
+    pub id: HostId,
+    pub provider: Arc<dyn Provider>,
+    pub archive: Archive,
+    pub route: Route,
+    pub pins: RoutePins,
+    pub rules: Rules,
+    pub tools: ToolConfig,
+    pub registry: Registry,
+}
+
+impl Shared {
+    /// Refuses a session that this host must not drive.
+    pub fn check_route(&self, state: &SessionState) -> Result<(), Error> {
+        check_provider(state, &self.route.provider)?;
+        check_pins(state, self)
+    }
+
+    /// Gives up the session's lease, if it has one.
+    pub async fn release(&self, id: &SessionId) {
+        let Some(fence) = self.registry.fence(id) else { return };
+        // Whatever goes wrong here, the drop frees the session in the end.
+        let released = AssertUnwindSafe(async { self.archive.store.release(id, fence).await });
+        if let Ok(Err(error)) = released.catch_unwind().await {
+            tracing::warn!(session_id = %id, %error, "the session stays locked for a while");
+        }
+        self.registry.set_lease(id, None);
+    }
+}
+
+/// What a session must have in common with a host, for the host to drive it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct RoutePins {
+    pub profile: bool,
+    pub endpoint: bool,
+}
+
+/// Keeps a host from sending a conversation to another server than the one that it was held with.
+fn check_pins(state: &SessionState, host: &Shared) -> Result<(), Error> {
+    let (id, theirs, ours) = (&state.id, &state.route, &host.route);
+    let named = |profile: &Option<String>| match profile {
+        Some(name) => format!("profile `{name}`"),
+        None => "no profile".to_owned(),
+    };
+    // A repair can take the record that named the provider and the profile.
+    let (detail, hint) = if theirs.provider.is_empty() {
+        return Ok(());
+    } else if host.pins.profile && theirs.profile != ours.profile {
+        let (theirs, ours) = (named(&theirs.profile), named(&ours.profile));
+        (format!("session {id} uses {theirs}, and this host uses {ours}"), "with its own profile")
+    } else if host.pins.endpoint && theirs.endpoint != ours.endpoint {
+        (
+            format!("session {id} uses another endpoint than this host"),
+            "with a flag that names the endpoint",
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(ErrorKind::ProfileMismatch, detail)
+        .with_hint(format!("begin a new session, or continue this one {hint}")))
+}
+
+fn check_provider(state: &SessionState, ours: &str) -> Result<(), Error> {
+    let theirs = &state.route.provider;
+    // A repair can take the record that named the provider.
+    if theirs == ours || theirs.is_empty() {
+        return Ok(());
+    }
+    let detail = format!("session {} belongs to provider `{theirs}`, not `{ours}`", state.id);
+    Err(Error::new(ErrorKind::ProfileMismatch, detail).with_hint("begin a new session"))
+}
