@@ -1,7 +1,7 @@
 //! The clients: they act on what they last saw, which may be long out of date.
 
-use turnkeep_domain::client::{Choice, Delivery, Mode, Resolution, Snapshot};
-use turnkeep_domain::ids::{ApprovalId, InputId, TurnId};
+use turnkeep_domain::client::{Choice, Delivery, Mode, NewTask, Resolution, ShellRun, Snapshot};
+use turnkeep_domain::ids::{ApprovalId, ExecutionId, InputId, TaskId, TurnId};
 use turnkeep_domain::limits;
 
 use crate::coverage::Fault;
@@ -20,6 +20,10 @@ pub enum Request {
     Stop(Option<TurnId>),
     Compact,
     Respond(ApprovalId, Choice),
+    Shell(ShellRun),
+    Kill(ExecutionId),
+    StartTask(NewTask),
+    CancelTask(TaskId),
     Subscribe,
     Unsubscribe,
     Shutdown,
@@ -39,6 +43,8 @@ pub struct Clients {
     sent: Vec<(InputId, Mode)>,
     unanswered: Vec<(InputId, Mode)>,
     approvals_seen: Vec<ApprovalId>,
+    /// The commands and tasks that they have asked for, each under a request id.
+    side_work: Vec<Request>,
 }
 
 impl Clients {
@@ -53,6 +59,7 @@ impl Clients {
             sent: Vec::new(),
             unanswered: Vec::new(),
             approvals_seen: Vec::new(),
+            side_work: Vec::new(),
         }
     }
 
@@ -90,7 +97,10 @@ impl Clients {
             return Some(Request::Shutdown);
         }
         let loose_end = env.one_in(3).then(|| self.tie_up(env)).flatten();
-        loose_end.or_else(|| self.meddle(env)).or_else(|| self.send(env))
+        loose_end
+            .or_else(|| self.work_on_the_side(env))
+            .or_else(|| self.meddle(env))
+            .or_else(|| self.send(env))
     }
 
     fn tie_up(&mut self, env: &mut Env) -> Option<Request> {
@@ -102,6 +112,33 @@ impl Clients {
             return Some(respond(&pending.approval_id, env));
         }
         env.recent(&self.unanswered).map(submit)
+    }
+
+    fn work_on_the_side(&mut self, env: &mut Env) -> Option<Request> {
+        if !env.config.has_side_work {
+            return None;
+        }
+        let name = format!("job{}", self.side_work.len() + 1);
+        let id = name.parse().ok()?;
+        let request = match env.up_to(23) {
+            0 | 1 => Request::Shell(ShellRun::new(name).request_id(id)),
+            2 => Request::Shell(ShellRun::new(name).request_id(id).background()),
+            3 | 4 => Request::StartTask(NewTask::background(name).request_id(id)),
+            5 => Request::StartTask(NewTask::btw(name).request_id(id)),
+            6 => Request::StartTask(NewTask::preview(name).request_id(id)),
+            7 => return env.recent(&self.side_work).cloned(),
+            8 => {
+                let command = env.recent(&self.view.as_ref()?.executions)?;
+                return Some(Request::Kill(command.execution_id.clone()));
+            }
+            9 | 10 => {
+                let task = env.recent(&self.view.as_ref()?.tasks)?;
+                return Some(Request::CancelTask(task.task_id.clone()));
+            }
+            _ => return None,
+        };
+        self.side_work.push(request.clone());
+        Some(request)
     }
 
     fn meddle(&self, env: &mut Env) -> Option<Request> {

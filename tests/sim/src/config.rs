@@ -18,6 +18,8 @@ pub struct Config {
     pub actions: u32,
     /// Whether they try to compact as often as they send.
     pub is_compaction_heavy: bool,
+    /// Whether they also run commands and start side agents.
+    pub has_side_work: bool,
     /// The longest ordinary pause between two of their actions, in milliseconds.
     pub client_pace: u64,
     /// The longest ordinary time that a pipe takes.
@@ -52,6 +54,7 @@ impl Config {
             approvals: one_of(rng, [Ask, Ask, Allow, Deny]),
             actions: rng.u32(5..=50),
             is_compaction_heavy: rng.u32(..5) == 0,
+            has_side_work: rng.bool(),
             client_pace: one_of(rng, [10, 100, 1000, 5000]),
             latency: one_of(rng, [1, 20, 200]),
             provider_pace: one_of(rng, [1, 20, 200]),
@@ -64,7 +67,7 @@ impl Kind {
     pub fn capabilities(self) -> Capabilities {
         let mut can = Capabilities::default();
         can.stateless = self == Self::Stateless;
-        can.approvals = !can.stateless;
+        can.approvals = true;
         can.history = self.is_codex();
         can.steer = self != Self::Plain;
         can.echo = self != Self::Plain;

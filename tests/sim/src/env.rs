@@ -19,6 +19,7 @@ pub struct Env {
     /// What happened, line by line, if anybody wants to read it.
     pub trace: Option<Vec<String>>,
     rng: Rng,
+    serial: u32,
     /// Per thousand chances, in the order of [`Fault::ALL`].
     rates: Vec<u32>,
 }
@@ -43,7 +44,7 @@ impl Env {
             let on: Vec<String> = on.map(|(fault, rate)| format!("{fault:?} {rate}")).collect();
             vec![format!("{config:?}"), format!("faults per thousand: {}", on.join(", "))]
         });
-        Self { now: 0, config, coverage: Coverage::default(), trace, rng, rates }
+        Self { now: 0, config, coverage: Coverage::default(), trace, rng, serial: 0, rates }
     }
 
     /// Whether `fault` happens at this chance.
@@ -81,6 +82,12 @@ impl Env {
             let (seconds, millis) = (self.now / 1000, self.now % 1000);
             trace.push(format!("{seconds:>5}.{millis:03}  {who:<9} {}", what()));
         }
+    }
+
+    /// A number that this run has not had before.
+    pub fn serial_number(&mut self) -> u32 {
+        self.serial += 1;
+        self.serial
     }
 
     /// True once in `times`, on average.

@@ -1,5 +1,7 @@
 //! Short lines for the trace.
 
+use turnkeep_domain::client::TurnStatus;
+use turnkeep_domain::ids::TaskId;
 use turnkeep_domain::journal::{Entry, Record};
 use turnkeep_domain::machine::ProviderCall;
 use turnkeep_domain::provider::{Answer, Outcome, Report};
@@ -17,6 +19,10 @@ pub fn request(request: &Request) -> String {
         Request::Stop(Some(turn)) => format!("stops turn {turn}"),
         Request::Compact => "compacts".to_owned(),
         Request::Respond(approval, choice) => format!("answers {approval}: {choice:?}"),
+        Request::Shell(run) => format!("runs {}", run.command),
+        Request::Kill(command) => format!("kills {command}"),
+        Request::StartTask(task) => format!("starts {} as {:?}", task.prompt, task.kind),
+        Request::CancelTask(task) => format!("cancels {task}"),
         Request::Subscribe => "comes".to_owned(),
         Request::Unsubscribe => "goes".to_owned(),
         Request::Shutdown => "shuts the host down".to_owned(),
@@ -45,14 +51,29 @@ pub fn record(record: &Record) -> String {
         Entry::Settled { approval, answer } => {
             format!("{approval} is settled by {:?}: {:?}", answer.by, answer.decision)
         }
+        Entry::CommandStarted { command, .. } => {
+            format!("{} starts, for {}", command.execution_id, command.command)
+        }
+        Entry::CommandEnded { execution, finished, .. } => {
+            format!("{execution} ends: {:?}", finished.end)
+        }
+        Entry::TaskStarted { task, request } => format!("{task} starts, for {}", request.prompt),
+        Entry::TaskEnded(result) => {
+            format!("{} ends: {:?}", result.task_id, result.status.unwrap_or(TurnStatus::Complete))
+        }
         other => format!("{other:?}"),
     };
     format!("#{} {entry}", record.stamp.seq)
 }
 
+/// Says which side agent a line is about, if any.
+pub fn about(task: Option<&TaskId>, line: &str) -> String {
+    task.map_or_else(|| line.to_owned(), |task| format!("({task}) {line}"))
+}
+
 /// What the provider is told.
-pub fn command(command: &ProviderCall) -> String {
-    match command {
+pub fn provider_call(call: &ProviderCall) -> String {
+    match call {
         ProviderCall::Start(message) => format!("start {}", message.input_id),
         ProviderCall::Steer(turn, message) => {
             format!("steer {} {}", turn.as_str(), message.input_id)
@@ -75,6 +96,7 @@ pub fn heard(heard: &Heard) -> String {
         }
         Heard::ConnectFailed(_) => "could not start".to_owned(),
         Heard::Reports(reports) => reports.iter().map(report).collect::<Vec<_>>().join("; "),
+        Heard::Launch(call, _) => format!("{} wants its command run", call.as_str()),
         Heard::Disconnected(true) => "gone".to_owned(),
         Heard::Disconnected(false) => "may still be running".to_owned(),
     }
@@ -90,6 +112,12 @@ fn report(report: &Report) -> String {
         Report::FailedBeforeOpening(_) => "failed before opening".to_owned(),
         Report::Echoed(input) => format!("{input} echoed"),
         Report::Asked(request, _) => format!("{} asked", request.as_str()),
+        Report::AskWithdrawn(request) => format!("{} no longer asked", request.as_str()),
+        Report::ToolStarted(call, _) => format!("{} made", call.as_str()),
+        Report::AboutToRun(call) => format!("{} is next", call.as_str()),
+        Report::ToolEnded(call, status, _) => format!("{} ended: {status:?}", call.as_str()),
+        Report::CommandBegan(call, ..) => format!("command of {} began", call.as_str()),
+        Report::CommandExited(call, ..) => format!("command of {} exited", call.as_str()),
         Report::Compacted(_) => "compacted".to_owned(),
         Report::InterruptFailed(turn) => format!("interrupt of {} failed", turn.as_str()),
         Report::Ended(turn, Outcome::Failed(_)) => format!("{} ended: Failed", turn.as_str()),

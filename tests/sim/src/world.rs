@@ -10,7 +10,7 @@ use crate::clients::Clients;
 use crate::env::Env;
 use crate::host::Host;
 use crate::oracle::{Invariant, Oracle, Verdict};
-use crate::provider::Provider;
+use crate::provider::{Provider, Providers};
 use crate::store::Store;
 
 /// Simulated milliseconds from the last fault until everything must have settled.
@@ -27,8 +27,8 @@ pub struct World {
     pub store: Store,
     /// The host, with the machine under test.
     pub host: Host,
-    /// The provider.
-    pub provider: Provider,
+    /// The providers of the session and of its side agents.
+    pub providers: Providers,
     /// The clients.
     pub clients: Clients,
     /// The judge.
@@ -50,7 +50,7 @@ impl World {
         Self {
             store: Store::new(Record { stamp: Stamp { seq: 1, ..Stamp::default() }, entry }),
             host: Host::default().successor(0),
-            provider: Provider::default(),
+            providers: Providers::default(),
             clients: Clients::new(env.config.actions),
             oracle: Oracle::default(),
             env,
@@ -85,7 +85,7 @@ impl World {
     fn step(&mut self) -> Verdict {
         let mut actors = [
             (self.host_due(), Actor::Host),
-            (self.provider.due(), Actor::Provider),
+            (self.providers.due(), Actor::Provider),
             (Some(self.clients.due), Actor::Clients),
         ];
         actors.rotate_left(self.env.up_to(2));
@@ -95,10 +95,10 @@ impl World {
         self.env.now = due;
         match actor {
             Actor::Host => self.step_host()?,
-            Actor::Provider => self.provider.step(&mut self.env),
+            Actor::Provider => self.providers.first_by(Provider::due).step(&mut self.env),
             Actor::Clients => self.host.inbox.extend(self.clients.act(&mut self.env)),
         }
-        self.oracle.delivered(&self.provider.conversation, &mut self.env)
+        self.oracle.inspect(&self.providers, &mut self.env)
     }
 
     /// The first thing that has yet to come to an end.
@@ -110,7 +110,8 @@ impl World {
         let busy = [
             (!session.stops.is_empty(), "a Stop has no answer"),
             (!self.clients.are_answered(), "a send has no answer"),
-            (!self.provider.is_quiet(), "the provider is still in a turn"),
+            (!self.providers.all().all(Provider::is_quiet), "a provider is still in a turn"),
+            (self.providers.all().any(Provider::serves_a_task), "a side agent has its provider"),
             (session.machine.has_work(), "the machine still has work"),
         ];
         first_true(busy).or_else(|| {
@@ -122,6 +123,8 @@ impl World {
                 (last.turns.iter().any(|it| it.status == TurnStatus::Running), "a turn runs"),
                 (last.messages.iter().any(|it| it.status == RowStatus::Streaming), "a row is open"),
                 (!last.approvals.is_empty(), "an approval is open"),
+                (!last.executions.is_empty(), "a command runs"),
+                (last.tasks.iter().any(|it| it.status == TurnStatus::Running), "a task runs"),
             ])
         })
     }

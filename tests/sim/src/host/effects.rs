@@ -1,8 +1,9 @@
 //! Running the machine's effects, on a store that fails.
 
 use turnkeep_domain::client::{Event, EventKind};
+use turnkeep_domain::ids::TaskId;
 use turnkeep_domain::journal::Record;
-use turnkeep_domain::machine::{Effect, LinkAction, StopOutcome};
+use turnkeep_domain::machine::{Effect, LinkAction, Observation, StopOutcome};
 
 use super::requests::Reply;
 use crate::config::Kind;
@@ -27,24 +28,20 @@ impl World {
             }
             Effect::Sync => self.sync(),
             Effect::Publish(event) => self.publish(&event)?,
-            Effect::Provider(LinkAction::Connect) => self.connect()?,
-            Effect::Provider(LinkAction::Call(command)) => {
-                self.env.note("sends", || words::command(&command));
-                self.oracle.commanded(&command, &session.stops, &mut self.env)?;
-                self.provider.send(command, &mut self.env);
+            Effect::Provider(action) => self.act_on_provider(None, action)?,
+            Effect::TaskProvider(task, action) => self.act_on_provider(Some(&task), action)?,
+            Effect::Execute { id, .. } => {
+                self.env.note("terminal", || format!("runs {id}"));
+                self.oracle.command_began(&id)?;
+                session.terminal.execute(id, &mut self.env);
             }
-            Effect::Provider(LinkAction::Retire) => {
-                self.env.note("host", || "retires the provider".to_owned());
-                self.env.count(Situation::ProviderRetired);
-                self.provider.end(&mut self.env);
+            Effect::EndCommand(id) => {
+                self.env.note("terminal", || format!("tells {id} to end"));
+                self.oracle.command_told_to_end(&id, &mut self.env)?;
+                session.terminal.end(&id, &mut self.env);
             }
-            Effect::Provider(LinkAction::Kill) => {
-                self.env.note("host", || "kills the provider".to_owned());
-                if self.provider.is_up() {
-                    self.oracle.ends_turn()?;
-                }
-                self.provider.end(&mut self.env);
-            }
+            Effect::Observe(id, Observation::Began(_)) => self.oracle.command_began(&id)?,
+            Effect::Observe(id, seen) => session.terminal.observe(id, &seen, &mut self.env),
             Effect::Stopped(outcome) => {
                 self.env.note("host", || format!("has stopped: {outcome:?}"));
                 self.env.count(match outcome {
@@ -52,14 +49,9 @@ impl World {
                     StopOutcome::KillUnconfirmed => Situation::StopKillUnconfirmed,
                     _ => Situation::StopEnded,
                 });
-                self.oracle.stops_answered(session.stops.drain(..))?;
+                self.oracle.stops_answered(session.stops.drain(..), &mut self.env)?;
             }
-            // No client or provider here runs a command or a side agent.
-            Effect::Log(_)
-            | Effect::TaskProvider(..)
-            | Effect::Execute { .. }
-            | Effect::EndCommand(_)
-            | Effect::Observe(..) => {}
+            Effect::Log(_) => {}
         }
         Ok(())
     }
@@ -115,22 +107,56 @@ impl World {
             EventKind::ApprovalSettled { approval, answer, .. } => {
                 self.oracle.answered(&approval.approval_id, answer)
             }
-            _ => Ok(()),
+            other => other.task_result().map_or(Ok(()), |it| self.oracle.result_shown(it)),
         }
     }
 
-    fn connect(&mut self) -> Verdict {
+    fn act_on_provider(&mut self, task: Option<&TaskId>, action: LinkAction) -> Verdict {
         let Some(session) = &self.host.session else { return Ok(()) };
-        self.env.note("host", || "starts the provider".to_owned());
-        ensure(!self.provider.is_alive(), Invariant::OneProvider, || {
+        let provider = self.providers.of(task);
+        match action {
+            LinkAction::Connect => self.connect(task)?,
+            LinkAction::Call(call) => {
+                self.env.note("sends", || words::about(task, &words::provider_call(&call)));
+                match task {
+                    Some(task) => self.oracle.task_called(task, &call, &mut self.env)?,
+                    None => self.oracle.called(&call, &session.stops, &mut self.env)?,
+                }
+                provider.send(call, &mut self.env);
+            }
+            LinkAction::Retire => {
+                self.env.note("host", || words::about(task, "retires the provider"));
+                self.env.count_if(task.is_none(), Situation::ProviderRetired);
+                provider.end(&mut self.env);
+            }
+            LinkAction::Kill => {
+                self.env.note("host", || words::about(task, "kills the provider"));
+                if task.is_none() && provider.is_up() {
+                    self.oracle.ends_turn()?;
+                }
+                provider.end(&mut self.env);
+            }
+        }
+        Ok(())
+    }
+
+    fn connect(&mut self, task: Option<&TaskId>) -> Verdict {
+        let Some(session) = &self.host.session else { return Ok(()) };
+        self.env.note("host", || words::about(task, "starts the provider"));
+        let provider = self.providers.of(task);
+        ensure(!provider.is_alive(), Invariant::OneProvider, || {
             "a provider is started beside one that still runs".to_owned()
         })?;
+        if let Some(task) = task {
+            provider.connect(Vec::new(), &mut self.env);
+            return self.oracle.task_works(task);
+        }
         let state = session.machine.state();
         let resumes = state.thread.as_deref() == Some(THREAD)
-            || self.provider.conversation.is_empty()
+            || provider.truth.conversation.is_empty()
             || self.env.config.kind == Kind::Stateless;
         ensure(resumes, Invariant::NothingLost, || "the thread is forgotten".to_owned())?;
-        self.provider.connect(state.unknown_inputs(), &mut self.env);
+        provider.connect(state.unknown_inputs(), &mut self.env);
         Ok(())
     }
 }

@@ -3,19 +3,21 @@
 
 mod effects;
 mod requests;
+mod terminal;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use turnkeep_domain::ids::Fence;
+use turnkeep_domain::ids::{Fence, TaskId};
 use turnkeep_domain::machine::{Effect, Machine, Moment, Now, OnRestart, Rules};
 use turnkeep_domain::state::{Extent, SessionState};
 
 use self::requests::Reply;
+use self::terminal::Terminal;
 use crate::clients::Request;
 use crate::coverage::{Fault, Situation};
 use crate::oracle::{Invariant, Stopping, Verdict, ensure};
-use crate::provider::Heard;
+use crate::provider::{Heard, Provider};
 use crate::store::session_id;
 use crate::words;
 use crate::world::World;
@@ -40,12 +42,22 @@ pub struct Session {
     pub machine: Machine,
     /// The Stops that wait for their answers.
     pub stops: Vec<Stopping>,
+    terminal: Terminal,
     effects: VecDeque<Effect>,
     /// What a client is told once those effects have run.
     reply: Option<Reply>,
     has_served: bool,
     /// Whether the state has changed since it was last compared with the journal.
     needs_audit: bool,
+}
+
+/// Where an input comes from.
+#[derive(Clone, Copy)]
+enum Source {
+    Clock,
+    Provider,
+    Terminal,
+    Client,
 }
 
 impl Host {
@@ -64,7 +76,7 @@ impl World {
     /// When the host next does something.
     pub fn host_due(&self) -> Option<u64> {
         let due = match self.host.is_idle() {
-            true => self.deadline().into_iter().chain(self.provider.heard_due()).min()?,
+            true => self.sources().into_iter().filter_map(|(_, due)| due).min()?,
             false => 0,
         };
         Some(due.max(self.host.ready_at))
@@ -83,6 +95,7 @@ impl World {
         if self.has_run_effects() {
             self.reply()?;
             let is_watched = self.clients.is_watching;
+            self.oracle.watched(is_watched);
             self.input(|machine| machine.set_watched(is_watched));
         }
         if self.has_run_effects() {
@@ -116,6 +129,15 @@ impl World {
         deadline.since(Moment::START).as_millis().try_into().ok()
     }
 
+    /// When each source but the clients next has an input.
+    fn sources(&self) -> [(Source, Option<u64>); 3] {
+        [
+            (Source::Clock, self.deadline()),
+            (Source::Provider, self.providers.heard_due()),
+            (Source::Terminal, self.host.session.as_ref().and_then(|it| it.terminal.due())),
+        ]
+    }
+
     fn take_session(&mut self) {
         let (config, fence) = (self.env.config, self.host.fence);
         self.env.note("host", || format!("takes the session, with fence {fence}"));
@@ -133,6 +155,7 @@ impl World {
         self.host.session = Some(Session {
             machine: Machine::open(state, route, rules, fence, self.now()),
             stops: Vec::new(),
+            terminal: Terminal::default(),
             effects: VecDeque::new(),
             reply: None,
             has_served: false,
@@ -146,28 +169,45 @@ impl World {
     fn take_input(&mut self) -> Verdict {
         let has_served = self.host.session.as_ref().is_some_and(|session| session.has_served);
         let has_come = |due: Option<u64>| has_served && due.is_some_and(|at| at <= self.env.now);
-        let (can_hear, is_late) = (has_come(self.provider.heard_due()), has_come(self.deadline()));
-        let has_request = !self.host.inbox.is_empty();
-        if is_late && (!(can_hear || has_request) || self.env.one_in(2)) {
-            self.env.note("host", || "reaches a deadline".to_owned());
-            let now = self.now();
-            self.input(|machine| machine.advance(now));
-        } else if can_hear && (!has_request || self.env.one_in(2)) {
-            self.hear();
-        } else if let Some(request) = self.host.inbox.pop_front() {
-            return self.serve(request);
+        let ready = self.sources().into_iter().filter(|(_, due)| has_come(*due)).map(|it| it.0);
+        let request = self.host.inbox.front().map(|_| Source::Client);
+        let ready: Vec<Source> = ready.chain(request).collect();
+        match ready.get(self.env.up_to(ready.len().saturating_sub(1))) {
+            Some(Source::Clock) => {
+                self.env.note("host", || "reaches a deadline".to_owned());
+                let now = self.now();
+                self.input(|machine| machine.advance(now));
+            }
+            Some(Source::Provider) => self.hear(),
+            Some(Source::Terminal) => self.finish_command(),
+            Some(Source::Client) | None => {
+                return self.host.inbox.pop_front().map_or(Ok(()), |request| self.serve(request));
+            }
         }
         Ok(())
     }
 
     fn hear(&mut self) {
-        let heard = self.provider.hear(&mut self.env);
-        self.env.note("hears", || words::heard(&heard));
-        self.input(|machine| match heard {
-            Heard::Connected(thread, found) => machine.connected(thread, &found),
-            Heard::ConnectFailed(error) => machine.connect_failed(&error),
-            Heard::Reports(reports) => reports.into_iter().for_each(|it| machine.report(it)),
-            Heard::Disconnected(confirmed) => machine.disconnected(confirmed),
+        let provider = self.providers.first_by(Provider::heard_due);
+        let (task, heard) = (provider.task.clone(), provider.hear(&mut self.env));
+        self.env.note("hears", || words::about(task.as_ref(), &words::heard(&heard)));
+        match heard {
+            Heard::Connected(thread, found) => self.tell(task, |it| it.connected(thread, &found)),
+            Heard::ConnectFailed(error) => self.tell(task, |it| it.connect_failed(&error)),
+            Heard::Reports(reports) => {
+                reports.iter().for_each(|report| self.oracle.heard(task.as_ref(), report));
+                self.tell(task, |it| reports.into_iter().for_each(|report| it.report(report)));
+            }
+            Heard::Launch(call, launch) => self.run_for_model(task, call, launch),
+            Heard::Disconnected(confirmed) => self.tell(task, |it| it.disconnected(confirmed)),
+        }
+    }
+
+    /// Gives an input to the machine of `task`, or to the session's own.
+    fn tell(&mut self, task: Option<TaskId>, give: impl FnOnce(&mut Machine)) {
+        self.input(|machine| match task {
+            Some(task) => machine.with_task(&task, give),
+            None => give(machine),
         });
     }
 
@@ -206,7 +246,8 @@ impl World {
     fn drop_session(&mut self) {
         self.host.session = None;
         self.clients.is_watching = false;
-        self.provider.orphan(&mut self.env);
+        self.providers.orphan(&mut self.env);
+        self.oracle.owner_gone();
         if self.host.is_leaving {
             self.host = self.host.successor(self.env.within(2000));
         }
@@ -219,7 +260,7 @@ impl World {
         self.host.is_leaving = true;
         self.drop_session();
         if self.env.one_in(2) {
-            self.oracle.delivered(&self.provider.conversation, &mut self.env)?;
+            self.oracle.inspect(&self.providers, &mut self.env)?;
             let lost = self.env.up_to(self.store.records().len() - self.store.synced());
             self.env.note("fault", || format!("the power fails, and takes {lost} records"));
             self.env.count_if(lost > 0, Situation::PowerLossTookRecords);

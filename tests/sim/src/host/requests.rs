@@ -36,12 +36,27 @@ impl World {
             Request::Resolve(input, resolution) => {
                 self.ask(|machine| machine.resolve(&input, resolution)).map(Reply::Receipt)
             }
-            Request::Respond(id, choice) => {
-                let decision = Decision::Choice(choice);
-                let winner = self.ask(|machine| machine.respond(&id, decision.clone()));
-                let has_lost = winner.as_ref().is_some_and(|winner| winner.decision != decision);
-                self.env.count_if(has_lost, Situation::ApprovalAnsweredAgain);
-                winner.map(|winner| Reply::Winner(id, winner))
+            Request::Respond(id, choice) => self.respond(id, Decision::Choice(choice))?,
+            Request::Shell(run) => {
+                let is_known = self.ask(|it| it.run_shell(run)).is_some() && self.has_run_effects();
+                self.env.count_if(is_known, Situation::RetryOfStoredCommand);
+                None
+            }
+            Request::Kill(id) => {
+                self.ask(|machine| machine.kill_command(&id));
+                self.oracle.kill_came(id);
+                None
+            }
+            Request::StartTask(task) => {
+                let is_known =
+                    self.ask(|it| it.start_task(task)).is_some() && self.has_run_effects();
+                self.env.count_if(is_known, Situation::RetryOfStoredTask);
+                None
+            }
+            Request::CancelTask(id) => {
+                self.ask(|machine| machine.cancel_task(&id));
+                self.oracle.cancel_came(id);
+                None
             }
             Request::Stop(meant) => self.stop(meant.as_ref())?,
             Request::Compact => self.ask(Machine::compact).and(None),
@@ -74,13 +89,13 @@ impl World {
             }
             Some(Reply::Receipt(receipt)) => self.oracle.shown(&receipt),
             Some(Reply::Winner(approval, winner)) => self.oracle.answered(&approval, &winner),
-            Some(Reply::Stop(Some(stop))) => self.oracle.stops_answered([stop]),
+            Some(Reply::Stop(Some(stop))) => self.oracle.stops_answered([stop], &mut self.env),
             Some(Reply::Stop(None)) | None => Ok(()),
         }
     }
 
     /// Clients act on old news, so a refusal is no fault of the host.
-    fn ask<T>(&mut self, call: impl FnOnce(&mut Machine) -> Result<T, Error>) -> Option<T> {
+    pub(super) fn ask<T>(&mut self, call: impl FnOnce(&mut Machine) -> Result<T, Error>) -> Option<T> {
         let result = self.input(call)?;
         result.inspect_err(|error| self.env.note("host", || format!("refuses: {error}"))).ok()
     }
@@ -97,6 +112,19 @@ impl World {
         }
     }
 
+    fn respond(&mut self, id: ApprovalId, decision: Decision) -> Served {
+        let is_first = !self.oracle.is_settled(&id);
+        let Some(winner) = self.ask(|machine| machine.respond(&id, decision.clone())) else {
+            return Ok(None);
+        };
+        let has_won = winner.decision == decision;
+        self.env.count_if(!has_won, Situation::ApprovalAnsweredAgain);
+        ensure(has_won || !is_first, Invariant::Approval, || {
+            format!("the first answer to {id} loses")
+        })?;
+        Ok(Some(Reply::Winner(id, winner)))
+    }
+
     fn stop(&mut self, meant: Option<&TurnId>) -> Served {
         let outcome = self.ask(|machine| machine.stop(meant, None)).flatten();
         if meant.is_some_and(|meant| !self.oracle.is_current(meant)) {
@@ -106,7 +134,7 @@ impl World {
             return Ok(None);
         }
         self.env.count_if(meant.is_some(), Situation::StopOfNamedTurn);
-        let mut stop = Some(self.oracle.stop_came(&mut self.env));
+        let mut stop = Some(self.oracle.stop_came(meant.is_some(), &mut self.env));
         if let Some(session) = self.host.session.as_mut().filter(|_| outcome.is_none()) {
             session.stops.extend(stop.take());
         }
@@ -123,6 +151,10 @@ impl World {
             Some(events) => {
                 self.env.count_if(!events.is_empty(), Situation::ResumedFromCursor);
                 events.iter().for_each(|event| view.apply(event));
+                for result in events.iter().filter_map(|event| event.kind.task_result()) {
+                    self.env.count(Situation::TaskResultCaughtUp);
+                    self.oracle.result_shown(result)?;
+                }
             }
             None => {
                 self.env.count(Situation::ResumedFromSnapshot);

@@ -1,143 +1,128 @@
-//! Checks of what the host says to the provider, and of Stop.
+//! Checks of commands: each is synced before it runs, runs once, and is stored as it ended.
 
-use turnkeep_domain::client::{Choice, Decision};
-use turnkeep_domain::ids::{InputId, TurnId};
-use turnkeep_domain::machine::ProviderCall;
-use turnkeep_domain::provider::{Conversation, Handle};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::ledger::State;
+use turnkeep_domain::command::{End, Starter};
+use turnkeep_domain::ids::ExecutionId;
+use turnkeep_domain::journal::Entry;
+
+use super::ledger::Command;
 use super::{Invariant, Oracle, Verdict, ensure};
 use crate::coverage::Situation;
 use crate::env::Env;
-use crate::provider::user_texts;
 
-/// A Stop that is not answered yet, with the messages that were under way when it came.
-pub struct Stopping(Vec<InputId>);
+/// What is known of commands beyond the journal.
+#[derive(Default)]
+pub struct Commands {
+    /// Those of the session's present owner. Any other has ended with its host.
+    pub lives: BTreeMap<ExecutionId, Life>,
+    ever_run: BTreeSet<ExecutionId>,
+    killed: BTreeSet<ExecutionId>,
+}
+
+/// How far a command has really come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Life {
+    Running,
+    ToldToEnd,
+    Over(End),
+}
 
 impl Oracle {
-    /// The host passes `command` on, while these Stops wait for their answers.
-    pub fn commanded(
-        &mut self,
-        command: &ProviderCall,
-        stops: &[Stopping],
-        env: &mut Env,
-    ) -> Verdict {
-        match command {
-            ProviderCall::Interrupt(_) => return self.ends_turn(),
-            ProviderCall::Decide(request, decision) => {
-                return self.check_decision(request, decision);
-            }
-            ProviderCall::Start(message) => {
-                self.check_handover(&message.input_id)?;
-                self.opener = Some(message.input_id.clone());
-            }
-            ProviderCall::Steer(turn, message) => {
-                let later = &message.input_id;
-                self.check_handover(later)?;
-                self.opener = None;
-                for (earlier, _) in self.ledger.all_in(State::Sent) {
-                    if self.steered.get(earlier) == Some(turn) {
-                        self.raced.insert((earlier.clone(), later.clone()));
-                    }
-                }
-                self.steered.insert(later.clone(), turn.clone());
-            }
-            ProviderCall::Respond(conversation) => {
-                conversation.sending.iter().try_for_each(|input| self.check_handover(input))?;
-                self.check_context(conversation, env)?;
-                let is_first = self.ledger.live_turn.is_none();
-                env.count_if(!is_first, Situation::ContextWithSteers);
-                self.opener = conversation.sending.first().filter(|_| is_first).cloned();
-            }
-            ProviderCall::Compact(Some(conversation)) => self.check_context(conversation, env)?,
-            ProviderCall::Compact(None) => {}
+    /// The host starts a command, or starts to record a provider's.
+    pub fn command_began(&mut self, id: &ExecutionId) -> Verdict {
+        let is_safe = self.ledger.commands.get(id).is_some_and(|it| it.started_in <= self.synced);
+        ensure(is_safe, Invariant::Command, || format!("{id} runs before it is synced"))?;
+        self.commands.lives.insert(id.clone(), Life::Running);
+        ensure(self.commands.ever_run.insert(id.clone()), Invariant::Command, || {
+            format!("{id} runs a second time")
+        })
+    }
+
+    /// A client asks for a command's end.
+    pub fn kill_came(&mut self, id: ExecutionId) {
+        // Only its side agent's end can end a command that a side agent's provider runs.
+        let command = self.ledger.commands.get(&id).filter(|it| it.by == Starter::Provider);
+        if let Some(task) = command.filter(|it| !it.is_over).and_then(|it| it.run.task_id.clone()) {
+            self.cancel_came(task);
         }
-        self.may_interrupt = false;
-        ensure(stops.is_empty(), Invariant::Stop, || "work begins before a Stop is over".to_owned())
+        self.commands.killed.insert(id);
     }
 
-    /// The host interrupts or kills. Whatever was handed over since it was asked to is a later turn.
-    pub fn ends_turn(&self) -> Verdict {
-        ensure(self.may_interrupt, Invariant::Stop, || {
-            "a turn is ended that no Stop was meant for".to_owned()
+    /// The host tells a command to end. Only a client or a shutdown ends one in the background.
+    pub fn command_told_to_end(&mut self, id: &ExecutionId, env: &mut Env) -> Verdict {
+        if let Some(life @ Life::Running) = self.commands.lives.get_mut(id) {
+            *life = Life::ToldToEnd;
+        }
+        let is_killed = self.commands.killed.contains(id);
+        env.count_if(is_killed, Situation::CommandKilled);
+        let is_foreground = self.ledger.commands.get(id).is_some_and(|it| !it.run.background);
+        ensure(is_foreground || is_killed || self.is_leaving, Invariant::Command, || {
+            format!("{id} runs in the background, and is ended unasked")
         })
     }
 
-    /// Whether `turn` is the live one or, without one, the one that a sent message will open.
-    pub fn is_current(&self, turn: &TurnId) -> bool {
-        match &self.ledger.live_turn {
-            Some(live) => live == turn,
-            None => self.held_by().is_some_and(|opener| opener.as_str() == turn.as_str()),
+    /// A command is really over.
+    pub fn command_over(&mut self, id: ExecutionId, end: End) {
+        self.commands.lives.insert(id, Life::Over(end));
+    }
+
+    pub(super) fn check_command_entry(&self, entry: &Entry, env: &mut Env) -> Verdict {
+        match entry {
+            Entry::CommandStarted { command, by } => {
+                env.count_if(command.task_id.is_some(), Situation::TaskCommand);
+                env.count(match by {
+                    Starter::Client { .. } => Situation::ClientCommand,
+                    Starter::Model => Situation::ModelCommand,
+                    Starter::Provider => Situation::ProviderCommand,
+                });
+                Ok(())
+            }
+            Entry::CommandEnded { execution, finished, answers } => {
+                env.count_if(answers.is_some(), Situation::StoppedCallAnswered);
+                let life = self.commands.lives.get(execution).copied();
+                env.count_if(life.is_none(), Situation::CommandLostWithHost);
+                env.count_if(life == Some(Life::Over(End::Lost)), Situation::CommandLostWithAgent);
+                let is_true = life.unwrap_or(Life::Over(End::Lost)) == Life::Over(finished.end);
+                ensure(is_true, Invariant::Command, || {
+                    format!("{execution} is stored as {:?}, which is not how it ended", finished.end)
+                })
+            }
+            _ => Ok(()),
         }
     }
 
-    /// A Stop came that is meant for whatever runs now.
-    pub fn stop_came(&mut self, env: &mut Env) -> Stopping {
-        let is_opening = self.ledger.live_turn.is_none() && self.held_by().is_some();
-        env.count_if(is_opening, Situation::StopBeforeOpening);
-        self.may_interrupt = true;
-        let underway = self.ledger.all_in(State::Queued).chain(self.ledger.all_in(State::Sent));
-        Stopping(underway.map(|(input, _)| input.clone()).collect())
-    }
-
-    /// The host shuts down, which ends the turn too.
-    pub fn shutdown_came(&mut self) {
-        self.may_interrupt = true;
-    }
-
-    /// These Stops are answered: no turn is live, and what they withdrew is never handed over.
-    pub fn stops_answered(&mut self, stops: impl IntoIterator<Item = Stopping>) -> Verdict {
-        self.stopped.extend(stops.into_iter().flat_map(|stop| stop.0));
-        self.may_interrupt = false;
-        ensure(self.ledger.live_turn.is_none(), Invariant::Stop, || {
-            "a Stop is answered while its turn is live".to_owned()
+    /// What the journal has as running does run, and a call's command ends with its turn or task.
+    pub(super) fn check_running_commands(&self) -> Verdict {
+        self.ledger.running_commands().try_for_each(|(id, command)| {
+            let is_wanted = match (&command.by, &command.run.task_id) {
+                _ if command.run.background => true,
+                (Starter::Model, Some(task)) => self.ledger.is_running(task),
+                (Starter::Model, None) => command.turn == self.ledger.live_turn,
+                _ => true,
+            };
+            let problem = match self.commands.lives.get(id) {
+                None | Some(Life::Over(_)) => "is over, but stored as running",
+                Some(Life::Running) if !is_wanted => "outlives the turn or task that ran it",
+                Some(Life::Running | Life::ToldToEnd) => return Ok(()),
+            };
+            Err(Invariant::Command.broken(format!("{id} {problem}")))
         })
     }
 
-    fn held_by(&self) -> Option<&InputId> {
-        self.opener.as_ref().filter(|opener| self.ledger.state(opener) == Some(State::Sent))
-    }
-
-    fn check_handover(&self, input: &InputId) -> Verdict {
-        let is_safe = self.ledger.messages.get(input).is_some_and(|message| {
-            message.state == State::Sent && message.changed_in <= self.synced
-        });
-        ensure(is_safe, Invariant::SyncBeforeSend, || {
-            format!("{input} is sent before its handover is synced")
-        })?;
-        if let Some(opener) = self.held_by().filter(|opener| *opener != input) {
-            let detail = format!("{input} is sent while {opener}, which opens a turn, is unproven");
-            return Err(Invariant::OpeningHold.broken(detail));
-        }
-        ensure(!self.stopped.contains(input), Invariant::Stop, || {
-            format!("{input} is sent after a Stop that should have withdrawn it")
-        })
-    }
-
-    /// A context is exactly the accepted messages, in order, and then those being sent.
-    fn check_context(&self, conversation: &Conversation, env: &mut Env) -> Verdict {
-        env.count_if(conversation.summary.is_some(), Situation::ContextWithSummary);
-        let mut expected: Vec<_> = self.ledger.all_in(State::Accepted).map(|(_, it)| it).collect();
-        expected.sort_by_key(|message| message.changed_in);
-        expected.extend(conversation.sending.iter().filter_map(|id| self.ledger.messages.get(id)));
-        let expected: Vec<&str> = expected.iter().map(|message| message.text.as_str()).collect();
-        let found = user_texts(conversation);
-        ensure(found == expected, Invariant::Context, || {
-            format!("the context has {found:?}, not {expected:?}")
-        })
-    }
-
-    /// The provider hears the answer that won, once it is synced. With none, it hears a no.
-    fn check_decision(&self, request: &Handle, decision: &Decision) -> Verdict {
-        let says_no = |decision: &Decision| *decision == Decision::Choice(Choice::Deny);
-        let is_backed = match self.ledger.asked.get(request.as_str()) {
-            None => says_no(decision),
-            Some(approval) => self.ledger.settled.get(approval).is_some_and(|(won, seq)| {
-                *seq <= self.synced && says_no(&won.decision) == says_no(decision)
-            }),
+    /// The session's foreground commands. A Stop that names a turn spares a client's.
+    pub(super) fn commands_to_stop(&self, names_a_turn: bool) -> Vec<ExecutionId> {
+        let is_meant = |Command { run, by, .. }: &Command| {
+            !run.background && run.task_id.is_none() && (*by == Starter::Model || !names_a_turn)
         };
-        ensure(is_backed, Invariant::Approval, || {
-            format!("{} is told {decision:?}, which is not a synced answer", request.as_str())
-        })
+        let meant = self.ledger.running_commands().filter(|(_, command)| is_meant(command));
+        meant.map(|(id, _)| id.clone()).collect()
+    }
+
+    /// A Stop that was meant for this command is answered.
+    pub(super) fn check_stopped(&self, id: &ExecutionId, env: &mut Env) -> Verdict {
+        let life = self.commands.lives.get(id);
+        env.count_if(life == Some(&Life::Over(End::Stopped)), Situation::CommandStopped);
+        ensure(life != Some(&Life::Running), Invariant::Command, || format!("{id} outlives a Stop"))
     }
 }

@@ -1,25 +1,34 @@
 //! The judge. It holds the journal, the provider's ground truth and what clients were told
 //! against each other, and asks the machine nothing.
 
+mod approvals;
+mod calls;
 mod commands;
+mod handovers;
 mod invariant;
 mod ledger;
 mod promises;
+mod side_agents;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use turnkeep_domain::client::{Decider, Delivery, Mode, WaitingFor};
+use turnkeep_domain::client::{Delivery, Mode, WaitingFor};
 use turnkeep_domain::failure::FailureReason;
-use turnkeep_domain::ids::InputId;
+use turnkeep_domain::ids::{InputId, TaskId};
 use turnkeep_domain::journal::{Entry, Record};
-use turnkeep_domain::provider::Handle;
+use turnkeep_domain::provider::{Handle, Outcome, Report};
 
-pub use self::commands::Stopping;
+use self::approvals::Approvals;
+use self::calls::Calls;
+use self::commands::Commands;
+pub use self::handovers::Stopping;
+use self::side_agents::SideAgents;
 pub use self::invariant::{Invariant, Verdict, Violation, ensure};
 use self::ledger::{Ledger, State};
 use crate::config::Kind;
 use crate::coverage::Situation;
 use crate::env::Env;
+use crate::provider::Providers;
 
 /// Everything that has been observed.
 #[derive(Default)]
@@ -41,6 +50,12 @@ pub struct Oracle {
     stopped: BTreeSet<InputId>,
     /// Whether somebody wants the turn ended, and nothing was handed over since.
     may_interrupt: bool,
+    /// Whether the session's owner is shutting down.
+    is_leaving: bool,
+    approvals: Approvals,
+    calls: Calls,
+    commands: Commands,
+    side_agents: SideAgents,
 }
 
 impl Oracle {
@@ -50,6 +65,10 @@ impl Oracle {
             env.count(situation);
         }
         self.ledger.read(record)?;
+        self.check_approval_entry(&record.entry, env)?;
+        self.check_call_entry(&record.entry)?;
+        self.check_command_entry(&record.entry, env)?;
+        self.check_task_entry(&record.entry, env)?;
         match &record.entry {
             Entry::Queued { mode: Mode::Interrupt, .. } => self.may_interrupt = true,
             Entry::Accepted { input, .. } => {
@@ -68,17 +87,30 @@ impl Oracle {
         self.synced = count as u64;
     }
 
-    /// Checks what has entered the provider's `conversation` since the last look.
-    pub fn delivered(&mut self, conversation: &[InputId], env: &mut Env) -> Verdict {
-        for input in conversation.iter().skip(self.delivered.len()) {
-            ensure(!self.delivered.contains(input), Invariant::NeverTwice, || {
-                format!("{input} enters the conversation a second time")
-            })?;
-            self.check_order(input, env)?;
-            self.delivered.push(input.clone());
-            self.check_rejection(input, env)?;
+    /// The host hears `report` from the provider of `task`.
+    pub fn heard(&mut self, task: Option<&TaskId>, report: &Report) {
+        match report {
+            Report::AboutToRun(call) => self.calls.harmless.extend([call.clone()]),
+            Report::Ended(_, Outcome::Completed) => self.side_agents.completed.extend(task.cloned()),
+            _ => {}
         }
-        Ok(())
+    }
+
+    /// Checks what the providers have really done since the last look.
+    pub fn inspect(&mut self, providers: &Providers, env: &mut Env) -> Verdict {
+        self.check_delivered(&providers.own.truth.conversation, env)?;
+        providers.all().try_for_each(|provider| {
+            let is_once = provider.task.is_none() || provider.truth.conversation.len() <= 1;
+            ensure(is_once, Invariant::SideAgent, || "a task is delivered twice".to_owned())?;
+            self.check_calls_run(provider, env)
+        })
+    }
+
+    /// The session's owner has let it go or died, and its commands and side agents with it.
+    pub fn owner_gone(&mut self) {
+        self.commands.lives.clear();
+        self.side_agents.alive.clear();
+        (self.is_leaving, self.approvals.is_watched) = (false, false);
     }
 
     /// A power loss left only `records`. Of what clients were shown, it may undo an unsynced
@@ -106,6 +138,18 @@ impl Oracle {
     /// Whether `input` is stored.
     pub fn knows(&self, input: &InputId) -> bool {
         self.ledger.state(input).is_some()
+    }
+
+    fn check_delivered(&mut self, conversation: &[InputId], env: &mut Env) -> Verdict {
+        for input in conversation.iter().skip(self.delivered.len()) {
+            ensure(!self.delivered.contains(input), Invariant::NeverTwice, || {
+                format!("{input} enters the conversation a second time")
+            })?;
+            self.check_order(input, env)?;
+            self.delivered.push(input.clone());
+            self.check_rejection(input, env)?;
+        }
+        Ok(())
     }
 
     /// A stateless model keeps nothing, so for it the check of each context does this.
@@ -146,11 +190,6 @@ impl Oracle {
             Entry::Accepted { input, .. } if self.ledger.state(input) == Some(State::Unknown) => {
                 Situation::UnknownThenAccepted
             }
-            Entry::Settled { answer, .. } => match answer.by {
-                Decider::Client => Situation::ApprovalAnswered,
-                Decider::Closed => Situation::ApprovalClosed,
-                _ => return None,
-            },
             Entry::TurnEnded(turn) if turn.failure.as_ref()?.reason == FailureReason::Timeout => {
                 Situation::CompactionTimedOut
             }

@@ -1,7 +1,6 @@
 //! Checks of what clients are told.
 
-use turnkeep_domain::client::{Delivery, Receipt, RowKind, Settlement, Snapshot};
-use turnkeep_domain::ids::ApprovalId;
+use turnkeep_domain::client::{Delivery, Receipt, RowKind, Snapshot};
 
 use super::ledger::State;
 use super::{Invariant, Oracle, Verdict, Violation, ensure};
@@ -35,15 +34,10 @@ impl Oracle {
         })
     }
 
-    /// A client is told that `winner` is the answer to `approval`.
-    pub fn answered(&self, approval: &ApprovalId, winner: &Settlement) -> Verdict {
-        let stored = self.ledger.settled.get(approval);
-        let is_safe = stored.is_some_and(|(first, seq)| first == winner && *seq <= self.synced);
-        ensure(is_safe, Invariant::Approval, || format!("{winner:?} is not what {approval} stored"))
-    }
-
     /// Checks that `fresh` keeps every promise made so far.
     pub fn check_snapshot(&self, fresh: &Snapshot) -> Verdict {
+        self.check_waiting_approvals(fresh)?;
+        self.check_running_commands()?;
         let mut kept = 0;
         for receipt in &fresh.submissions {
             let input = &receipt.input_id;

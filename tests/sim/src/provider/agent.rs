@@ -1,11 +1,13 @@
 //! An agent that keeps its own conversation: Codex with each version's quirks, or a plain one.
 
-use turnkeep_domain::client::{ApprovalKind, RowStatus};
+use std::mem::replace;
+
+use turnkeep_domain::client::{Choice, Decision, RowStatus};
 use turnkeep_domain::failure::FailureReason;
 use turnkeep_domain::ids::InputId;
 use turnkeep_domain::limits;
 use turnkeep_domain::machine::ProviderCall;
-use turnkeep_domain::provider::{Answer, Ask, Handle, Outcome, Report, TextKind, ToolCall};
+use turnkeep_domain::provider::{Answer, Handle, Outcome, Report, TextKind};
 
 use super::wire::{Wire, error};
 use super::{Mind, Reply};
@@ -41,8 +43,8 @@ enum Stage {
 }
 
 impl Mind for Agent {
-    fn hear(&mut self, command: ProviderCall, reply: Reply, wire: &mut Wire<'_>) {
-        match command {
+    fn hear(&mut self, call: ProviderCall, reply: Reply, wire: &mut Wire<'_>) {
+        match call {
             ProviderCall::Start(message) => {
                 let input = message.input_id;
                 let answer = refusal(wire).unwrap_or_else(|| self.start(&input, wire));
@@ -64,7 +66,7 @@ impl Mind for Agent {
             }
             ProviderCall::Compact(_) => self.compact(wire),
             ProviderCall::Interrupt(turn) => self.interrupt(turn, wire),
-            ProviderCall::Decide(request, _) => self.resume(request, wire),
+            ProviderCall::Decide(request, decision) => self.resume(request, &decision, wire),
             ProviderCall::Respond(_) => {}
         }
     }
@@ -164,16 +166,33 @@ impl Agent {
             Some(_) if wire.env.strikes(Fault::FailedInterrupt) => {
                 wire.report(Report::InterruptFailed(meant));
             }
-            Some(turn) => (turn.stage, turn.due) = (Stage::Interrupted, wire.soon()),
+            Some(turn) => {
+                turn.due = wire.soon();
+                if let Stage::Asking(request) = replace(&mut turn.stage, Stage::Interrupted)
+                    && wire.env.one_in(2)
+                {
+                    wire.env.count(Situation::ApprovalWithdrawn);
+                    wire.report(Report::AskWithdrawn(request));
+                }
+            }
         }
     }
 
-    fn resume(&mut self, request: Handle, wire: &mut Wire<'_>) {
-        let asking = Stage::Asking(request.clone());
-        if let Some(turn) = self.turn.as_mut().filter(|turn| turn.stage == asking) {
-            wire.report(Report::ToolEnded(request, RowStatus::Complete, "done".to_owned()));
-            (turn.stage, turn.due) = (Stage::Working, wire.soon());
+    fn resume(&mut self, call: Handle, decision: &Decision, wire: &mut Wire<'_>) {
+        let asking = Stage::Asking(call.clone());
+        let Some(turn) = self.turn.as_mut().filter(|turn| turn.stage == asking) else { return };
+        (turn.stage, turn.due) = (Stage::Working, wire.soon());
+        if *decision == Decision::Choice(Choice::Deny) {
+            return wire.end_call(call, RowStatus::Error);
         }
+        wire.run_call(&call);
+        if self.kind.is_codex() {
+            // Codex tells of its own commands, which may outlast their turn.
+            wire.report(Report::CommandBegan(call.clone(), call.as_str().to_owned(), None));
+            let ends_at = wire.env.within_unless(wire.env.config.provider_pace, Fault::SlowCommand);
+            wire.delayed.push((ends_at, Report::CommandExited(call.clone(), Some(0), None)));
+        }
+        wire.end_call(call, RowStatus::Complete);
     }
 
     /// A turn that has not opened refuses interrupts and steers, and then runs.
@@ -238,23 +257,17 @@ impl Agent {
     fn reply(&mut self, turn: &mut Turn, wire: &mut Wire<'_>) -> Option<Outcome> {
         let Some(steps_left) = turn.steps_left.checked_sub(1) else {
             let Some(item) = turn.streaming.take() else { return Some(Outcome::Completed) };
-            wire.report(Report::Text(item, TextKind::Reply, "word word".to_owned()));
+            wire.report(Report::Text(item, TextKind::Reply, wire.word().repeat(2)));
             return None;
         };
         turn.steps_left = steps_left;
         if wire.env.one_in(5) {
-            // Named after the clock too, so that no two processes use the same name.
-            let request = self.name(&format!("ask{}.", wire.env.now));
-            let command = wire.env.one_of(["ls", "make"]);
-            let call = ToolCall::new("shell", Default::default(), command);
-            let mut ask = Ask::new(ApprovalKind::Command, request.as_str(), command);
-            ask.item = Some(request.clone());
-            wire.report(Report::ToolStarted(request.clone(), call));
-            wire.report(Report::Asked(request.clone(), ask));
-            turn.stage = Stage::Asking(request);
+            let call = Handle::new(format!("call{}", wire.env.serial_number()));
+            wire.make_call(&call);
+            wire.ask(&call);
+            turn.stage = Stage::Asking(call);
         } else {
-            let item = turn.streaming.get_or_insert_with(|| self.name("item")).clone();
-            wire.report(Report::Delta(item, TextKind::Reply, "word ".to_owned()));
+            wire.speak(turn.streaming.get_or_insert_with(|| self.name("item")).clone());
         }
         None
     }

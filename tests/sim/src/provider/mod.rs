@@ -2,14 +2,17 @@
 
 mod agent;
 mod model;
+mod set;
 mod wire;
 
+use turnkeep_domain::command::Launch;
 use turnkeep_domain::failure::{FailureReason, ProviderError};
-use turnkeep_domain::ids::InputId;
+use turnkeep_domain::ids::{InputId, TaskId};
 use turnkeep_domain::machine::ProviderCall;
-use turnkeep_domain::provider::{Answer, Report};
+use turnkeep_domain::provider::{Answer, Handle, Report};
 
 pub use self::model::user_texts;
+pub use self::set::Providers;
 use self::wire::{Pipe, Wire, error};
 use crate::config::Kind;
 use crate::coverage::{Fault, Situation};
@@ -21,10 +24,21 @@ pub const THREAD: &str = "thread";
 /// The provider, across all of its processes.
 #[derive(Default)]
 pub struct Provider {
-    /// The ground truth: what has entered the conversation, in order.
-    pub conversation: Vec<InputId>,
+    /// The task, if this is a side agent's provider.
+    pub task: Option<TaskId>,
+    /// What has really happened.
+    pub truth: Truth,
     link: Link,
     process: Option<Process>,
+}
+
+/// What a provider has really done, whatever the host has heard of it.
+#[derive(Default)]
+pub struct Truth {
+    /// What has entered the conversation, in order.
+    pub conversation: Vec<InputId>,
+    /// The tool calls that it has begun to run, in order.
+    pub calls_run: Vec<Handle>,
 }
 
 /// What the host hears.
@@ -35,6 +49,8 @@ pub enum Heard {
     ConnectFailed(ProviderError),
     /// It said this. Several reports share one list of effects, as in the real host.
     Reports(Vec<Report>),
+    /// This call of a model wants the host to run a command.
+    Launch(Handle, Launch),
     /// It was told to end, and whether it surely has.
     Disconnected(bool),
 }
@@ -56,12 +72,19 @@ enum Link {
 struct Process {
     /// Gone once it has exited, while its last reports may still be on their way.
     mind: Option<Box<dyn Mind>>,
-    commands: Pipe<(ProviderCall, Reply)>,
+    inbox: Pipe<Incoming>,
     reports: Pipe<Report>,
+    launches: Pipe<(Handle, Launch)>,
     delayed: Vec<(u64, Report)>,
 }
 
-/// Whether the answer to a command will reach the host.
+enum Incoming {
+    Call(ProviderCall, Reply),
+    /// The host's terminal is done with this tool call.
+    CommandOver(Handle),
+}
+
+/// Whether the answer to a call will reach the host.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reply {
     Arrives,
@@ -70,7 +93,10 @@ enum Reply {
 
 /// How a kind of provider behaves.
 trait Mind {
-    fn hear(&mut self, command: ProviderCall, reply: Reply, wire: &mut Wire<'_>);
+    fn hear(&mut self, call: ProviderCall, reply: Reply, wire: &mut Wire<'_>);
+
+    /// The host is done with the command of `call`. An agent runs its own, and never hears this.
+    fn on_command_over(&mut self, _call: &Handle, _wire: &mut Wire<'_>) {}
 
     /// Takes the next step of its turn.
     fn work(&mut self, wire: &mut Wire<'_>);
@@ -88,14 +114,14 @@ impl Provider {
         self.link = Link::Connecting { until, unknown };
     }
 
-    /// Writes `command` to the process, if the host is connected to one.
-    pub fn send(&mut self, command: ProviderCall, env: &mut Env) {
+    /// Writes `call` to the process, if the host is connected to one.
+    pub fn send(&mut self, call: ProviderCall, env: &mut Env) {
         let (Link::Up, Some(process)) = (&self.link, &mut self.process) else { return };
         let mut reply = Reply::Arrives;
-        if let ProviderCall::Start(message) | ProviderCall::Steer(_, message) = &command
+        if let ProviderCall::Start(message) | ProviderCall::Steer(_, message) = &call
             && env.strikes(Fault::LostAnswer)
         {
-            // The adapter may give up before the provider has even read the command.
+            // The adapter may give up before the provider has even read the call.
             let patience = env.one_of([0, 100, 30_000]);
             let lost = Answer::Lost(error(FailureReason::Timeout));
             let report = Report::Answered(message.input_id.clone(), lost);
@@ -105,7 +131,14 @@ impl Provider {
             }
             reply = Reply::Lost;
         }
-        process.commands.push((command, reply), env);
+        process.inbox.push(Incoming::Call(call, reply), env);
+    }
+
+    /// Tells a model's `call` that the host is done with its command.
+    pub fn answer_call(&mut self, call: Handle, env: &mut Env) {
+        if let Some(process) = &mut self.process {
+            process.inbox.push(Incoming::CommandOver(call), env);
+        }
     }
 
     /// Begins to end the process. It works on, unheard, until that succeeds.
@@ -136,6 +169,11 @@ impl Provider {
         matches!(self.link, Link::Up)
     }
 
+    /// Whether the host still keeps it for a side agent.
+    pub fn serves_a_task(&self) -> bool {
+        self.task.is_some() && !matches!(self.link, Link::Down)
+    }
+
     /// Whether the host has nothing more to hear, unless it asks for something.
     pub fn is_quiet(&self) -> bool {
         let has_turn = self.process.iter().flat_map(|it| &it.mind).any(|mind| mind.has_turn());
@@ -147,12 +185,12 @@ impl Provider {
         let process = self.process.as_ref()?;
         let work = process.mind.as_ref()?.due();
         let delayed = process.delayed.iter().map(|(at, _)| *at);
-        delayed.chain(work).chain(process.commands.due()).min()
+        delayed.chain(work).chain(process.inbox.due()).min()
     }
 
     /// Lets the process do one thing that is due.
     pub fn step(&mut self, env: &mut Env) {
-        let Some(Process { mind: slot, commands, reports, delayed }) = &mut self.process else {
+        let Some(Process { mind: slot, inbox, reports, launches, delayed }) = &mut self.process else {
             return;
         };
         let Some(mind) = slot else { return };
@@ -164,14 +202,18 @@ impl Provider {
             return;
         }
         let late = delayed.extract_if(.., |(at, _)| *at <= now).next();
-        let wire = &mut Wire { env, reports, delayed, conversation: &mut self.conversation };
+        let (truth, task) = (&mut self.truth, self.task.as_ref());
+        let wire = &mut Wire { env, reports, delayed, launches, truth, task };
         let can_work = mind.due().is_some_and(|at| at <= now);
         if let Some((_, report)) = late {
             wire.report(report);
         } else if can_work && wire.env.one_in(2) {
             mind.work(wire);
-        } else if let Some((command, reply)) = commands.pop(now) {
-            mind.hear(command, reply, wire);
+        } else if let Some(incoming) = inbox.pop(now) {
+            match incoming {
+                Incoming::Call(call, reply) => mind.hear(call, reply, wire),
+                Incoming::CommandOver(call) => mind.on_command_over(&call, wire),
+            }
         } else if can_work {
             mind.work(wire);
         }
@@ -182,12 +224,21 @@ impl Provider {
         match &self.link {
             Link::Down => None,
             Link::Connecting { until, .. } | Link::Ending { until } => Some(*until),
-            Link::Up => self.process.as_ref()?.reports.due(),
+            Link::Up => {
+                let process = self.process.as_ref()?;
+                process.reports.due().into_iter().chain(process.launches.due()).min()
+            }
         }
     }
 
     /// What there is to hear, once [`heard_due`](Self::heard_due) has come.
     pub fn hear(&mut self, env: &mut Env) -> Heard {
+        if let (Link::Up, Some(process)) = (&self.link, &mut self.process)
+            && (process.reports.due().is_none_or(|at| at > env.now) || env.one_in(2))
+            && let Some((call, launch)) = process.launches.pop(env.now)
+        {
+            return Heard::Launch(call, launch);
+        }
         match std::mem::take(&mut self.link) {
             Link::Connecting { unknown, .. } => self.start(unknown, env),
             Link::Up => Heard::Reports(self.read(env)),
@@ -208,12 +259,13 @@ impl Provider {
             Kind::Stateless => Box::new(model::Model::default()),
             _ => Box::new(agent::Agent::new(kind)),
         };
-        let (commands, reports) = (Pipe::new(), Pipe::new());
-        self.process = Some(Process { mind: Some(mind), commands, reports, delayed: Vec::new() });
+        let (inbox, reports, launches) = (Pipe::new(), Pipe::new(), Pipe::new());
+        let (mind, delayed) = (Some(mind), Vec::new());
+        self.process = Some(Process { mind, inbox, reports, launches, delayed });
         self.link = Link::Up;
         unknown.retain(|input| {
             kind.capabilities().history
-                && self.conversation.contains(input)
+                && self.truth.conversation.contains(input)
                 && !env.strikes(Fault::HistoryMiss)
         });
         env.count_if(!unknown.is_empty(), Situation::FoundInHistory);

@@ -1,10 +1,15 @@
 //! A stateless model behind the agent loop: each request is reported as a turn.
 
+use std::collections::VecDeque;
+
+use turnkeep_domain::client::{Choice, Decision, RowStatus};
+use turnkeep_domain::command::Launch;
 use turnkeep_domain::conversation::{Content, Message, Role};
 use turnkeep_domain::failure::FailureReason;
 use turnkeep_domain::ids::InputId;
+use turnkeep_domain::limits;
 use turnkeep_domain::machine::ProviderCall;
-use turnkeep_domain::provider::{Conversation, Handle, Outcome, Report, TextKind};
+use turnkeep_domain::provider::{Conversation, Handle, Outcome, Report};
 
 use super::wire::{Wire, error};
 use super::{Mind, Reply};
@@ -19,11 +24,29 @@ pub struct Model {
 
 struct Request {
     handle: Handle,
+    stage: Stage,
     due: u64,
+    reply: Plan,
+}
+
+/// What is left of a reply.
+#[derive(Default)]
+struct Plan {
     /// What the first fragment proves.
     sending: Vec<InputId>,
     summary: Option<Content>,
-    fragments_left: usize,
+    fragments: usize,
+    /// They run one at a time, the first first.
+    calls: VecDeque<Handle>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Replying,
+    BetweenCalls,
+    AwaitingDecision { runs_a_command: bool },
+    AwaitingCommand,
+    RunningCall,
 }
 
 /// The text of each client message in a context, in order. A summary lists those it stands for.
@@ -34,16 +57,22 @@ pub fn user_texts(conversation: &Conversation) -> Vec<String> {
 }
 
 impl Mind for Model {
-    fn hear(&mut self, command: ProviderCall, _: Reply, wire: &mut Wire<'_>) {
-        match command {
+    fn hear(&mut self, call: ProviderCall, _: Reply, wire: &mut Wire<'_>) {
+        match call {
             ProviderCall::Respond(conversation) => {
                 let summary = summarize(&conversation).filter(|_| wire.env.one_in(8));
                 wire.env.count_if(summary.is_some(), Situation::AutomaticCompaction);
-                let fragments = 1 + wire.env.up_to(3);
-                self.launch(conversation.sending, summary, fragments, wire);
+                let (fragments, calls) = (1 + wire.env.up_to(3), next_calls(&conversation, wire));
+                self.begin(Plan { sending: conversation.sending, summary, fragments, calls }, wire);
             }
             ProviderCall::Compact(conversation) => {
-                self.launch(Vec::new(), conversation.as_ref().and_then(summarize), 0, wire);
+                let summary = conversation.as_ref().and_then(summarize);
+                self.begin(Plan { summary, ..Plan::default() }, wire);
+            }
+            ProviderCall::Decide(call, decision) => {
+                if let Some(request) = self.request_at(&call) {
+                    request.on_decision(call, &decision, wire);
+                }
             }
             ProviderCall::Interrupt(turn)
                 if self.request.as_ref().is_some_and(|request| request.handle == turn) =>
@@ -54,28 +83,29 @@ impl Mind for Model {
         }
     }
 
+    fn on_command_over(&mut self, call: &Handle, wire: &mut Wire<'_>) {
+        if let Some(request) = self.request_at(call) {
+            request.end_call(RowStatus::Complete, wire);
+        }
+    }
+
     fn work(&mut self, wire: &mut Wire<'_>) {
         let Some(request) = &mut self.request else { return };
-        if wire.env.strikes(Fault::FailedTurn) {
-            return self.end(Outcome::Failed(error(FailureReason::ServerError)), wire);
-        }
-        for input in request.sending.drain(..) {
-            wire.enter(&input);
-            wire.report(Report::Echoed(input));
-        }
-        if let Some(summary) = request.summary.take() {
-            wire.report(Report::Compacted(Some(summary)));
-        }
-        if request.fragments_left == 0 {
-            return self.end(Outcome::Completed, wire);
-        }
-        request.fragments_left -= 1;
         request.due = wire.soon();
-        wire.report(Report::Delta(Handle::new("reply"), TextKind::Reply, "word ".to_owned()));
+        let outcome = match request.stage {
+            Stage::Replying => request.go_on_replying(wire),
+            Stage::BetweenCalls => request.propose_next_call(wire),
+            Stage::RunningCall => return request.end_call(RowStatus::Complete, wire),
+            Stage::AwaitingDecision { .. } | Stage::AwaitingCommand => None,
+        };
+        if let Some(outcome) = outcome {
+            self.end(outcome, wire);
+        }
     }
 
     fn due(&self) -> Option<u64> {
-        self.request.as_ref().map(|request| request.due)
+        let Request { stage, due, .. } = self.request.as_ref()?;
+        (!matches!(stage, Stage::AwaitingDecision { .. } | Stage::AwaitingCommand)).then_some(*due)
     }
 
     fn has_turn(&self) -> bool {
@@ -84,19 +114,13 @@ impl Mind for Model {
 }
 
 impl Model {
-    fn launch(
-        &mut self,
-        sending: Vec<InputId>,
-        summary: Option<Content>,
-        fragments_left: usize,
-        wire: &mut Wire<'_>,
-    ) {
+    fn begin(&mut self, reply: Plan, wire: &mut Wire<'_>) {
         self.end(Outcome::Interrupted, wire);
         self.requests += 1;
         let handle = Handle::new(format!("t{}", self.requests));
         wire.report(Report::Opened(handle.clone()));
         let due = wire.env.within_unless(wire.env.config.provider_pace, Fault::SlowOpening);
-        self.request = Some(Request { handle, due, sending, summary, fragments_left });
+        self.request = Some(Request { handle, stage: Stage::Replying, due, reply });
     }
 
     fn end(&mut self, outcome: Outcome, wire: &mut Wire<'_>) {
@@ -104,6 +128,86 @@ impl Model {
             wire.report(Report::Ended(request.handle, outcome));
         }
     }
+
+    /// The request, if it has come to `call`. One that was stopped no longer listens.
+    fn request_at(&mut self, call: &Handle) -> Option<&mut Request> {
+        self.request.as_mut().filter(|request| request.reply.calls.front() == Some(call))
+    }
+}
+
+impl Request {
+    fn go_on_replying(&mut self, wire: &mut Wire<'_>) -> Option<Outcome> {
+        if wire.env.strikes(Fault::FailedTurn) {
+            return Some(Outcome::Failed(error(FailureReason::ServerError)));
+        }
+        for input in self.reply.sending.drain(..) {
+            wire.enter(&input);
+            wire.report(Report::Echoed(input));
+        }
+        if let Some(summary) = self.reply.summary.take() {
+            wire.report(Report::Compacted(Some(summary)));
+        }
+        let item = Handle::new("reply");
+        if self.reply.fragments > 0 {
+            self.reply.fragments -= 1;
+            wire.speak(item);
+        } else if self.reply.calls.is_empty() {
+            return Some(Outcome::Completed);
+        } else {
+            wire.report(Report::Replied(Some(item), None));
+            self.reply.calls.iter().for_each(|call| wire.make_call(call));
+            self.stage = Stage::BetweenCalls;
+        }
+        None
+    }
+
+    fn propose_next_call(&mut self, wire: &mut Wire<'_>) -> Option<Outcome> {
+        let Some(call) = self.reply.calls.front() else { return Some(Outcome::Continues) };
+        let runs_a_command = wire.env.one_in(2);
+        match runs_a_command {
+            true => wire.ask(call),
+            false => wire.report(Report::AboutToRun(call.clone())),
+        }
+        self.stage = Stage::AwaitingDecision { runs_a_command };
+        None
+    }
+
+    fn on_decision(&mut self, call: Handle, decision: &Decision, wire: &mut Wire<'_>) {
+        let Stage::AwaitingDecision { runs_a_command } = self.stage else { return };
+        if *decision != Decision::Choice(Choice::Once) {
+            return self.end_call(RowStatus::Error, wire);
+        }
+        wire.run_call(&call);
+        if runs_a_command {
+            let timeout = (!wire.env.one_in(4)).then_some(limits::COMMAND_TIMEOUT);
+            let command = call.as_str().to_owned();
+            let launch = Launch { command, cwd: "/".into(), pty: false, timeout };
+            wire.launches.push((call, launch), wire.env);
+            self.stage = Stage::AwaitingCommand;
+        } else {
+            (self.stage, self.due) = (Stage::RunningCall, wire.soon());
+        }
+    }
+
+    fn end_call(&mut self, status: RowStatus, wire: &mut Wire<'_>) {
+        if let Some(call) = self.reply.calls.pop_front() {
+            wire.end_call(call, status);
+        }
+        (self.stage, self.due) = (Stage::BetweenCalls, wire.soon());
+    }
+}
+
+/// A model knows its calls only from its context, so it makes one again if that leaves it out.
+/// `m3.2` is the second call since the message `m3`.
+fn next_calls(conversation: &Conversation, wire: &mut Wire<'_>) -> VecDeque<Handle> {
+    let turn = conversation.current_turn.iter().rev();
+    let message = turn.clone().find_map(user_text).unwrap_or_default();
+    let subject = wire.task.map_or(message, ToString::to_string);
+    let since = turn.take_while(|message| message.role != Role::User);
+    let rounds: Vec<usize> = since.map(|it| it.calls.len()).filter(|calls| *calls > 0).collect();
+    wire.env.count_if(rounds.len() == 2, Situation::ThirdRound);
+    let (made, more) = (rounds.iter().sum::<usize>(), wire.env.one_of([0, 0, 0, 1, 2]));
+    (made + 1..=made + more).map(|number| Handle::new(format!("{subject}.{number}"))).collect()
 }
 
 fn summarize(conversation: &Conversation) -> Option<Content> {
@@ -116,6 +220,8 @@ fn earlier_texts(conversation: &Conversation) -> Vec<String> {
     summary.split_whitespace().map(str::to_owned).chain(earlier).collect()
 }
 
+/// The client's own text is one word, after whatever the host has put before it.
 fn user_text(message: &Message) -> Option<String> {
-    (message.role == Role::User).then(|| message.content.text().into_owned())
+    let text = (message.role == Role::User).then(|| message.content.text())?;
+    text.split_whitespace().next_back().map(str::to_owned)
 }
