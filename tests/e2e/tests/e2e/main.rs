@@ -18,4 +18,5 @@ mod rules;
 mod sample_client;
 mod stored;
 mod support;
+mod tutorial;
 mod wire_cases;
