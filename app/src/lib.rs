@@ -35,8 +35,10 @@ mod agent;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-#[cfg(feature = "cli")]
+#[cfg(feature = "config")]
 mod compose;
+#[cfg(feature = "config")]
+pub mod config;
 #[cfg(feature = "gateway")]
 mod gateway;
 pub mod history;

@@ -1,18 +1,22 @@
 //! The command line.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 
+use clap::builder::PossibleValue;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::serve::{parse_listen, parse_origin};
+use crate::config::{Overrides, ProviderKind};
 use crate::{ApprovalPolicy, ExecutionId, InputId};
+
+/// How much of stdin is read for one prompt: more than any within the limit takes, in any encoding.
+pub(super) const PROMPT_BYTES: u64 = 8 << 20;
 
 /// A durable host for AI agent conversations. Without a command, it begins a chat
 #[derive(Parser)]
 #[command(name = "turnkeep", bin_name = "turnkeep", version)]
 pub(super) struct Cli {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<CliCommand>,
     #[command(flatten)]
     pub session: SessionArgs,
     #[command(flatten)]
@@ -20,7 +24,7 @@ pub(super) struct Cli {
 }
 
 #[derive(Subcommand)]
-pub(super) enum Command {
+pub(super) enum CliCommand {
     /// Send one prompt, and stream the reply to stdout
     Run(RunArgs),
     /// List the sessions, newest first
@@ -121,7 +125,7 @@ pub(super) struct ServeArgs {
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Provider options")]
-pub(crate) struct Options {
+pub(super) struct Options {
     /// The kind of provider
     #[arg(long, global = true, ignore_case = true)]
     pub provider: Option<ProviderKind>,
@@ -156,49 +160,40 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    /// Whether a flag says where the provider is. A profile may.
-    pub fn names_endpoint(&self) -> bool {
-        self.base_url.is_some() || self.provider_command.is_some() || self.profile.is_some()
-    }
-
-    pub fn model(&self) -> Option<String> {
-        self.model.as_deref().map(|model| model.trim().to_owned())
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum ProviderKind {
-    /// Any server with the OpenAI Chat Completions API
-    Openai,
-    /// Any server with the OpenAI Responses API
-    OpenaiResponses,
-    /// OpenAI's Codex, through `codex app-server`
-    Codex,
-    /// Any agent that speaks the Agent Client Protocol, named by --provider-command
-    Acp,
-    /// An offline script, for trying turnkeep out
-    Demo,
-}
-
-impl ProviderKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Openai => "openai",
-            Self::OpenaiResponses => "openai-responses",
-            Self::Codex => "codex",
-            Self::Acp => "acp",
-            Self::Demo => "demo",
+    pub fn overrides(&self) -> Overrides {
+        Overrides {
+            profile: self.profile.clone(),
+            provider: self.provider,
+            model: self.model.as_deref().map(|model| model.trim().to_owned()),
+            base_url: self.base_url.clone(),
+            provider_command: self.provider_command.clone(),
+            approve: self.approve.map(Into::into),
+            no_tools: self.no_tools,
+            allows_demo: self.allows_demo,
         }
     }
+}
 
-    /// Whether the provider of this name is a whole agent, with tools and a default model of its own.
-    pub fn is_agent(name: &str) -> bool {
-        [Self::Codex, Self::Acp].iter().any(|kind| kind.name() == name)
+impl ValueEnum for ProviderKind {
+    fn value_variants<'a>() -> &'a [Self] {
+        Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name()).help(match self {
+            Self::Openai => "Any server with the OpenAI Chat Completions API",
+            Self::OpenaiResponses => "Any server with the OpenAI Responses API",
+            Self::Codex => "OpenAI's Codex, through `codex app-server`",
+            Self::Acp => {
+                "Any agent that speaks the Agent Client Protocol, named by --provider-command"
+            }
+            Self::Demo => "An offline script, for trying turnkeep out",
+        }))
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Approve {
+pub(super) enum Approve {
     /// Ask on the terminal, and decline without one
     Ask,
     /// Allow everything
@@ -213,6 +208,43 @@ impl From<Approve> for ApprovalPolicy {
             Approve::Ask => Self::Ask,
             Approve::Allow => Self::Allow,
             Approve::Deny => Self::Deny,
+        }
+    }
+}
+
+/// An address and a port, or a port on loopback. No name is looked up.
+pub(super) fn parse_listen(text: &str) -> Result<SocketAddr, &'static str> {
+    let text = text.trim();
+    match text.strip_prefix("localhost:").unwrap_or(text).parse() {
+        Ok(port) => Ok(SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port)),
+        Err(_) => text.parse().map_err(|_| "give an IP address and a port, such as 127.0.0.1:7437"),
+    }
+}
+
+/// An origin as a browser sends it.
+fn parse_origin(text: &str) -> Result<String, &'static str> {
+    let origin = text.trim().trim_end_matches('/').to_lowercase();
+    let is_plain = |c: char| c.is_ascii_graphic() && !"/?#@*,".contains(c);
+    let is_part = |part: &str| !part.is_empty() && part.chars().all(is_plain);
+    let default_port = match origin.split_once("://") {
+        Some(("http", host)) if is_part(host) => ":80",
+        Some(("https", host)) if is_part(host) => ":443",
+        Some((scheme, host)) if is_part(scheme) && is_part(host) => "",
+        _ => return Err("give one origin with no path or wildcard, such as http://localhost:5173"),
+    };
+    Ok(origin.strip_suffix(default_port).unwrap_or(&origin).to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_origin_is_spelled_as_a_browser_sends_it() {
+        assert_eq!(parse_origin("HTTPS://App.Example:443/").unwrap(), "https://app.example");
+        assert_eq!(parse_origin("http://localhost:8080").unwrap(), "http://localhost:8080");
+        for text in ["*", "null", "app.example", "https://*.example", "https://app.example/ui"] {
+            assert!(parse_origin(text).is_err(), "{text}");
         }
     }
 }

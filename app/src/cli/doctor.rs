@@ -5,63 +5,68 @@ use std::fs;
 use camino::Utf8Path;
 
 use super::args::Options;
-use super::config::Config;
-use super::home::Home;
+use super::error::{CliError, Exit};
 use super::logging;
-use super::plan::{choose_model, name_list};
-use super::problem::{Exit, Problem};
-use super::settings::Settings;
+use super::target::{choose_model, name_list};
 use super::terminal::Stdout;
-use crate::{Archive, FailureReason, SessionId, compose};
+use crate::compose::{self, Storage};
+use crate::config::{Config, Home, Settings};
+use crate::host::Archive;
+use crate::{FailureReason, SessionId};
 
-pub(super) async fn doctor(home: &Home, options: &Options, repair: bool) -> Result<Exit, Problem> {
-    let mut report = Report { stdout: Stdout::new(), exit: Exit::Success };
+pub(super) async fn doctor(
+    storage: &Storage,
+    options: &Options,
+    repair: bool,
+) -> Result<Exit, CliError> {
+    let home = &storage.home;
+    let mut findings = Findings { stdout: Stdout::new(), exit: Exit::Success };
     match Config::load(&home.config) {
         Ok(config) => {
-            report.add("configuration", Ok(describe_config(home, &config))).await?;
-            report.add("provider", check_provider(home, options, &config).await).await?;
+            findings.add("configuration", Ok(describe_config(home, &config))).await?;
+            findings.add("provider", check_provider(storage, options, &config).await).await?;
         }
-        Err(problem) => report.add("configuration", Err(problem)).await?,
+        Err(error) => findings.add("configuration", Err(error)).await?,
     }
     let log = logging::open(&home.logs).map(|_| home.logs.to_string());
-    let log = log.map_err(|error| Problem::io(&format!("cannot write in {}", home.logs), &error));
-    report.add("logs", log).await?;
+    let log = log.map_err(|error| CliError::io(&format!("cannot write in {}", home.logs), &error));
+    findings.add("logs", log).await?;
 
-    let archive = compose::archive(home);
+    let archive = storage.archive();
     let sessions = archive.list().await;
-    let count = sessions.as_ref().map(Vec::len).map_err(|error| Problem::from(error.clone()));
-    let storage = count.and_then(|count| match home.store() {
+    let count = sessions.as_ref().map(Vec::len).map_err(|error| CliError::from(error.clone()));
+    let stored = count.and_then(|count| match storage.database() {
         Some(database) => Ok(format!("{count} stored in PostgreSQL at {database}")),
         None => {
             check_writable(&home.sessions).map(|()| format!("{count} stored in {}", home.sessions))
         }
     });
-    report.add("sessions", storage).await?;
+    findings.add("sessions", stored).await?;
     for info in sessions.unwrap_or_default() {
         if let Some(finding) = check_session(&archive, &info.session_id, repair).await.transpose() {
-            report.add(&format!("session {}", info.session_id), finding).await?;
+            findings.add(&format!("session {}", info.session_id), finding).await?;
         }
     }
-    Ok(report.exit)
+    Ok(findings.exit)
 }
 
-struct Report {
+struct Findings {
     stdout: Stdout,
     exit: Exit,
 }
 
-impl Report {
+impl Findings {
     async fn add(
         &mut self,
         subject: &str,
-        finding: Result<String, Problem>,
-    ) -> Result<(), Problem> {
+        finding: Result<String, CliError>,
+    ) -> Result<(), CliError> {
         match finding {
             Ok(text) => self.stdout.line(&format!("ok       {subject}: {text}")),
-            Err(problem) => {
+            Err(error) => {
                 self.exit = Exit::Failed;
-                self.stdout.line(&format!("problem  {subject}: {}", problem.headline()));
-                if let Some(hint) = problem.hint {
+                self.stdout.line(&format!("problem  {subject}: {}", error.headline()));
+                if let Some(hint) = error.hint {
                     self.stdout.line(&format!("         fix: {hint}"));
                 }
             }
@@ -79,12 +84,12 @@ fn describe_config(home: &Home, config: &Config) -> String {
 }
 
 async fn check_provider(
-    home: &Home,
+    storage: &Storage,
     options: &Options,
     config: &Config,
-) -> Result<String, Problem> {
-    let settings = Settings::resolve(options, config, None)?;
-    let models = compose::host(home, &settings)?.models().await;
+) -> Result<String, CliError> {
+    let settings = Settings::resolve(&options.overrides(), config, None)?;
+    let models = compose::host(storage, &settings)?.models().await;
     let name = settings.backend.name();
     let place = match settings.backend.endpoint() {
         Some(endpoint) => format!("{name} at {}", settings.redactor.mask(endpoint)),
@@ -99,7 +104,7 @@ async fn check_provider(
             Ok(format!("{place} answers, and lists the models {}", name_list(&models)))
         }
         (Err(failure), _) if settings.backend.has_default_model() => {
-            Err(Problem::from(failure).with_provider(name))
+            Err(CliError::from(failure).with_provider(name))
         }
         // Some servers that work well have no list, and answer 404.
         (Err(failure), Some(model)) if is_just_unlisted(failure.reason) => {
@@ -107,7 +112,7 @@ async fn check_provider(
         }
         (Ok(models), Some(model)) if !models.is_empty() && !lists(&models, model) => {
             let cause = format!("{place} does not list `{model}`");
-            Err(Problem::new(FailureReason::ModelNotFound.as_str(), cause, Exit::Failed)
+            Err(CliError::new(FailureReason::ModelNotFound.as_str(), cause, Exit::Failed)
                 .with_hint(format!("it offers {}", name_list(&models))))
         }
         (Ok(_), Some(model)) => Ok(format!("{place} answers, with the model {model}")),
@@ -128,12 +133,12 @@ fn lists(models: &[String], model: &str) -> bool {
 }
 
 /// Writes a byte in `folder`, or in the nearest folder above it that exists.
-fn check_writable(folder: &Utf8Path) -> Result<(), Problem> {
+fn check_writable(folder: &Utf8Path) -> Result<(), CliError> {
     let nearest = folder.ancestors().find(|folder| folder.exists()).unwrap_or(".".into());
     let probe = nearest.join(format!(".doctor-{}", std::process::id()));
     let written = fs::write(&probe, b"\n");
     written.and(fs::remove_file(&probe)).map_err(|error| {
-        Problem::io(&format!("cannot write in {nearest}"), &error)
+        CliError::io(&format!("cannot write in {nearest}"), &error)
             .with_hint("make room or allow writing there, or set TURNKEEP_HOME to another folder")
     })
 }
@@ -143,7 +148,7 @@ async fn check_session(
     archive: &Archive,
     id: &SessionId,
     repair: bool,
-) -> Result<Option<String>, Problem> {
+) -> Result<Option<String>, CliError> {
     let damage = archive.transcript(id).await?.damage;
     let Some(first) = damage.first() else { return Ok(None) };
     if repair && let Some(original) = archive.repair(id).await? {
@@ -155,5 +160,5 @@ async fn check_session(
         true => "this cannot be repaired; `turnkeep show` prints what is readable",
         false => "`turnkeep doctor --repair` drops the damaged lines and keeps the original",
     };
-    Err(Problem::new("damaged", format!("{first}{more}"), Exit::Failed).with_hint(hint))
+    Err(CliError::new("damaged", format!("{first}{more}"), Exit::Failed).with_hint(hint))
 }

@@ -3,24 +3,24 @@
 use turnkeep_domain::output::clean;
 
 use super::client::{LARGEST_PAGE, scope};
-use super::config::Config;
-use super::home::Home;
-use super::problem::{Exit, Problem};
-use super::sessions::find;
-use super::terminal::{Stdout, note};
-use crate::history::{Execution, Item, Scope, mark_lost};
+use super::error::{CliError, Exit};
+use super::target::find_session;
+use super::terminal::{Stdout, print_stderr};
+use crate::ExecutionId;
+use crate::compose::Storage;
+use crate::config::Config;
+use crate::history::{Execution, History, Item, Scope, mark_lost};
 use crate::host::unix_ms;
-use crate::{ExecutionId, History, compose};
 
 pub(super) async fn history(
-    home: &Home,
+    storage: &Storage,
     typed: &str,
     id: Option<ExecutionId>,
     json: bool,
-) -> Result<Exit, Problem> {
-    let (archive, now_ms) = (compose::archive(home), unix_ms());
-    let session = archive.transcript(&find(&archive, typed).await?).await?;
-    let history = compose::history(home, &Config::load(&home.config)?.history);
+) -> Result<Exit, CliError> {
+    let (archive, now_ms) = (storage.archive(), unix_ms());
+    let session = archive.transcript(&find_session(&archive, typed).await?).await?;
+    let history = storage.history(&Config::load(&storage.home.config)?.history);
     let scope = scope(&session);
     let mut stdout = Stdout::new();
     match id {
@@ -34,12 +34,12 @@ pub(super) async fn history(
     stdout.flush().await.map(|()| Exit::Success)
 }
 
-fn list(records: &[Execution], json: bool, stdout: &mut Stdout) -> Result<(), Problem> {
+fn list(records: &[Execution], json: bool, stdout: &mut Stdout) -> Result<(), CliError> {
     if json {
         return stdout.json_line(&records);
     }
     if records.is_empty() {
-        note("This session has no commands, or they have expired.");
+        print_stderr("This session has no commands, or they have expired.");
     }
     for record in records {
         let command = record.label.replace('\n', " ⏎ ");
@@ -54,7 +54,7 @@ async fn print_output(
     id: ExecutionId,
     json: bool,
     stdout: &mut Stdout,
-) -> Result<(), Problem> {
+) -> Result<(), CliError> {
     let (mut item, mut text) = (Item::new(id.clone()).offset(0), String::new());
     let mut retained_start = 0;
     loop {
@@ -69,7 +69,7 @@ async fn print_output(
         item = Item::new(id.clone()).cursor(page.next_cursor);
     }
     if history.get(scope, &id, unix_ms()).await?.incomplete {
-        note("note: the end of this output could not be stored");
+        print_stderr("note: the end of this output could not be stored");
     }
     if json {
         let output =
@@ -77,7 +77,7 @@ async fn print_output(
         return stdout.json_line(&output);
     }
     if retained_start > 0 {
-        note(&format!("note: the first {retained_start} bytes are no longer kept"));
+        print_stderr(&format!("note: the first {retained_start} bytes are no longer kept"));
     }
     stdout.text(&clean(&text));
     Ok(())

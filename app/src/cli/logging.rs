@@ -10,17 +10,17 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
-use super::home::variable;
-use super::problem::Problem;
-use super::terminal::note;
+use super::error::CliError;
+use super::terminal::print_stderr;
+use crate::config::variable;
 
 const FILE_BYTES: u64 = 4 << 20;
 
-pub(super) fn init(folder: Utf8PathBuf) -> Result<(), Problem> {
+pub(super) fn init(folder: Utf8PathBuf) -> Result<(), CliError> {
     let level = match variable("TURNKEEP_LOG")? {
         None => LevelFilter::INFO,
         Some(level) => level.parse().map_err(|_| {
-            Problem::configuration("TURNKEEP_LOG is not a log level")
+            CliError::configuration("TURNKEEP_LOG is not a log level")
                 .with_hint("use off, error, warn, info, debug or trace")
         })?,
     };
@@ -36,7 +36,7 @@ pub(super) fn init(folder: Utf8PathBuf) -> Result<(), Problem> {
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         tracing::error!(%place, "panic");
-        note(&format!("turnkeep hit a bug at {place}"));
+        print_stderr(&format!("turnkeep hit a bug at {place}"));
     }));
     Ok(())
 }

@@ -2,18 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::home::Home;
-use super::problem::{Exit, Problem};
-use super::sessions::find;
-use super::terminal::{Stdout, note};
+use super::error::{CliError, Exit};
+use super::target::find_session;
+use super::terminal::{Stdout, print_stderr};
+use crate::compose::Storage;
 use crate::{
     Category, Delivery, Receipt, Row, RowKind, RowStatus, Snapshot, Turn, TurnId, TurnStatus,
-    compose,
 };
 
-pub(super) async fn show(home: &Home, typed: &str, json: bool) -> Result<Exit, Problem> {
-    let archive = compose::archive(home);
-    let session = archive.transcript(&find(&archive, typed).await?).await?;
+pub(super) async fn show(storage: &Storage, typed: &str, json: bool) -> Result<Exit, CliError> {
+    let archive = storage.archive();
+    let session = archive.transcript(&find_session(&archive, typed).await?).await?;
     let mut stdout = Stdout::new();
     if json {
         stdout.json_line(&session)?;
@@ -22,10 +21,10 @@ pub(super) async fn show(home: &Home, typed: &str, json: bool) -> Result<Exit, P
     }
     stdout.flush().await?;
     for damage in &session.damage {
-        note(&format!("warning: the journal is damaged at {damage}"));
+        print_stderr(&format!("warning: the journal is damaged at {damage}"));
     }
     if !session.damage.is_empty() {
-        note("hint: `turnkeep doctor --repair` repairs it and keeps the original");
+        print_stderr("hint: `turnkeep doctor --repair` repairs it and keeps the original");
     }
     Ok(Exit::Success)
 }

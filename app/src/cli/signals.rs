@@ -4,20 +4,20 @@ use std::task::Poll;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::problem::Problem;
+use super::error::CliError;
 
 pub(super) struct Signals(Vec<(SignalKind, Signal)>);
 
 impl Signals {
     /// Ctrl-C and SIGTERM. A hang-up is left alone, so that `nohup` works.
-    pub fn usual() -> Result<Self, Problem> {
+    pub fn usual() -> Result<Self, CliError> {
         Self::catch(&[SignalKind::interrupt(), SignalKind::terminate()])
     }
 
-    pub fn catch(kinds: &[SignalKind]) -> Result<Self, Problem> {
+    pub fn catch(kinds: &[SignalKind]) -> Result<Self, CliError> {
         let caught = kinds.iter().map(|&kind| Ok((kind, signal(kind)?)));
         let caught = caught.collect::<std::io::Result<Vec<(SignalKind, Signal)>>>();
-        caught.map(Self).map_err(|error| Problem::io("cannot catch signals", &error))
+        caught.map(Self).map_err(|error| CliError::io("cannot catch signals", &error))
     }
 
     pub async fn next(&mut self) -> SignalKind {

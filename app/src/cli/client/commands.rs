@@ -3,15 +3,15 @@
 use serde_json::json;
 
 use super::Client;
-use crate::cli::problem::Problem;
-use crate::history::{Execution, Item, Page, Scope, Source};
-use crate::host::unix_ms;
-use crate::{Archive, ExecutionId, History, Host, SessionId, ShellRun, Snapshot};
+use crate::cli::error::CliError;
+use crate::history::{Execution, History, Item, Page, Scope, Source};
+use crate::host::{Archive, Host, unix_ms};
+use crate::{ExecutionId, SessionId, ShellRun, Snapshot};
 
 pub(in crate::cli) const LARGEST_PAGE: usize = 65_536;
 
 impl Client {
-    pub async fn run_shell(&self, session: &SessionId, run: ShellRun) -> Result<(), Problem> {
+    pub async fn run_shell(&self, session: &SessionId, run: ShellRun) -> Result<(), CliError> {
         match self {
             Self::Local(host) => Ok(host.run_shell(session, run).await.map(drop)?),
             Self::Remote(gateway) => {
@@ -21,7 +21,7 @@ impl Client {
         }
     }
 
-    pub async fn kill(&self, session: &SessionId, id: &ExecutionId) -> Result<(), Problem> {
+    pub async fn kill(&self, session: &SessionId, id: &ExecutionId) -> Result<(), CliError> {
         match self {
             Self::Local(host) => Ok(host.kill_execution(session, id).await?),
             Self::Remote(gateway) => {
@@ -30,7 +30,7 @@ impl Client {
         }
     }
 
-    pub async fn executions(&self, session: &Snapshot) -> Result<Vec<Execution>, Problem> {
+    pub async fn executions(&self, session: &Snapshot) -> Result<Vec<Execution>, CliError> {
         match self {
             Self::Local(host) => Ok(history(host)?.list(&scope(session), unix_ms()).await?),
             Self::Remote(gateway) => {
@@ -48,8 +48,8 @@ impl Client {
         source: Source,
         offset: u64,
         bytes: usize,
-    ) -> Result<Page, Problem> {
-        let page_at = async |offset: u64| -> Result<Page, Problem> {
+    ) -> Result<Page, CliError> {
+        let page_at = async |offset: u64| -> Result<Page, CliError> {
             match self {
                 Self::Local(host) => {
                     let item =
@@ -92,6 +92,6 @@ pub(in crate::cli) fn scope(session: &Snapshot) -> Scope {
     Scope::new(session.session_id.clone(), session.cwd.clone())
 }
 
-fn history(host: &Host) -> Result<&History, Problem> {
-    host.archive().history().ok_or_else(|| Problem::usage("the output of commands is not kept"))
+fn history(host: &Host) -> Result<&History, CliError> {
+    host.archive().history().ok_or_else(|| CliError::usage("the output of commands is not kept"))
 }

@@ -6,10 +6,9 @@ use tokio::task::JoinHandle;
 
 use super::Client;
 use super::socket::RemoteEvents;
-use crate::cli::problem::{Exit, Problem};
-use crate::{
-    Cursor, ErrorKind, Event, FailureReason, SessionId, Snapshot, Subscription, SubscriptionEnd,
-};
+use crate::cli::error::{CliError, Exit};
+use crate::host::{Subscription, SubscriptionEnd};
+use crate::{Cursor, ErrorKind, Event, FailureReason, SessionId, Snapshot};
 
 pub(in crate::cli) struct Feed {
     client: Client,
@@ -22,7 +21,7 @@ pub(super) enum Events {
     Local(Subscription),
     Remote(RemoteEvents),
     /// In a task, since resuming can take longer than a caller with a screen to draw ever waits.
-    Resuming(JoinHandle<Result<Events, Problem>>),
+    Resuming(JoinHandle<Result<Events, CliError>>),
     Ended,
 }
 
@@ -39,7 +38,7 @@ impl Feed {
     }
 
     /// Goes on from `cursor` instead.
-    pub async fn move_to(&mut self, cursor: Cursor) -> Result<(), Problem> {
+    pub async fn move_to(&mut self, cursor: Cursor) -> Result<(), CliError> {
         self.cursor = cursor;
         // The old subscription lasts until then, so that no approval finds nobody to ask.
         self.events = resume(self.client.clone(), self.session.clone(), cursor).await?;
@@ -47,7 +46,7 @@ impl Feed {
     }
 
     /// Waits for the next event. Dropping the future loses none.
-    pub async fn next(&mut self) -> Result<Event, Problem> {
+    pub async fn next(&mut self) -> Result<Event, CliError> {
         loop {
             let next = match &mut self.events {
                 Events::Ended => {
@@ -92,7 +91,7 @@ impl Feed {
     }
 }
 
-async fn resume(client: Client, session: SessionId, cursor: Cursor) -> Result<Events, Problem> {
+async fn resume(client: Client, session: SessionId, cursor: Cursor) -> Result<Events, CliError> {
     #[derive(Deserialize)]
     struct Answer {
         resumed: bool,
@@ -109,10 +108,10 @@ async fn resume(client: Client, session: SessionId, cursor: Cursor) -> Result<Ev
         }
     };
     let cause = "the session no longer has the events that were shown";
-    let gap = Problem::new(ErrorKind::InvalidCursor.as_str(), cause, Exit::Failed);
+    let gap = CliError::new(ErrorKind::InvalidCursor.as_str(), cause, Exit::Failed);
     has_resumed.then_some(events).ok_or(gap.with_hint("`turnkeep show` has what was kept"))
 }
 
-fn internal(error: impl std::error::Error) -> Problem {
-    Problem::new(FailureReason::Internal.as_str(), error.to_string(), Exit::Failed)
+fn internal(error: impl std::error::Error) -> CliError {
+    CliError::new(FailureReason::Internal.as_str(), error.to_string(), Exit::Failed)
 }

@@ -5,8 +5,9 @@ use serde_json::json;
 
 use super::Remote;
 use crate::ApprovalPolicy;
-use crate::cli::args::{Options, ProviderKind};
-use crate::cli::problem::Problem;
+use crate::cli::args::Options;
+use crate::cli::error::CliError;
+use crate::config::ProviderKind;
 
 #[derive(Deserialize)]
 struct Served {
@@ -18,7 +19,7 @@ struct Served {
 
 impl Remote {
     /// Gives the name of the gateway's provider.
-    pub async fn check_flags(&self, options: &Options, is_new: bool) -> Result<String, Problem> {
+    pub async fn check_flags(&self, options: &Options, is_new: bool) -> Result<String, CliError> {
         let served: Served = self.call("gateway.info", json!({})).await?;
         let bare = |url: &str| url.trim().trim_end_matches('/').to_owned();
         let is_served_url = |url: &str| served.base_url.as_deref().map(bare) == Some(bare(url));
@@ -43,7 +44,7 @@ impl Remote {
         } else {
             return Ok(served.provider);
         };
-        Err(Problem::configuration(format!("the gateway cannot honour {flag}: {why}"))
+        Err(CliError::configuration(format!("the gateway cannot honour {flag}: {why}"))
             .with_hint(format!("leave out {flag}, or give it to `turnkeep serve`")))
     }
 }

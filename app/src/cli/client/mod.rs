@@ -13,10 +13,11 @@ use serde_json::{Value, json};
 pub(super) use self::commands::{LARGEST_PAGE, scope, sweep};
 pub(super) use self::feed::Feed;
 pub(super) use self::remote::Remote;
-use super::problem::Problem;
+use super::error::CliError;
+use crate::host::{Host, Interrupt, NewSession};
 use crate::{
-    ApprovalId, Decision, Host, InputId, Interrupt, NewSession, NewTask, Prompt, Receipt,
-    RequestId, Resolution, SessionChanges, SessionId, Snapshot, TaskId, TaskKind, TurnId,
+    ApprovalId, Decision, InputId, NewTask, Prompt, Receipt, RequestId, Resolution, SessionChanges,
+    SessionId, Snapshot, TaskId, TaskKind, TurnId,
 };
 
 #[derive(Clone)]
@@ -41,7 +42,7 @@ pub(super) fn fresh_input_id() -> InputId {
 }
 
 impl Client {
-    pub async fn create(&self, blueprint: Blueprint) -> Result<(Snapshot, Feed), Problem> {
+    pub async fn create(&self, blueprint: Blueprint) -> Result<(Snapshot, Feed), CliError> {
         let Blueprint { source, cwd, model, has_no_tools, request_id } = blueprint;
         let toolsets = has_no_tools.then(Vec::new);
         let (snapshot, events) = match self {
@@ -70,7 +71,7 @@ impl Client {
         Ok(Feed::after(snapshot, events, self))
     }
 
-    pub async fn open(&self, session: &SessionId) -> Result<(Snapshot, Feed), Problem> {
+    pub async fn open(&self, session: &SessionId) -> Result<(Snapshot, Feed), CliError> {
         let (snapshot, events) = match self {
             Self::Local(host) => {
                 let (snapshot, events) = host.subscribe(session).await?;
@@ -83,14 +84,14 @@ impl Client {
         Ok(Feed::after(snapshot, events, self))
     }
 
-    pub async fn transcript(&self, session: &SessionId) -> Result<Snapshot, Problem> {
+    pub async fn transcript(&self, session: &SessionId) -> Result<Snapshot, CliError> {
         match self {
             Self::Local(host) => Ok(host.archive().transcript(session).await?),
             Self::Remote(gateway) => gateway.ask("session.snapshot", session, json!({})).await,
         }
     }
 
-    pub async fn submit(&self, session: &SessionId, prompt: Prompt) -> Result<Receipt, Problem> {
+    pub async fn submit(&self, session: &SessionId, prompt: Prompt) -> Result<Receipt, CliError> {
         match self {
             Self::Local(host) => Ok(host.submit(session, prompt).await?),
             Self::Remote(gateway) => {
@@ -101,7 +102,7 @@ impl Client {
         }
     }
 
-    pub async fn cancel(&self, session: &SessionId, input: &InputId) -> Result<Receipt, Problem> {
+    pub async fn cancel(&self, session: &SessionId, input: &InputId) -> Result<Receipt, CliError> {
         match self {
             Self::Local(host) => Ok(host.cancel(session, input).await?),
             Self::Remote(gateway) => {
@@ -115,7 +116,7 @@ impl Client {
         session: &SessionId,
         input: &InputId,
         action: Resolution,
-    ) -> Result<Receipt, Problem> {
+    ) -> Result<Receipt, CliError> {
         match self {
             Self::Local(host) => Ok(host.resolve(session, input, action).await?),
             Self::Remote(gateway) => {
@@ -126,7 +127,7 @@ impl Client {
         }
     }
 
-    pub async fn compact(&self, session: &SessionId) -> Result<(), Problem> {
+    pub async fn compact(&self, session: &SessionId) -> Result<(), CliError> {
         match self {
             Self::Local(host) => Ok(host.compact(session).await.map(drop)?),
             Self::Remote(gateway) => gateway.tell("session.compact", session, json!({})).await,
@@ -134,7 +135,7 @@ impl Client {
     }
 
     /// Starts a background agent or a side question.
-    pub async fn start_task(&self, session: &SessionId, task: NewTask) -> Result<TaskId, Problem> {
+    pub async fn start_task(&self, session: &SessionId, task: NewTask) -> Result<TaskId, CliError> {
         match self {
             Self::Local(host) => Ok(host.start_task(session, task).await?),
             Self::Remote(gateway) => {
@@ -148,7 +149,7 @@ impl Client {
         }
     }
 
-    pub async fn cancel_task(&self, session: &SessionId, task: &TaskId) -> Result<(), Problem> {
+    pub async fn cancel_task(&self, session: &SessionId, task: &TaskId) -> Result<(), CliError> {
         match self {
             Self::Local(host) => Ok(host.cancel_task(session, task).await?),
             Self::Remote(gateway) => {
@@ -157,7 +158,7 @@ impl Client {
         }
     }
 
-    pub async fn models(&self) -> Result<Vec<String>, Problem> {
+    pub async fn models(&self) -> Result<Vec<String>, CliError> {
         match self {
             Self::Local(host) => Ok(host.models().await?),
             Self::Remote(gateway) => gateway.field("model.list", json!({}), "models").await,
@@ -169,7 +170,7 @@ impl Client {
         &self,
         session: &SessionId,
         turn: Option<TurnId>,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), CliError> {
         match self {
             Self::Local(host) => {
                 let interrupt =
@@ -187,7 +188,7 @@ impl Client {
         session: &SessionId,
         approval: &ApprovalId,
         decision: Decision,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), CliError> {
         match self {
             Self::Local(host) => Ok(host.respond(session, approval, decision).await.map(drop)?),
             Self::Remote(gateway) => {
@@ -202,7 +203,7 @@ impl Client {
         &self,
         session: &SessionId,
         changes: SessionChanges,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), CliError> {
         match self {
             Self::Local(host) => Ok(host.update(session, changes).await?),
             Self::Remote(gateway) => gateway.tell("session.update", session, json!(changes)).await,

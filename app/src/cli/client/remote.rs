@@ -9,9 +9,9 @@ use tokio::sync::{Mutex, Notify};
 use super::feed::Events;
 use super::socket::{Socket, unavailable};
 use crate::SessionId;
-use crate::cli::home::Home;
-use crate::cli::problem::{Exit, Problem};
-use crate::cli::serve;
+use crate::cli::claim;
+use crate::cli::error::{CliError, Exit};
+use crate::config::Home;
 
 #[derive(Clone)]
 pub(in crate::cli) struct Remote {
@@ -22,7 +22,7 @@ pub(in crate::cli) struct Remote {
 }
 
 impl Remote {
-    pub async fn connect(home: &Home) -> Result<Self, Problem> {
+    pub async fn connect(home: &Home) -> Result<Self, CliError> {
         let (url, socket) = open(home).await?;
         let socket = Arc::new(Mutex::new(socket));
         Ok(Self { url, home: home.clone(), socket, given_up: Arc::default() })
@@ -37,7 +37,7 @@ impl Remote {
         &self,
         method: &str,
         params: Value,
-    ) -> Result<T, Problem> {
+    ) -> Result<T, CliError> {
         let answer = async { self.socket().await?.call(method, params).await };
         read(self.unless_given_up(answer).await?)
     }
@@ -48,7 +48,7 @@ impl Remote {
         method: &str,
         params: Value,
         key: &str,
-    ) -> Result<T, Problem> {
+    ) -> Result<T, CliError> {
         let mut result: Value = self.call(method, params).await?;
         read(result.get_mut(key).map(Value::take).unwrap_or_default())
     }
@@ -59,7 +59,7 @@ impl Remote {
         method: &str,
         session: &SessionId,
         mut params: Value,
-    ) -> Result<T, Problem> {
+    ) -> Result<T, CliError> {
         params["session_id"] = json!(session);
         self.call(method, params).await
     }
@@ -70,7 +70,7 @@ impl Remote {
         method: &str,
         session: &SessionId,
         params: Value,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), CliError> {
         self.ask::<Value>(method, session, params).await.map(drop)
     }
 
@@ -79,7 +79,7 @@ impl Remote {
         &self,
         method: &str,
         params: Value,
-    ) -> Result<(T, Events), Problem> {
+    ) -> Result<(T, Events), CliError> {
         let answer = async { self.socket().await?.follow(method, params).await };
         let (result, events) = self.unless_given_up(answer).await?;
         Ok((read(result)?, Events::Remote(events)))
@@ -87,8 +87,8 @@ impl Remote {
 
     async fn unless_given_up<T>(
         &self,
-        answer: impl Future<Output = Result<T, Problem>>,
-    ) -> Result<T, Problem> {
+        answer: impl Future<Output = Result<T, CliError>>,
+    ) -> Result<T, CliError> {
         tokio::select! {
             biased;
             answer = answer => answer,
@@ -96,7 +96,7 @@ impl Remote {
         }
     }
 
-    async fn socket(&self) -> Result<Socket, Problem> {
+    async fn socket(&self) -> Result<Socket, CliError> {
         let mut socket = self.socket.lock().await;
         if socket.is_closed() {
             let ended = |_| unavailable("the gateway has ended");
@@ -106,8 +106,8 @@ impl Remote {
     }
 }
 
-async fn open(home: &Home) -> Result<(String, Socket), Problem> {
-    let running = serve::find(home).ok_or_else(|| {
+async fn open(home: &Home) -> Result<(String, Socket), CliError> {
+    let running = claim::find(home).ok_or_else(|| {
         unavailable("no gateway is running for this home")
             .with_hint("start one with `turnkeep serve`, or leave out --connect")
     })?;
@@ -115,10 +115,10 @@ async fn open(home: &Home) -> Result<(String, Socket), Problem> {
     Ok((running.url, socket))
 }
 
-fn read<T: DeserializeOwned>(result: Value) -> Result<T, Problem> {
+fn read<T: DeserializeOwned>(result: Value) -> Result<T, CliError> {
     // The parser's own message may quote a prompt.
     serde_json::from_value(result).map_err(|_| {
-        Problem::new("protocol", "the gateway's answer was not understood", Exit::Failed)
+        CliError::new("protocol", "the gateway's answer was not understood", Exit::Failed)
             .with_hint("restart the gateway, so that both are the same version")
     })
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::cli::problem::{Exit, Problem};
+use crate::cli::error::{CliError, Exit};
 use crate::{Error, ErrorKind, Event, Failure};
 
 pub(super) enum Order {
@@ -15,14 +15,14 @@ pub(super) enum Order {
 }
 
 pub(super) struct Caller {
-    pub answer: oneshot::Sender<Result<Value, Problem>>,
+    pub answer: oneshot::Sender<Result<Value, CliError>>,
     /// The session, if the request names it, and where its events go once it is answered.
     pub follows: Option<(Value, Reader)>,
 }
 
 pub(super) struct Reader {
     pub events: mpsc::UnboundedSender<Event>,
-    pub end: oneshot::Sender<Problem>,
+    pub end: oneshot::Sender<CliError>,
 }
 
 #[derive(Default)]
@@ -61,7 +61,7 @@ impl Routes {
             return;
         };
         let answer = match message.get("error") {
-            Some(error) => Err(problem(&error["message"], &error["data"])),
+            Some(error) => Err(cli_error(&error["message"], &error["data"])),
             None => Ok(message["result"].take()),
         };
         if let (Ok(result), Some((named, reader))) = (&answer, caller.follows) {
@@ -76,7 +76,7 @@ impl Routes {
         if event["type"] == "session.detached" {
             let has_failed = !matches!(payload["reason"].as_str(), Some("lagged" | "closed"));
             if let Some(reader) = self.readers.remove(session).filter(|_| has_failed) {
-                let _ = reader.end.send(problem(&payload["reason"], payload));
+                let _ = reader.end.send(cli_error(&payload["reason"], payload));
             }
         // An event of a kind from a newer version is passed over.
         } else if let Some(reader) = self.readers.get(session)
@@ -88,16 +88,16 @@ impl Routes {
 }
 
 /// The word is a refusal's, or else a failure's.
-fn problem(word: &Value, data: &Value) -> Problem {
+fn cli_error(word: &Value, data: &Value) -> CliError {
     let detail = data["detail"].as_str().unwrap_or_default();
     let failure = serde_json::from_value::<Failure>(json!({"failure_reason": word}));
-    let problem = match (serde_json::from_value::<ErrorKind>(word.clone()), failure) {
+    let error = match (serde_json::from_value::<ErrorKind>(word.clone()), failure) {
         (Ok(kind), _) => Error::new(kind, detail).into(),
-        (_, Ok(failure)) => Problem { cause: Some(detail.to_owned()), ..failure.into() },
-        _ => Problem::new("protocol", detail, Exit::Failed),
+        (_, Ok(failure)) => CliError { cause: Some(detail.to_owned()), ..failure.into() },
+        _ => CliError::new("protocol", detail, Exit::Failed),
     };
     match data["hint"].as_str() {
-        Some(hint) => problem.with_hint(hint),
-        None => problem,
+        Some(hint) => error.with_hint(hint),
+        None => error,
     }
 }

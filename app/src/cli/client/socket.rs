@@ -13,7 +13,7 @@ use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 
 use super::routes::{Caller, Order, Reader, Routes};
 use crate::Event;
-use crate::cli::problem::{Exit, Problem};
+use crate::cli::error::{CliError, Exit};
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
 /// Longer than a Stop can take.
@@ -25,17 +25,17 @@ pub(super) struct Socket(mpsc::UnboundedSender<Order>);
 /// Unbounded, so that a slow reader holds up no answer. A turn's text has its own limit.
 pub(super) struct RemoteEvents {
     events: mpsc::UnboundedReceiver<Event>,
-    end: oneshot::Receiver<Problem>,
+    end: oneshot::Receiver<CliError>,
     socket: Socket,
 }
 
-pub(super) fn unavailable(cause: impl Into<String>) -> Problem {
-    Problem::new("gateway_unavailable", cause, Exit::TryLater)
+pub(super) fn unavailable(cause: impl Into<String>) -> CliError {
+    CliError::new("gateway_unavailable", cause, Exit::TryLater)
         .with_hint("try again once it is back; one input id is never delivered twice")
 }
 
 impl Socket {
-    pub async fn open(url: &str, token: &str) -> Result<Self, Problem> {
+    pub async fn open(url: &str, token: &str) -> Result<Self, CliError> {
         let opened = tokio::time::timeout(HANDSHAKE, handshake(url, token)).await;
         let stream = opened
             .unwrap_or_else(|elapsed| Err(elapsed.into()))
@@ -49,7 +49,7 @@ impl Socket {
         self.0.is_closed()
     }
 
-    pub async fn call(&self, method: &str, params: Value) -> Result<Value, Problem> {
+    pub async fn call(&self, method: &str, params: Value) -> Result<Value, CliError> {
         self.request(method, params, None).await
     }
 
@@ -57,7 +57,7 @@ impl Socket {
         &self,
         method: &str,
         params: Value,
-    ) -> Result<(Value, RemoteEvents), Problem> {
+    ) -> Result<(Value, RemoteEvents), CliError> {
         let ((sender, events), (ending, end)) = (mpsc::unbounded_channel(), oneshot::channel());
         let events = RemoteEvents { events, end, socket: self.clone() };
         let follows = (params["session_id"].clone(), Reader { events: sender, end: ending });
@@ -69,7 +69,7 @@ impl Socket {
         method: &str,
         params: Value,
         follows: Option<(Value, Reader)>,
-    ) -> Result<Value, Problem> {
+    ) -> Result<Value, CliError> {
         let (answer, answered) = oneshot::channel();
         // With the connection gone, the caller is dropped here and so gets no answer.
         let _ = self.0.send(Order::Call(method.to_owned(), params, Caller { answer, follows }));
@@ -85,7 +85,7 @@ impl Socket {
 
 impl RemoteEvents {
     /// `None` when the subscription has ended, and may be resumed.
-    pub async fn next(&mut self) -> Option<Result<Event, Problem>> {
+    pub async fn next(&mut self) -> Option<Result<Event, CliError>> {
         match self.events.recv().await {
             Some(event) => Some(Ok(event)),
             None => self.end.try_recv().ok().map(Err),

@@ -5,43 +5,12 @@ use std::time::Instant;
 
 use turnkeep_domain::routing::{Routed, route};
 
-use super::{Repl, slash};
-use crate::cli::problem::Problem;
+use super::open_approval::OpenApproval;
+use super::slash;
+use super::state::Repl;
+use crate::cli::error::CliError;
 use crate::cli::terminal::approvals::{exact, read_answer, read_choice};
 use crate::{Approval, ApprovalKind, Choice, Decision, Question};
-
-pub(super) struct Asking {
-    pub approval: Approval,
-    pub shown_at: Option<Instant>,
-    answers: BTreeMap<String, Vec<String>>,
-}
-
-impl Asking {
-    pub fn instruction(&self) -> &'static str {
-        match self.question() {
-            Some(question) if question.options.is_empty() => "Type your answer, then Enter",
-            Some(_) => "Type a number or an answer, then Enter",
-            None if self.approval.choices.contains(&Choice::Session) => {
-                "Allow? Type y(es), s(ession) or n(o)"
-            }
-            None => "Allow? Type y(es) or n(o)",
-        }
-    }
-
-    /// Enough to tell which it is.
-    pub fn subject(&self) -> String {
-        let text = self.question().map_or(&self.approval.detail, |question| &question.text);
-        exact(&text.split_whitespace().take(40).collect::<Vec<&str>>().join(" "))
-    }
-
-    fn question(&self) -> Option<&Question> {
-        self.approval.questions.iter().find(|question| !self.answers.contains_key(&question.id))
-    }
-
-    pub fn choice(&self, typed: &str) -> Option<Choice> {
-        read_choice(typed).filter(|_| self.question().is_none())
-    }
-}
 
 impl Repl {
     /// Says whether something new was put to the person.
@@ -51,7 +20,7 @@ impl Repl {
             next.filter(|_| self.asking.is_none() && self.screen.is_interactive()).cloned()
         {
             self.view.approval(&approval);
-            self.asking = Some(Asking { approval, shown_at: None, answers: BTreeMap::new() });
+            self.asking = Some(OpenApproval { approval, shown_at: None, answers: BTreeMap::new() });
         }
         let Some(asking) = self.asking.as_ref().filter(|asking| asking.shown_at.is_none()) else {
             return false;
@@ -63,7 +32,7 @@ impl Repl {
     }
 
     /// Says whether the draft was meant as an answer. Any other line is sent as usual.
-    pub(super) async fn answer_approval(&mut self) -> Result<bool, Problem> {
+    pub(super) async fn answer_approval(&mut self) -> Result<bool, CliError> {
         let (Some(asking), Some(session)) = (&mut self.asking, &self.session) else {
             return Ok(false);
         };
@@ -93,7 +62,7 @@ impl Repl {
             _ => return Ok(false),
         };
         self.editor.take();
-        self.plan
+        self.target
             .client
             .respond(&session.state.session_id, &asking.approval.approval_id, decision)
             .await?;

@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use super::Repl;
-use super::sending::Returned;
+use super::outgoing::Returned;
+use super::state::Repl;
 use super::text::{DIM, YELLOW};
 use crate::cli::client::LARGEST_PAGE;
-use crate::cli::problem::Problem;
+use crate::cli::error::CliError;
 use crate::cli::show::fate;
 use crate::history::Source;
 use crate::{
@@ -18,34 +18,37 @@ const BATCH: usize = 1024;
 
 impl Repl {
     /// `first`, and those that are waiting behind it.
-    pub(super) async fn hear_all(&mut self, first: Result<Event, Problem>) -> Result<(), Problem> {
-        let first = first.map_err(|problem| {
+    pub(super) async fn on_events(
+        &mut self,
+        first: Result<Event, CliError>,
+    ) -> Result<(), CliError> {
+        let first = first.map_err(|error| {
             let rows = self.state().into_iter().flat_map(|state| &state.messages);
             self.drawn_up_to =
                 rows.take_while(|row| row.status != RowStatus::Streaming).last().map(|row| row.id);
             self.lose_session();
-            problem.with_hint("your next message opens the session again")
+            error.with_hint("your next message opens the session again")
         })?;
-        self.hear(first).await?;
+        self.on_event(first).await?;
         for _ in 1..BATCH {
             let Some(event) = self.session.as_mut().and_then(|session| session.events.ready())
             else {
                 break;
             };
-            self.hear(event).await?;
+            self.on_event(event).await?;
         }
         Ok(())
     }
 
-    pub(super) async fn hear_the_rest(&mut self) {
+    pub(super) async fn drain_events(&mut self) {
         while let Some(event) = self.session.as_mut().and_then(|session| session.events.ready()) {
-            if let Err(problem) = self.hear(event).await {
-                self.view.problem(&problem);
+            if let Err(error) = self.on_event(event).await {
+                self.view.error(&error);
             }
         }
     }
 
-    async fn hear(&mut self, event: Event) -> Result<(), Problem> {
+    async fn on_event(&mut self, event: Event) -> Result<(), CliError> {
         let Some(session) = &mut self.session else { return Ok(()) };
         if let EventKind::RowPut { row, .. } = &event.kind {
             let before = session.state.messages.iter().rfind(|known| known.id <= row.id);
@@ -83,24 +86,24 @@ impl Repl {
                 input_id,
                 state: Delivery::Accepted { turn_id, .. },
                 ..
-            }) if self.outbox.sent.contains(&input_id) => {
-                self.outbox.sent.remove(&input_id);
-                self.outbox.begun.insert(turn_id);
+            }) if self.submitted.sent.contains(&input_id) => {
+                self.submitted.sent.remove(&input_id);
+                self.submitted.begun.insert(turn_id);
             }
             EventKind::InputRejected(receipt) | EventKind::InputUnknown(receipt) => {
-                self.hear_fate(receipt)
+                self.on_settled_input(receipt)
             }
             // Piped lines were all written before it appeared, so none of them can answer it.
             // Another client's is left for that client.
             EventKind::ApprovalRequest(approval) if !self.screen.is_interactive() => {
                 let asker = approval.task_id.map(Into::into).or(state.live_turn_id.clone());
-                if self.plan.client.is_remote()
-                    && !asker.is_some_and(|id| self.outbox.begun.contains(&id))
+                if self.target.client.is_remote()
+                    && !asker.is_some_and(|id| self.submitted.begun.contains(&id))
                 {
                     return Ok(());
                 }
                 let deny = Decision::Choice(Choice::Deny);
-                self.plan.client.respond(&state.session_id, &approval.approval_id, deny).await?;
+                self.target.client.respond(&state.session_id, &approval.approval_id, deny).await?;
             }
             EventKind::ApprovalSettled { approval, answer, .. } => {
                 let asked = self
@@ -123,11 +126,11 @@ impl Repl {
             EventKind::SessionUpdated(changes)
                 if changes.model.is_some() || changes.default_model =>
             {
-                self.plan.blueprint.model = changes.model
+                self.target.blueprint.model = changes.model
             }
             EventKind::SessionDeleted { .. } => {
                 self.lose_session();
-                self.plan.existing = None;
+                self.target.existing = None;
                 self.view
                     .say(YELLOW, "This session was deleted. Your next message begins a new one.");
             }
@@ -136,15 +139,20 @@ impl Repl {
         Ok(())
     }
 
-    fn hear_fate(&mut self, receipt: Receipt) {
-        let is_own = self.outbox.sent.remove(&receipt.input_id);
+    fn on_settled_input(&mut self, receipt: Receipt) {
+        let is_own = self.submitted.sent.remove(&receipt.input_id);
         match &receipt.state {
             Delivery::Rejected { category: Category::Withdrawn, .. } if is_own => {
-                self.outbox.returned.push(Returned::message(receipt.text));
+                self.submitted.returned.push(Returned::message(receipt.text));
             }
             Delivery::Rejected { category: Category::Withdrawn, .. } => {}
             Delivery::Rejected { category, failure, .. } => {
-                self.view.rejected(&receipt.text, *category, failure.as_ref(), &self.plan.provider);
+                self.view.rejected(
+                    &receipt.text,
+                    *category,
+                    failure.as_ref(),
+                    &self.target.provider,
+                );
                 self.tip = is_own.then(|| "↑ brings the message back".to_owned());
             }
             _ if receipt.dismissed || receipt.resent_as.is_some() => {}
@@ -158,10 +166,10 @@ impl Repl {
     }
 
     /// Live output may be skipped, and the history has it all.
-    async fn catch_up(&mut self, id: &ExecutionId, until: u64) -> Result<(), Problem> {
+    async fn catch_up(&mut self, id: &ExecutionId, until: u64) -> Result<(), CliError> {
         let Some(session) = &self.session else { return Ok(()) };
         while let Some(offset) = self.view.wanted_offset(id).filter(|offset| *offset < until) {
-            let client = &self.plan.client;
+            let client = &self.target.client;
             let page =
                 client.read(&session.state, id, Source::Output, offset, LARGEST_PAGE).await?;
             let start = page.next_offset.saturating_sub(page.text.len() as u64);
@@ -174,12 +182,12 @@ impl Repl {
     }
 
     /// Prints the rest of a command's output, or gives its last screen if that is too much.
-    async fn read_ending(&mut self, id: &ExecutionId) -> Result<Option<String>, Problem> {
+    async fn read_ending(&mut self, id: &ExecutionId) -> Result<Option<String>, CliError> {
         self.catch_up(id, u64::MAX).await?;
         let Some(state) = self.state().filter(|_| self.view.has_overflowed(id)) else {
             return Ok(None);
         };
-        Ok(Some(self.plan.client.read(state, id, Source::Screen, 0, LARGEST_PAGE).await?.text))
+        Ok(Some(self.target.client.read(state, id, Source::Screen, 0, LARGEST_PAGE).await?.text))
     }
 
     fn set_notice(&mut self, notice: Option<String>) {

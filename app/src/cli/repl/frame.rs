@@ -1,12 +1,17 @@
 //! The lines at the bottom: unfinished text, what is going on, and the editor.
 
-use super::main_loop::TICK;
+use std::time::Duration;
+
 use super::screen::Frame;
+use super::slash;
+use super::state::{Busy, Repl};
 use super::text::{BOLD, CYAN, DIM, Line, PLAIN, YELLOW};
 use super::view::seconds;
-use super::{Activity, Repl, slash};
 use crate::cli::show::is_unresolved;
 use crate::{Delivery, Receipt, RowStatus, Snapshot, TurnStatus, WaitingFor};
+
+/// How often the spinner turns.
+pub(super) const TICK: Duration = Duration::from_millis(125);
 
 const SPINNER: [&str; 8] = ["⠋", "⠙", "⠸", "⢰", "⣠", "⣄", "⡆", "⠇"];
 const LISTED_MESSAGES: usize = 5;
@@ -55,12 +60,15 @@ impl Repl {
     }
 
     fn status(&self, width: usize) -> Vec<Line> {
-        let held =
-            self.outbox.held.iter().map(|(typed, _)| labelled(typed, "waits for a model", width));
+        let unsent = self
+            .submitted
+            .awaiting_model
+            .iter()
+            .map(|(typed, _)| labelled(typed, "waits for a model", width));
         let receipts = self.state().into_iter().flat_map(|state| &state.submissions);
         let waiting =
             receipts.filter_map(|receipt| Some(labelled(&receipt.text, standing(receipt)?, width)));
-        let mut lines: Vec<Line> = held.chain(waiting).collect();
+        let mut lines: Vec<Line> = unsent.chain(waiting).collect();
         if let Some(more @ 2..) = lines.len().checked_sub(LISTED_MESSAGES) {
             lines.truncate(LISTED_MESSAGES);
             lines.push(Line::new(DIM, &format!("  and {more} more")));
@@ -125,7 +133,7 @@ fn beside(session: &Snapshot) -> Option<Line> {
     (!ids.is_empty()).then(|| Line::new(DIM, &format!("  running: {ids}")))
 }
 
-fn working(Activity { since, notice }: &Activity, width: usize) -> Vec<Line> {
+fn working(Busy { since, notice }: &Busy, width: usize) -> Vec<Line> {
     let elapsed = since.elapsed();
     let ticks = usize::try_from(elapsed.as_millis() / TICK.as_millis()).unwrap_or(0);
     let spinner = SPINNER.get(ticks % SPINNER.len()).copied().unwrap_or_default();

@@ -4,19 +4,19 @@ use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 use std::time::Instant;
 
-use crossterm::event::{self, Event, KeyEvent, KeyEventKind};
+use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use tokio::sync::mpsc;
 
-use super::keys::is_way_out;
-use crate::cli::problem::Problem;
-use crate::cli::text_file::{self, PROMPT_BYTES};
+use crate::cli::args::PROMPT_BYTES;
+use crate::cli::error::CliError;
+use crate::config::text::{decode, is_utf16};
 
 pub(super) enum Input {
     /// With the time at which it was typed.
     Key(KeyEvent, Instant),
     Paste(String, Instant),
     Resize,
-    Line(Result<String, Problem>),
+    Line(Result<String, CliError>),
 }
 
 pub(super) struct Inputs {
@@ -78,20 +78,20 @@ fn lines(send: impl Fn(Input) -> bool) {
             Ok(bytes) if bytes.is_empty() => return,
             Ok(bytes) => bytes,
             Err(error) => {
-                send(Input::Line(Err(Problem::io("cannot read stdin", &error))));
+                send(Input::Line(Err(CliError::io("cannot read stdin", &error))));
                 return;
             }
         };
-        let unusable = |why: String| Problem::usage(format!("line {number} was left out: {why}"));
+        let unusable = |why: String| CliError::usage(format!("line {number} was left out: {why}"));
         let text = match bytes.len() as u64 {
-            0..=PROMPT_BYTES => text_file::decode(&bytes).map_err(|why| unusable(why.to_string())),
+            0..=PROMPT_BYTES => decode(&bytes).map_err(|why| unusable(why.to_string())),
             _ => Err(unusable("it is over 8 MiB".to_owned())),
         };
         let is_wanted = match text {
             Ok(text) => text
                 .split_terminator(['\n', '\r'])
                 .all(|line| send(Input::Line(Ok(line.to_owned())))),
-            Err(problem) => send(Input::Line(Err(problem))),
+            Err(error) => send(Input::Line(Err(error))),
         };
         if !is_wanted {
             return;
@@ -108,8 +108,18 @@ fn next_bytes(stdin: &mut impl BufRead, is_first: bool) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut limited = stdin.take(PROMPT_BYTES + 1);
     limited.read_until(b'\n', &mut bytes)?;
-    if is_first && matches!(bytes.as_slice(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+    if is_first && is_utf16(&bytes) {
         limited.read_to_end(&mut bytes)?;
     }
     Ok(bytes)
+}
+
+/// Whether it stops or exits.
+fn is_way_out(key: KeyEvent) -> bool {
+    key.code == KeyCode::Esc || matches!(control(key), Some('c' | 'd'))
+}
+
+/// The letter that was typed with Ctrl.
+pub(super) fn control(key: KeyEvent) -> Option<char> {
+    key.code.as_char().filter(|_| key.modifiers.contains(KeyModifiers::CONTROL))
 }

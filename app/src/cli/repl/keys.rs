@@ -5,14 +5,15 @@ use std::time::Instant;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::input::Input;
+use super::input::{Input, control};
 use super::picker::{Pick, Picker, Subject};
-use super::{Repl, slash};
+use super::slash;
+use super::state::Repl;
 use crate::Mode;
-use crate::cli::problem::Problem;
+use crate::cli::error::CliError;
 
 impl Repl {
-    pub(super) async fn take_input(&mut self, input: Input) -> Result<(), Problem> {
+    pub(super) async fn take_input(&mut self, input: Input) -> Result<(), CliError> {
         match input {
             Input::Key(key, at) if self.picker.is_some() => return self.pick_with(key, at).await,
             Input::Key(key, at) => return self.press(key, at).await,
@@ -29,7 +30,7 @@ impl Repl {
         Ok(())
     }
 
-    async fn press(&mut self, key: KeyEvent, at: Instant) -> Result<(), Problem> {
+    async fn press(&mut self, key: KeyEvent, at: Instant) -> Result<(), CliError> {
         self.tip = None;
         let is_empty = self.editor.text().is_empty();
         let breaks_line = key.modifiers.intersects(KeyModifiers::ALT | KeyModifiers::SHIFT);
@@ -60,7 +61,7 @@ impl Repl {
         Ok(())
     }
 
-    async fn enter_line(&mut self, at: Instant) -> Result<(), Problem> {
+    async fn enter_line(&mut self, at: Instant) -> Result<(), CliError> {
         if self.editor.text().ends_with('\\') && self.editor.is_at_end() {
             // The shell has its own use for the backslash.
             if !self.editor.text().starts_with('!') {
@@ -75,7 +76,7 @@ impl Repl {
         self.submit_draft(Mode::Steer).await
     }
 
-    async fn complete_or_queue(&mut self) -> Result<(), Problem> {
+    async fn complete_or_queue(&mut self) -> Result<(), CliError> {
         let completion = slash::completions(self.editor.text()).next();
         match completion {
             Some(entry) => self.editor.set(format!("{} ", entry.name)),
@@ -91,7 +92,7 @@ impl Repl {
         Ok(())
     }
 
-    async fn submit_draft(&mut self, mode: Mode) -> Result<(), Problem> {
+    async fn submit_draft(&mut self, mode: Mode) -> Result<(), CliError> {
         let typed = self.editor.take();
         self.recall.add(&typed);
         self.submit(typed, mode).await
@@ -105,7 +106,7 @@ impl Repl {
         }
     }
 
-    async fn pick_with(&mut self, key: KeyEvent, at: Instant) -> Result<(), Problem> {
+    async fn pick_with(&mut self, key: KeyEvent, at: Instant) -> Result<(), CliError> {
         let Some(picker) = &mut self.picker else { return Ok(()) };
         match (key.code, control(key)) {
             (KeyCode::Up, _) | (_, Some('p')) => picker.move_by(-1),
@@ -135,13 +136,4 @@ impl Repl {
         }
         Ok(())
     }
-}
-
-/// Whether it stops or exits.
-pub(super) fn is_way_out(key: KeyEvent) -> bool {
-    key.code == KeyCode::Esc || matches!(control(key), Some('c' | 'd'))
-}
-
-fn control(key: KeyEvent) -> Option<char> {
-    key.code.as_char().filter(|_| key.modifiers.contains(KeyModifiers::CONTROL))
 }

@@ -2,12 +2,12 @@
 
 use turnkeep_domain::output::clean;
 
-use super::Repl;
 use super::picker::{Pick, Picker, Subject};
 use super::slash::COMMANDS;
+use super::state::Repl;
 use super::text::{CYAN, DIM, Line, PLAIN};
 use crate::cli::client::Client;
-use crate::cli::problem::Problem;
+use crate::cli::error::CliError;
 use crate::history::{Source, Status};
 use crate::{ExecutionId, Usage};
 
@@ -42,12 +42,12 @@ impl Repl {
         let turns = state.into_iter().flat_map(|state| &state.turns);
         let used = turns.filter_map(|turn| turn.usage).reduce(Usage::plus);
         let older = state.and_then(|state| state.next_page).map_or("", |_| ", in the recent turns");
-        let host = match &self.plan.client {
+        let host = match &self.target.client {
             Client::Local(_) => "in this process".to_owned(),
             Client::Remote(gateway) => format!("the gateway at {}", gateway.url),
         };
         let id = state.map(|state| state.session_id.to_string());
-        let folder = state.map_or(&self.plan.blueprint.cwd, |state| &state.cwd);
+        let folder = state.map_or(&self.target.blueprint.cwd, |state| &state.cwd);
         let tokens =
             used.map(|used| format!("{} in, {} out{older}", used.input_tokens, used.output_tokens));
         let failure = state.and_then(|state| state.last_failure.as_ref());
@@ -55,14 +55,14 @@ impl Repl {
             ("session", id.or_else(|| Some("begins with your first input".to_owned()))),
             ("title", state.and_then(|state| state.title.clone())),
             ("folder", Some(folder.to_string())),
-            ("provider", Some(self.plan.provider.clone())),
+            ("provider", Some(self.target.provider.clone())),
             ("profile", state.and_then(|state| state.profile.clone())),
             ("endpoint", state.and_then(|state| state.endpoint.clone())),
-            ("model", state.map_or(&self.plan.blueprint.model, |state| &state.model).clone()),
+            ("model", state.map_or(&self.target.blueprint.model, |state| &state.model).clone()),
             ("host", Some(host)),
             ("tokens", tokens),
             ("last error", failure.map(ToString::to_string)),
-            ("log", Some(self.home.logs.to_string())),
+            ("log", Some(self.storage.home.logs.to_string())),
         ];
         self.table(rows.into_iter().filter_map(|(name, value)| Some((name, value?))));
     }
@@ -72,12 +72,12 @@ impl Repl {
         if tasks.is_empty() {
             self.view.say(DIM, "There are no side agents. /bg and /btw start one.");
         }
-        tasks.iter().for_each(|task| self.view.task_result(task, &self.plan.provider));
+        tasks.iter().for_each(|task| self.view.task_result(task, &self.target.provider));
     }
 
-    pub(super) async fn list_jobs(&mut self) -> Result<(), Problem> {
+    pub(super) async fn list_jobs(&mut self) -> Result<(), CliError> {
         let jobs = match self.state() {
-            Some(state) => self.plan.client.executions(state).await?,
+            Some(state) => self.target.client.executions(state).await?,
             None => Vec::new(),
         };
         if jobs.is_empty() {
@@ -98,9 +98,9 @@ impl Repl {
         Ok(())
     }
 
-    pub(super) async fn page_job(&mut self, id: ExecutionId, offset: u64) -> Result<(), Problem> {
+    pub(super) async fn page_job(&mut self, id: ExecutionId, offset: u64) -> Result<(), CliError> {
         let page =
-            self.plan.client.read(self.begun()?, &id, Source::Output, offset, PAGE_BYTES).await?;
+            self.target.client.read(self.begun()?, &id, Source::Output, offset, PAGE_BYTES).await?;
         let start = page.next_offset.saturating_sub(page.text.len() as u64);
         let mut lines: Vec<&str> = page.text.split_inclusive('\n').take(PAGE_LINES).collect();
         // A line that the page cuts short begins the next one.

@@ -2,17 +2,17 @@
 
 use std::time::{Duration, Instant};
 
+use super::frame::TICK;
 use super::input::{Input, Inputs};
-use super::sending::Errand;
-use super::{Repl, Session};
+use super::outgoing::BackgroundResult;
+use super::state::{OpenSession, Repl};
 use crate::Event;
 use crate::cli::client::Client;
-use crate::cli::problem::{Exit, Problem};
+use crate::cli::error::{CliError, Exit};
 use crate::cli::signals::Signals;
 
 /// Events that come within this of each other share a frame.
 const FRAME: Duration = Duration::from_millis(10);
-pub(super) const TICK: Duration = Duration::from_millis(125);
 /// A frame whose write took longer than this was held up, and nobody saw it meanwhile.
 const PROMPT_WRITE: Duration = Duration::from_millis(500);
 /// A gateway has this long to answer before a key can end the wait.
@@ -22,12 +22,12 @@ const PROMPT_ANSWER: Duration = Duration::from_secs(2);
 enum Step {
     Stop,
     Input(Input),
-    Errand(Errand),
-    Event(Result<Event, Problem>),
+    Background(BackgroundResult),
+    Event(Result<Event, CliError>),
 }
 
 impl Repl {
-    pub(super) async fn run(&mut self, mut interrupts: Signals) -> Result<Exit, Problem> {
+    pub(super) async fn run(&mut self, mut interrupts: Signals) -> Result<Exit, CliError> {
         let mut inputs = Inputs::read(self.screen.is_interactive());
         let mut draw_at = Some(Instant::now());
         while !self.is_leaving {
@@ -47,14 +47,14 @@ impl Repl {
                     Some(input) => Step::Input(input),
                     None => break,
                 },
-                Some(Ok(errand)) = self.errands.join_next() => Step::Errand(errand),
+                Some(Ok(result)) = self.background.join_next() => Step::Background(result),
                 event = next_event(&mut self.session) => Step::Event(event),
             };
             let is_typed = matches!(step, Step::Input(_));
-            if let Err(problem) = self.take_unless_given_up(step, &mut inputs).await {
-                self.view.problem(&problem);
+            if let Err(error) = self.take_unless_given_up(step, &mut inputs).await {
+                self.view.error(&error);
             }
-            self.note_activity();
+            self.update_activity();
             // Keys that came together, as in a paste without brackets, share a frame too.
             let wait = if is_typed && inputs.is_empty() { Duration::ZERO } else { FRAME };
             let due = Instant::now() + wait;
@@ -68,8 +68,8 @@ impl Repl {
         &mut self,
         step: Step,
         inputs: &mut Inputs,
-    ) -> Result<(), Problem> {
-        let gateway = match &self.plan.client {
+    ) -> Result<(), CliError> {
+        let gateway = match &self.target.client {
             Client::Remote(gateway) if self.screen.is_interactive() => gateway.clone(),
             _ => return self.take(step).await,
         };
@@ -87,16 +87,16 @@ impl Repl {
         }
     }
 
-    async fn take(&mut self, step: Step) -> Result<(), Problem> {
+    async fn take(&mut self, step: Step) -> Result<(), CliError> {
         match step {
             Step::Stop => self.stop(),
             Step::Input(input) => self.take_input(input).await,
-            Step::Errand(errand) => self.finish_errand(errand).await,
-            Step::Event(event) => self.hear_all(event).await,
+            Step::Background(result) => self.on_background_result(result).await,
+            Step::Event(event) => self.on_events(event).await,
         }
     }
 
-    async fn draw(&mut self) -> Result<(), Problem> {
+    async fn draw(&mut self) -> Result<(), CliError> {
         self.return_text();
         let is_newly_asked = self.show_next_approval();
         let frame = self.frame();
@@ -109,7 +109,7 @@ impl Repl {
     }
 }
 
-async fn next_event(session: &mut Option<Session>) -> Result<Event, Problem> {
+async fn next_event(session: &mut Option<OpenSession>) -> Result<Event, CliError> {
     match session {
         Some(session) => session.events.next().await,
         None => std::future::pending().await,

@@ -8,9 +8,9 @@ use rustix::process::{Signal, kill_current_process_group};
 use rustix::termios::tcgetwinsize;
 
 use super::text::{Line, Palette};
-use crate::cli::home::variable;
-use crate::cli::problem::Problem;
+use crate::cli::error::CliError;
 use crate::cli::terminal::Stdout;
+use crate::config::variable;
 
 const PASTE_ON: &str = "\x1b[?2004h";
 const PASTE_OFF: &str = "\x1b[?2004l";
@@ -42,7 +42,7 @@ pub(super) struct Frame {
 struct RawMode;
 
 impl Screen {
-    pub fn open() -> Result<Self, Problem> {
+    pub fn open() -> Result<Self, CliError> {
         let is_capable = io::stdout().is_terminal() && variable("TERM")?.as_deref() != Some("dumb");
         let palette = match (is_capable, variable("NO_COLOR")?) {
             (false, _) => Palette::Bare,
@@ -77,7 +77,7 @@ impl Screen {
     }
 
     /// Prints `settled` for good, and `frame` in the place of the last one.
-    pub async fn draw(&mut self, settled: Vec<Line>, frame: Frame) -> Result<(), Problem> {
+    pub async fn draw(&mut self, settled: Vec<Line>, frame: Frame) -> Result<(), CliError> {
         let mut out = String::new();
         if !self.is_interactive() {
             settled.iter().for_each(|line| self.write(line, "\n", &mut out));
@@ -97,7 +97,7 @@ impl Screen {
     }
 
     /// Hands the terminal to the shell, until the process is continued.
-    pub async fn suspend(&mut self) -> Result<(), Problem> {
+    pub async fn suspend(&mut self) -> Result<(), CliError> {
         self.draw(Vec::new(), Frame::default()).await?;
         self.raw_mode = None;
         // Without job control nothing stops, and the REPL simply goes on.
@@ -126,8 +126,8 @@ impl Screen {
 }
 
 impl RawMode {
-    fn enter() -> Result<Self, Problem> {
-        enable_raw_mode().map_err(|error| Problem::io("cannot set up the terminal", &error))?;
+    fn enter() -> Result<Self, CliError> {
+        enable_raw_mode().map_err(|error| CliError::io("cannot set up the terminal", &error))?;
         let entered = Self;
         Stdout::write_now(PASTE_ON.as_bytes()).map(|()| entered)
     }

@@ -3,62 +3,27 @@
 use turnkeep_domain::machine::check_changes;
 use turnkeep_domain::routing::{Routed, route};
 
-use super::Repl;
+use super::outgoing::{BackgroundResult, Returned, SideRequest};
 use super::picker::{Pick, Subject};
-use super::slash::{self, Command, Slash};
+use super::slash::{self, Slash, SlashCommand};
+use super::state::Repl;
 use super::text::DIM;
 use crate::cli::client::fresh_input_id;
-use crate::cli::plan::unlisted;
-use crate::cli::problem::{Exit, Problem};
-use crate::{Mode, NewTask, Prompt, SessionChanges, ShellRun};
+use crate::cli::error::{CliError, Exit};
+use crate::cli::target::unlisted;
+use crate::{Mode, Prompt, SessionChanges, ShellRun};
 
 const BANG_HINT: &str =
     "!COMMAND runs a shell command, whose output joins your next message. !!TEXT sends !TEXT.";
 
-/// The end of a request that can take too long to wait for.
-pub(super) enum Errand {
-    Stopped(Result<(), Problem>),
-    Models(Result<Vec<String>, Problem>),
-}
-
-/// What a line can start besides a turn.
-#[derive(Clone, PartialEq)]
-pub(super) enum Work {
-    Shell(String),
-    Task(NewTask),
-}
-
-/// Text on its way back to the editor.
-pub(super) struct Returned {
-    /// What to type to send it.
-    pub typed: String,
-    /// The same below another's text, where nothing needs escaping.
-    plain: String,
-}
-
-impl Returned {
-    pub fn message(text: String) -> Self {
-        let typed = match slash::parse(&text) {
-            Some(_) => format!("/queue {text}"),
-            None if text.starts_with('!') => format!("!{text}"),
-            None => text.clone(),
-        };
-        Self { typed, plain: text }
-    }
-
-    fn line(typed: String) -> Self {
-        Self { plain: typed.clone(), typed }
-    }
-}
-
 impl Repl {
     /// A line that cannot be acted on goes back to the editor.
-    pub(super) async fn submit(&mut self, typed: String, mode: Mode) -> Result<(), Problem> {
-        if self.plan.lacks_model() && is_for_the_model(&typed) {
-            if self.outbox.held.is_empty() {
+    pub(super) async fn submit(&mut self, typed: String, mode: Mode) -> Result<(), CliError> {
+        if self.target.lacks_model() && is_for_the_model(&typed) {
+            if self.submitted.awaiting_model.is_empty() {
                 self.list_models();
             }
-            self.outbox.held.push((typed, mode));
+            self.submitted.awaiting_model.push((typed, mode));
             return Ok(());
         }
         let outcome = match (route(&typed), slash::parse(&typed)) {
@@ -68,7 +33,7 @@ impl Repl {
                 self.view.say(DIM, &format!("There is no command {name}. Did you mean {nearest}?"));
                 // With its arguments, it is worth correcting.
                 if typed.trim() != name {
-                    self.outbox.returned.push(Returned::line(typed.clone()));
+                    self.submitted.returned.push(Returned::line(typed.clone()));
                 }
                 Ok(())
             }
@@ -76,29 +41,29 @@ impl Repl {
                 self.view.say(DIM, BANG_HINT);
                 Ok(())
             }
-            (Routed::Shell(command), _) => self.start(Work::Shell(command.to_owned())).await,
+            (Routed::Shell(command), _) => self.start(SideRequest::Shell(command.to_owned())).await,
             (Routed::Prompt(text), _) => self.send(text, mode).await,
         };
         if outcome
             .as_ref()
-            .is_err_and(|problem| problem.exit != Exit::Usage || is_for_the_model(&typed))
+            .is_err_and(|error| error.exit != Exit::Usage || is_for_the_model(&typed))
         {
-            self.outbox.returned.push(Returned::line(typed));
+            self.submitted.returned.push(Returned::line(typed));
         }
         outcome
     }
 
-    pub(super) async fn send(&mut self, text: &str, mode: Mode) -> Result<(), Problem> {
-        let earlier = self.outbox.unanswered.take_if(|(earlier, ..)| earlier == text);
+    pub(super) async fn send(&mut self, text: &str, mode: Mode) -> Result<(), CliError> {
+        let earlier = self.submitted.unanswered.take_if(|(earlier, ..)| earlier == text);
         let fresh = || (text.to_owned(), mode, fresh_input_id());
         let (text, mode, id) = earlier.unwrap_or_else(fresh);
         let prompt = Prompt::new(text.as_str()).mode(mode).input_id(id.clone());
         prompt.check()?;
         let session = self.session_id().await?;
-        self.outbox.sent.insert(id.clone());
-        self.outbox.unanswered = Some((text, mode, id.clone()));
-        self.plan.client.submit(&session, prompt).await?;
-        self.outbox.unanswered = None;
+        self.submitted.sent.insert(id.clone());
+        self.submitted.unanswered = Some((text, mode, id.clone()));
+        self.target.client.submit(&session, prompt).await?;
+        self.submitted.unanswered = None;
         match self.state().is_some_and(|state| state.submissions.iter().any(|r| r.input_id == id)) {
             true => self.view.say(DIM, "That message had been stored, so it was not sent again."),
             false => self.expect_work(),
@@ -106,23 +71,24 @@ impl Repl {
         Ok(())
     }
 
-    pub(super) async fn start(&mut self, work: Work) -> Result<(), Problem> {
+    pub(super) async fn start(&mut self, request: SideRequest) -> Result<(), CliError> {
         let session = self.session_id().await?;
-        let earlier = self.outbox.unanswered_work.take().filter(|(earlier, _)| *earlier == work);
+        let earlier =
+            self.submitted.unanswered_request.take().filter(|(earlier, _)| *earlier == request);
         let is_repeat = earlier.is_some();
         let id = earlier.map_or_else(|| fresh_input_id().into(), |(_, id)| id);
-        self.outbox.unanswered_work = Some((work.clone(), id.clone()));
-        let client = &self.plan.client;
-        match work {
-            Work::Shell(command) => {
+        self.submitted.unanswered_request = Some((request.clone(), id.clone()));
+        let client = &self.target.client;
+        match request {
+            SideRequest::Shell(command) => {
                 client.run_shell(&session, ShellRun::new(command).request_id(id)).await?;
             }
-            Work::Task(task) => {
+            SideRequest::Task(task) => {
                 let task = client.start_task(&session, task.request_id(id)).await?;
-                self.outbox.begun.insert(task.into());
+                self.submitted.begun.insert(task.into());
             }
         }
-        self.outbox.unanswered_work = None;
+        self.submitted.unanswered_request = None;
         match is_repeat {
             true => self.view.say(DIM, "That line was entered before, and runs only once."),
             false => self.expect_work(),
@@ -130,7 +96,7 @@ impl Repl {
         Ok(())
     }
 
-    pub(super) fn stop(&mut self) -> Result<(), Problem> {
+    pub(super) fn stop(&mut self) -> Result<(), CliError> {
         self.return_held();
         let Some(session) = self.state().map(|state| state.session_id.clone()) else {
             return Ok(());
@@ -138,50 +104,57 @@ impl Repl {
         if let Some(activity) = &mut self.activity {
             activity.notice = Some("stopping".to_owned());
         }
-        let client = self.plan.client.clone();
-        self.errands.spawn(async move { Errand::Stopped(client.interrupt(&session, None).await) });
+        let client = self.target.client.clone();
+        self.background.spawn(async move {
+            BackgroundResult::Stopped(client.interrupt(&session, None).await)
+        });
         Ok(())
     }
 
     pub(super) fn list_models(&mut self) {
-        let client = self.plan.client.clone();
-        self.errands.spawn(async move { Errand::Models(client.models().await) });
+        let client = self.target.client.clone();
+        self.background.spawn(async move { BackgroundResult::Models(client.models().await) });
     }
 
-    pub(super) async fn finish_errand(&mut self, errand: Errand) -> Result<(), Problem> {
-        let is_needed = !self.outbox.held.is_empty();
-        let problem = match errand {
-            Errand::Stopped(outcome) => return outcome,
-            Errand::Models(Ok(mut models)) if is_needed && models.len() == 1 => {
+    pub(super) async fn on_background_result(
+        &mut self,
+        result: BackgroundResult,
+    ) -> Result<(), CliError> {
+        let is_needed = !self.submitted.awaiting_model.is_empty();
+        let error = match result {
+            BackgroundResult::Stopped(outcome) => return outcome,
+            BackgroundResult::Models(Ok(mut models)) if is_needed && models.len() == 1 => {
                 return self.name_model(models.remove(0)).await;
             }
-            Errand::Models(Ok(models)) if !models.is_empty() => {
+            BackgroundResult::Models(Ok(models)) if !models.is_empty() => {
                 self.offer(Subject::Model, models.into_iter().map(Pick::plain).collect());
                 return Ok(());
             }
-            Errand::Models(Ok(_)) => Problem::configuration("the provider lists no models")
-                .with_hint("name one with /model NAME"),
-            Errand::Models(Err(problem)) if is_needed => unlisted(problem),
-            Errand::Models(Err(problem)) => problem,
+            BackgroundResult::Models(Ok(_)) => {
+                CliError::configuration("the provider lists no models")
+                    .with_hint("name one with /model NAME")
+            }
+            BackgroundResult::Models(Err(error)) if is_needed => unlisted(error),
+            BackgroundResult::Models(Err(error)) => error,
         };
         self.return_held();
-        Err(problem)
+        Err(error)
     }
 
-    pub(super) async fn choose_model(&mut self, model: String) -> Result<(), Problem> {
+    pub(super) async fn choose_model(&mut self, model: String) -> Result<(), CliError> {
         self.name_model(model.clone()).await?;
         self.view.say(DIM, &format!("The model is now {model}."));
         Ok(())
     }
 
     pub(super) fn return_held(&mut self) {
-        self.outbox
-            .returned
-            .extend(self.outbox.held.drain(..).map(|(typed, _)| Returned::line(typed)));
+        self.submitted.returned.extend(
+            self.submitted.awaiting_model.drain(..).map(|(typed, _)| Returned::line(typed)),
+        );
     }
 
     pub(super) fn return_text(&mut self) {
-        let mut returned = std::mem::take(&mut self.outbox.returned).into_iter();
+        let mut returned = std::mem::take(&mut self.submitted.returned).into_iter();
         let Some(first) = returned.next() else { return };
         let text = returned.fold(first.typed, |text, more| text + "\n" + &more.plain);
         if !self.screen.is_interactive() {
@@ -200,18 +173,18 @@ impl Repl {
         }
     }
 
-    async fn name_model(&mut self, model: String) -> Result<(), Problem> {
+    async fn name_model(&mut self, model: String) -> Result<(), CliError> {
         let session = self.state().map(|state| state.session_id.clone());
         let changes = SessionChanges::default().model(&model);
         let named = match &session {
-            Some(session) => self.plan.client.update(session, changes).await,
-            None => check_changes(&changes).map_err(Problem::from),
+            Some(session) => self.target.client.update(session, changes).await,
+            None => check_changes(&changes).map_err(CliError::from),
         };
         named.inspect_err(|_| self.return_held())?;
-        self.plan.blueprint.model = Some(model);
-        for (typed, mode) in std::mem::take(&mut self.outbox.held) {
-            if let Err(problem) = Box::pin(self.submit(typed, mode)).await {
-                self.view.problem(&problem);
+        self.target.blueprint.model = Some(model);
+        for (typed, mode) in std::mem::take(&mut self.submitted.awaiting_model) {
+            if let Err(error) = Box::pin(self.submit(typed, mode)).await {
+                self.view.error(&error);
             }
         }
         Ok(())
@@ -221,8 +194,10 @@ impl Repl {
 fn is_for_the_model(typed: &str) -> bool {
     match slash::parse(typed) {
         Some(Slash::Known(entry, arguments)) => {
-            matches!(entry.command, Command::Queue | Command::Background | Command::Btw)
-                && !arguments.is_empty()
+            matches!(
+                entry.command,
+                SlashCommand::Queue | SlashCommand::Background | SlashCommand::Btw
+            ) && !arguments.is_empty()
         }
         Some(Slash::Mistyped { .. }) => false,
         None => matches!(route(typed), Routed::Prompt(text) if !text.trim().is_empty()),

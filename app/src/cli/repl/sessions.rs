@@ -1,15 +1,16 @@
 //! Coming into a session, and leaving it.
 
+use super::outgoing::Returned;
 use super::picker::{Pick, Subject};
-use super::sending::Returned;
+use super::state::{OpenSession, Repl};
 use super::text::{BOLD, CYAN, DIM, Line, PLAIN};
-use super::{Repl, Session};
-use crate::cli::args::{Options, ProviderKind, SessionArgs};
+use crate::cli::args::{Options, SessionArgs};
 use crate::cli::client::{Client, Feed};
-use crate::cli::plan::{Plan, Source, Wish};
-use crate::cli::problem::Problem;
-use crate::cli::sessions::{age, find};
-use crate::{Delivery, SessionId, Snapshot, compose};
+use crate::cli::error::CliError;
+use crate::cli::sessions::age;
+use crate::cli::target::{ClientKind, SessionSelector, SessionTarget, find_session};
+use crate::config::ProviderKind;
+use crate::{Delivery, SessionId, Snapshot};
 
 impl Repl {
     pub(super) fn state(&self) -> Option<&Snapshot> {
@@ -17,25 +18,25 @@ impl Repl {
     }
 
     /// The session, which is created now if need be, or opened again if it was lost.
-    pub(super) async fn session_id(&mut self) -> Result<SessionId, Problem> {
+    pub(super) async fn session_id(&mut self) -> Result<SessionId, CliError> {
         if let Some(state) = self.state() {
             return Ok(state.session_id.clone());
         }
-        let opened = self.plan.open().await?;
+        let opened = self.target.open().await?;
         let id = opened.0.session_id.clone();
         self.enter(opened);
         Ok(id)
     }
 
     pub(super) fn greet(&mut self) {
-        if !self.screen.is_interactive() && !self.plan.client.is_remote() && !self.is_demo() {
+        if !self.screen.is_interactive() && !self.target.client.is_remote() && !self.is_demo() {
             return;
         }
-        let model = self.plan.blueprint.model.as_deref().map(|model| format!(" · {model}"));
-        let about = format!(" · {}{} · /help", self.plan.provider, model.unwrap_or_default());
+        let model = self.target.blueprint.model.as_deref().map(|model| format!(" · {model}"));
+        let about = format!(" · {}{} · /help", self.target.provider, model.unwrap_or_default());
         self.view.part();
         self.view.add_line(&Line::new(BOLD, "turnkeep").and(DIM, &about), 2);
-        if let Client::Remote(gateway) = &self.plan.client {
+        if let Client::Remote(gateway) = &self.target.client {
             self.view.add(DIM, &format!("through the gateway at {}", gateway.url));
         }
         if self.is_demo() {
@@ -49,21 +50,21 @@ impl Repl {
 
     pub(super) fn enter(&mut self, (state, events): (Snapshot, Feed)) {
         self.view.resume(&state, self.drawn_up_to.take());
-        self.plan.existing = Some(state.session_id.clone());
-        self.session = Some(Session { state, events, expects_work: false });
-        self.note_activity();
+        self.target.existing = Some(state.session_id.clone());
+        self.session = Some(OpenSession { state, events, expects_work: false });
+        self.update_activity();
     }
 
-    pub(super) async fn clear(&mut self) -> Result<(), Problem> {
+    pub(super) async fn clear(&mut self) -> Result<(), CliError> {
         self.step_out().await;
-        self.plan.existing = None;
+        self.target.existing = None;
         self.view.say(DIM, "This is a new session. /resume goes back.");
         Ok(())
     }
 
-    pub(super) async fn offer_sessions(&mut self) -> Result<(), Problem> {
-        let here = &self.plan.blueprint.cwd;
-        let mut sessions = compose::archive(&self.home).list().await?;
+    pub(super) async fn offer_sessions(&mut self) -> Result<(), CliError> {
+        let here = &self.target.blueprint.cwd;
+        let mut sessions = self.storage.archive().list().await?;
         sessions
             .retain(|info| Some(&info.session_id) != self.state().map(|state| &state.session_id));
         sessions.sort_by_key(|info| info.summary.cwd != *here);
@@ -82,32 +83,33 @@ impl Repl {
         });
         match picks.collect::<Vec<Pick>>() {
             none if none.is_empty() => self.view.say(DIM, "There is no other session."),
-            picks => self.offer(Subject::Session, picks),
+            picks => self.offer(Subject::OpenSession, picks),
         }
         Ok(())
     }
 
     /// The session brings its own provider, endpoint and model.
-    pub(super) async fn resume(&mut self, typed: String) -> Result<(), Problem> {
-        let id = find(&compose::archive(&self.home), &typed).await?;
+    pub(super) async fn resume(&mut self, typed: String) -> Result<(), CliError> {
+        let id = find_session(&self.storage.archive(), &typed).await?;
         if self.state().is_some_and(|state| state.session_id == id) {
             self.view.say(DIM, "That is this session.");
             return Ok(());
         }
-        let mut plan = match self.visited.get(&id) {
-            Some(plan) => plan.clone(),
+        let mut target = match self.visited.get(&id) {
+            Some(target) => target.clone(),
             None => {
                 let session = SessionArgs { continue_latest: false, session: Some(id.to_string()) };
-                let wish = Wish { source: Source::Repl, session: &session, input_id: None };
+                let selector =
+                    SessionSelector { client: ClientKind::Repl, session: &session, input_id: None };
                 let Options { approve, connect, .. } = self.options;
                 let options = Options { approve, connect, ..Options::default() };
-                Plan::make(&self.home, &wish, &options).await?
+                SessionTarget::resolve(&self.storage, &selector, &options).await?
             }
         };
-        let opened = plan.open().await?;
+        let opened = target.open().await?;
         self.step_out().await;
-        plan.blueprint.has_no_tools = self.options.no_tools;
-        self.plan = plan;
+        target.blueprint.has_no_tools = self.options.no_tools;
+        self.target = target;
         self.greet();
         self.enter(opened);
         Ok(())
@@ -120,24 +122,24 @@ impl Repl {
     }
 
     pub(super) async fn leave(&mut self) {
-        let is_going_on = self.plan.client.is_remote() && self.is_working();
+        let is_going_on = self.target.client.is_remote() && self.is_working();
         if !is_going_on {
             self.stop_turn().await;
         }
-        for plan in self.visited.values().chain([&self.plan]) {
-            plan.client.leave().await;
+        for target in self.visited.values().chain([&self.target]) {
+            target.client.leave().await;
         }
-        self.hear_the_rest().await;
+        self.drain_events().await;
         self.lose_session();
         self.return_held();
-        for Returned { typed, .. } in std::mem::take(&mut self.outbox.returned) {
+        for Returned { typed, .. } in std::mem::take(&mut self.submitted.returned) {
             self.view.say(DIM, &format!("not sent: {typed}"));
         }
         self.recall.add(&self.editor.take());
         if is_going_on {
             self.view.say(DIM, "The work goes on in the gateway.");
         }
-        if let Some(session) = &self.plan.existing {
+        if let Some(session) = &self.target.existing {
             let store = if self.options.store.is_some() { ", with the same --store" } else { "" };
             self.view.say(DIM, &format!("To resume{store}:"));
             self.view.print([Line::new(PLAIN, &format!("turnkeep --session {session}"))]);
@@ -148,11 +150,12 @@ impl Repl {
     /// Its commands run on.
     async fn step_out(&mut self) {
         self.stop_turn().await;
-        if let Some(session) = self.plan.existing.as_ref().filter(|_| !self.plan.client.is_remote())
+        if let Some(session) =
+            self.target.existing.as_ref().filter(|_| !self.target.client.is_remote())
         {
-            self.visited.insert(session.clone(), self.plan.clone());
+            self.visited.insert(session.clone(), self.target.clone());
         }
-        (self.outbox.unanswered, self.outbox.unanswered_work) = (None, None);
+        (self.submitted.unanswered, self.submitted.unanswered_request) = (None, None);
         self.drawn_up_to = None;
         self.lose_session();
     }
@@ -167,20 +170,20 @@ impl Repl {
             Some((state.session_id.clone(), turn?))
         });
         match turn {
-            Some(_) if self.plan.client.is_remote() => {
+            Some(_) if self.target.client.is_remote() => {
                 self.view.say(DIM, "The turn goes on in the gateway.")
             }
             Some((session, turn)) => {
-                if let Err(problem) = self.plan.client.interrupt(&session, Some(turn)).await {
-                    self.view.problem(&problem);
+                if let Err(error) = self.target.client.interrupt(&session, Some(turn)).await {
+                    self.view.error(&error);
                 }
-                self.hear_the_rest().await;
+                self.drain_events().await;
             }
             None => {}
         }
     }
 
     fn is_demo(&self) -> bool {
-        self.plan.provider == ProviderKind::Demo.name()
+        self.target.provider == ProviderKind::Demo.name()
     }
 }

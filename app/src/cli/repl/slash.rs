@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Command {
+pub(super) enum SlashCommand {
     Help,
     Clear,
     Resume,
@@ -20,41 +20,41 @@ pub(super) enum Command {
     Quit,
 }
 
-pub(super) struct Entry {
-    pub command: Command,
+pub(super) struct SlashEntry {
+    pub command: SlashCommand,
     pub name: &'static str,
     pub arguments: &'static str,
     pub purpose: &'static str,
 }
 
 const fn entry(
-    command: Command,
+    command: SlashCommand,
     name: &'static str,
     arguments: &'static str,
     purpose: &'static str,
-) -> Entry {
-    Entry { command, name, arguments, purpose }
+) -> SlashEntry {
+    SlashEntry { command, name, arguments, purpose }
 }
 
-pub(super) const COMMANDS: [Entry; 14] = [
-    entry(Command::Help, "/help", "", "List commands and keys"),
-    entry(Command::Clear, "/clear", "", "Begin a new session"),
-    entry(Command::Resume, "/resume", "[ID]", "Go to another session"),
-    entry(Command::Compact, "/compact", "", "Sum up the context"),
-    entry(Command::Model, "/model", "[NAME]", "Change the model"),
-    entry(Command::Queue, "/queue", "TEXT", "Send after this turn"),
-    entry(Command::Background, "/bg", "TEXT", "Ask a fresh agent"),
-    entry(Command::Btw, "/btw", "TEXT", "Ask a side question"),
-    entry(Command::Tasks, "/tasks", "[cancel ID]", "List side agents"),
-    entry(Command::Jobs, "/jobs", "[ID | more | kill ID]", "List, page or kill commands"),
-    entry(Command::Resend, "/resend", "", "Send an unknown message again"),
-    entry(Command::Dismiss, "/dismiss", "", "Leave an unknown message"),
-    entry(Command::Status, "/status", "", "Describe this session"),
-    entry(Command::Quit, "/quit", "", "Exit"),
+pub(super) const COMMANDS: [SlashEntry; 14] = [
+    entry(SlashCommand::Help, "/help", "", "List commands and keys"),
+    entry(SlashCommand::Clear, "/clear", "", "Begin a new session"),
+    entry(SlashCommand::Resume, "/resume", "[ID]", "Go to another session"),
+    entry(SlashCommand::Compact, "/compact", "", "Sum up the context"),
+    entry(SlashCommand::Model, "/model", "[NAME]", "Change the model"),
+    entry(SlashCommand::Queue, "/queue", "TEXT", "Send after this turn"),
+    entry(SlashCommand::Background, "/bg", "TEXT", "Ask a fresh agent"),
+    entry(SlashCommand::Btw, "/btw", "TEXT", "Ask a side question"),
+    entry(SlashCommand::Tasks, "/tasks", "[cancel ID]", "List side agents"),
+    entry(SlashCommand::Jobs, "/jobs", "[ID | more | kill ID]", "List, page or kill commands"),
+    entry(SlashCommand::Resend, "/resend", "", "Send an unknown message again"),
+    entry(SlashCommand::Dismiss, "/dismiss", "", "Leave an unknown message"),
+    entry(SlashCommand::Status, "/status", "", "Describe this session"),
+    entry(SlashCommand::Quit, "/quit", "", "Exit"),
 ];
 
 pub(super) enum Slash<'a> {
-    Known(&'static Entry, &'a str),
+    Known(&'static SlashEntry, &'a str),
     Mistyped { typed: &'a str, nearest: &'static str },
 }
 
@@ -74,7 +74,7 @@ pub(super) fn parse(line: &str) -> Option<Slash<'_>> {
     if !letters.chars().all(|c| c.is_ascii_alphabetic()) || Utf8Path::new(typed).exists() {
         return None;
     }
-    let distance = |entry: &&Entry| {
+    let distance = |entry: &&SlashEntry| {
         (!entry.name.starts_with(&name), strsim::damerau_levenshtein(entry.name, &name))
     };
     let nearest = COMMANDS.iter().min_by_key(distance)?;
@@ -84,8 +84,8 @@ pub(super) fn parse(line: &str) -> Option<Slash<'_>> {
 }
 
 /// The commands whose name `draft` is the start of.
-pub(super) fn completions(draft: &str) -> impl Iterator<Item = &'static Entry> {
-    let begins = move |entry: &&Entry| {
+pub(super) fn completions(draft: &str) -> impl Iterator<Item = &'static SlashEntry> {
+    let begins = move |entry: &&SlashEntry| {
         !draft.is_empty()
             && entry.name.get(..draft.len()).is_some_and(|start| start.eq_ignore_ascii_case(draft))
     };

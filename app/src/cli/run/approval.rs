@@ -14,7 +14,7 @@ use crate::cli::show::prefixed;
 use crate::cli::terminal::approvals::{
     declined_subject, exact, length_warning, read_answer, read_choice,
 };
-use crate::cli::terminal::note;
+use crate::cli::terminal::print_stderr;
 use crate::{Approval, ApprovalId, ApprovalKind, Choice, Decider, Decision, Question, Settlement};
 
 const DENY: Decision = Decision::Choice(Choice::Deny);
@@ -22,10 +22,10 @@ const DENY: Decision = Decision::Choice(Choice::Deny);
 #[derive(Default)]
 pub(super) struct Approver {
     waiting: VecDeque<Approval>,
-    asking: Option<Asking>,
+    asking: Option<PendingAnswer>,
 }
 
-struct Asking {
+struct PendingAnswer {
     id: ApprovalId,
     answer: JoinHandle<Decision>,
     /// Closing this takes the question back.
@@ -51,7 +51,7 @@ impl Approver {
             asking.still_wanted = None;
         }
         if answer.decision == DENY && answer.by != Decider::Closed {
-            note(&prefixed("declined: ", &declined_subject(approval)));
+            print_stderr(&prefixed("declined: ", &declined_subject(approval)));
         }
     }
 
@@ -65,7 +65,7 @@ impl Approver {
                 let (still_wanted, withdrawn) = UnixStream::pair().ok().unzip();
                 let ask = move || Dialogue::open(withdrawn?)?.ask(&approval).ok();
                 let answer = spawn_blocking(|| ask().unwrap_or(DENY));
-                asking.insert(Asking { id, answer, still_wanted })
+                asking.insert(PendingAnswer { id, answer, still_wanted })
             }
         };
         let answer = (asking.id.clone(), (&mut asking.answer).await.unwrap_or(DENY));

@@ -1,11 +1,11 @@
 //! Sends the prompt, and follows the session's events until its outcome is known.
 
 use super::approval::Approver;
-use super::outcome::Outcome;
+use super::outcome::RunOutcome;
 use super::printer::Printer;
 use crate::cli::client::{Client, Feed};
-use crate::cli::problem::Problem;
-use crate::cli::terminal::note;
+use crate::cli::error::CliError;
+use crate::cli::terminal::print_stderr;
 use crate::{
     Approval, Delivery, Event, EventKind, InputId, Prompt, Receipt, RowKind, SessionId, Snapshot,
     TurnId, TurnStatus, WaitingFor,
@@ -44,10 +44,12 @@ impl<'a> Follower<'a> {
         }
     }
 
-    pub async fn send(mut self, prompt: Prompt) -> Result<Outcome, Problem> {
+    pub async fn send(mut self, prompt: Prompt) -> Result<RunOutcome, CliError> {
         let receipt = self.client.submit(&self.session, prompt).await?;
         if let Delivery::Queued { waiting_for: WaitingFor::TurnEnd, .. } = receipt.state {
-            note("note: waiting for another client's turn, and for any approval that it needs");
+            print_stderr(
+                "note: waiting for another client's turn, and for any approval that it needs",
+            );
         }
         // A new message cannot have got further than this yet.
         if !matches!(receipt.state, Delivery::Queued { .. } | Delivery::Sent)
@@ -68,10 +70,12 @@ impl<'a> Follower<'a> {
     }
 
     /// Catches up with a message that an earlier run sent. With no outcome, its turn still runs.
-    async fn recall(&mut self, state: &Delivery) -> Result<Option<Outcome>, Problem> {
+    async fn recall(&mut self, state: &Delivery) -> Result<Option<RunOutcome>, CliError> {
         let Delivery::Accepted { turn_id, .. } = state else {
-            note("note: this input id is settled, so nothing was sent; another try needs a new id");
-            return Ok(Some(Outcome::of_delivery(state).unwrap_or(Outcome::Interrupted)));
+            print_stderr(
+                "note: this input id is settled, so nothing was sent; another try needs a new id",
+            );
+            return Ok(Some(RunOutcome::of_delivery(state).unwrap_or(RunOutcome::Interrupted)));
         };
         let session = self.client.transcript(&self.session).await?;
         for row in &session.messages {
@@ -86,11 +90,11 @@ impl<'a> Follower<'a> {
                 session.approvals.into_iter().for_each(|approval| self.consider(approval));
                 Ok(None)
             }
-            turn => Ok(Some(turn.map_or(Outcome::Interrupted, Outcome::of_turn))),
+            turn => Ok(Some(turn.map_or(RunOutcome::Interrupted, RunOutcome::of_turn))),
         }
     }
 
-    fn take_in(&mut self, event: EventKind) -> Option<Outcome> {
+    fn take_in(&mut self, event: EventKind) -> Option<RunOutcome> {
         match event {
             EventKind::InputQueued(receipt)
             | EventKind::InputSent(receipt)
@@ -103,10 +107,10 @@ impl<'a> Follower<'a> {
                 if let Delivery::Accepted { turn_id, .. } = &receipt.state {
                     self.turn = Some(turn_id.clone());
                 }
-                return Outcome::of_delivery(&receipt.state);
+                return RunOutcome::of_delivery(&receipt.state);
             }
             EventKind::TurnComplete(turn) if self.turn.as_ref() == Some(&turn.turn_id) => {
-                return Some(Outcome::of_turn(&turn));
+                return Some(RunOutcome::of_turn(&turn));
             }
             EventKind::ApprovalRequest(approval) => self.consider(approval),
             EventKind::ApprovalSettled { approval, answer, .. } if self.is_ours(&approval) => {
@@ -129,7 +133,7 @@ impl<'a> Follower<'a> {
     }
 
     /// Prints what is pending, and waits for an event while any approval is being asked.
-    async fn wait(&mut self) -> Result<Event, Problem> {
+    async fn wait(&mut self) -> Result<Event, CliError> {
         self.printer.flush().await?;
         loop {
             tokio::select! {

@@ -7,44 +7,40 @@ mod printer;
 mod prompt;
 mod stop;
 
-use std::time::Duration;
-
 use self::follow::Follower;
-use self::outcome::Outcome;
+use self::outcome::RunOutcome;
 use self::printer::Printer;
 use super::args::{Options, RunArgs};
 use super::client::{Client, fresh_input_id};
-use super::plan::{Plan, Source, Wish};
-use super::problem::{Exit, Problem};
+use super::error::{CliError, Exit};
 use super::signals::Signals;
-use super::terminal::note;
+use super::startup::start;
+use super::target::{ClientKind, SessionSelector, SessionTarget};
+use super::terminal::print_stderr;
 use crate::{InputId, Mode, Prompt};
-
-/// After a Stop, how long the last output may take to reach a slow reader.
-const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
 pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
     let input_id = args.input_id.clone().unwrap_or_else(fresh_input_id);
     let mut printer = Printer::new(args.json, input_id.clone());
-    let (prompt, plan, mut signals) = match prepare(&args, options, input_id.clone()).await {
+    let (prompt, target, mut signals) = match prepare(&args, options, input_id.clone()).await {
         Ok(prepared) => prepared,
-        Err(problem) => return printer.finish(Outcome::Failed(problem)).await,
+        Err(error) => return printer.finish(RunOutcome::Failed(error)).await,
     };
-    plan.client.sweep_history();
-    if let Client::Remote(gateway) = &plan.client {
-        note(&format!("note: through the gateway at {}", gateway.url));
+    target.client.sweep_history();
+    if let Client::Remote(gateway) = &target.client {
+        print_stderr(&format!("note: through the gateway at {}", gateway.url));
     }
-    let outcome = send(&plan, prompt, input_id, &mut printer, &mut signals).await;
+    let outcome = send(&target, prompt, input_id, &mut printer, &mut signals).await;
     let finish = async {
-        if !matches!(outcome, Ok(Outcome::Abandoned)) {
-            plan.client.leave().await;
+        if !matches!(outcome, Ok(RunOutcome::Abandoned)) {
+            target.client.leave().await;
         }
-        if let (Some(trial), Ok(Outcome::Rejected(..))) = (&plan.trial, &outcome)
-            && let Some(text) = trial.conclude().await
+        if let (Some(rollback), Ok(RunOutcome::Rejected(..))) = (&target.rollback, &outcome)
+            && let Some(text) = rollback.conclude().await
         {
-            note(text);
+            print_stderr(text);
         }
-        printer.finish(outcome.unwrap_or_else(Outcome::Failed)).await
+        printer.finish(outcome.unwrap_or_else(RunOutcome::Failed)).await
     };
     // The last write can stall too, and a caught signal no longer ends the process by itself.
     tokio::select! {
@@ -58,30 +54,33 @@ async fn prepare(
     args: &RunArgs,
     options: &Options,
     input_id: InputId,
-) -> Result<(Prompt, Plan, Signals), Problem> {
+) -> Result<(Prompt, SessionTarget, Signals), CliError> {
     let text = prompt::read(args.prompt.as_deref(), args.stdin.as_deref())?;
     let prompt = Prompt::new(text).mode(Mode::Queue).input_id(input_id);
     prompt.check()?;
-    let wish =
-        Wish { source: Source::Run, session: &args.session, input_id: args.input_id.as_ref() };
-    let mut plan = Plan::make(&super::start(options)?, &wish, options).await?;
-    plan.name_model().await?;
-    Ok((prompt, plan, Signals::usual()?))
+    let selector = SessionSelector {
+        client: ClientKind::Run,
+        session: &args.session,
+        input_id: args.input_id.as_ref(),
+    };
+    let mut target = SessionTarget::resolve(&start(options)?, &selector, options).await?;
+    target.name_model().await?;
+    Ok((prompt, target, Signals::usual()?))
 }
 
 async fn send(
-    plan: &Plan,
+    target: &SessionTarget,
     prompt: Prompt,
     input_id: InputId,
     printer: &mut Printer,
     signals: &mut Signals,
-) -> Result<Outcome, Problem> {
-    let (session, events) = plan.open().await?;
+) -> Result<RunOutcome, CliError> {
+    let (session, events) = target.open().await?;
     printer.begin(&session);
-    let follower = Follower::new(&plan.client, &session, events, input_id.clone(), printer);
+    let follower = Follower::new(&target.client, &session, events, input_id.clone(), printer);
     tokio::select! {
         biased;
         outcome = follower.send(prompt) => outcome,
-        outcome = stop::on_signal(signals, &plan.client, &session.session_id, &input_id) => Ok(outcome),
+        outcome = stop::on_signal(signals, &target.client, &session.session_id, &input_id) => Ok(outcome),
     }
 }

@@ -1,9 +1,9 @@
 //! How a run ended.
 
-use crate::cli::problem::{Exit, Problem};
+use crate::cli::error::{CliError, Exit};
 use crate::{Category, Delivery, Failure, Retry, Turn, TurnStatus};
 
-pub(super) enum Outcome {
+pub(super) enum RunOutcome {
     Complete,
     Interrupted,
     /// Stopped before the provider had the prompt.
@@ -12,12 +12,12 @@ pub(super) enum Outcome {
     Abandoned,
     /// Told to end, while the gateway goes on with the turn.
     Detached,
-    Failed(Problem),
-    Rejected(Problem, Category),
-    Unknown(Problem),
+    Failed(CliError),
+    Rejected(CliError, Category),
+    Unknown(CliError),
 }
 
-impl Outcome {
+impl RunOutcome {
     /// The outcome of a message that will get no turn.
     pub fn of_delivery(state: &Delivery) -> Option<Self> {
         Some(match state {
@@ -25,13 +25,13 @@ impl Outcome {
             Delivery::Rejected { category: Category::Withdrawn, .. } => Self::Withdrawn,
             Delivery::Rejected { category, retry, failure, .. } => {
                 let exit = if *retry == Retry::Later { Exit::TryLater } else { Exit::Failed };
-                Self::Rejected(Problem { exit, ..problem(failure, category.as_str()) }, *category)
+                Self::Rejected(CliError { exit, ..error(failure, category.as_str()) }, *category)
             }
             Delivery::Unknown { failure, .. } => {
                 let hint = "the prompt may or may not have been delivered, and will not be sent \
                             again; where the provider has a history, the session's next run looks there";
-                let problem = Problem { exit: Exit::Unknown, ..problem(failure, "unknown") };
-                Self::Unknown(problem.with_hint(hint))
+                let error = CliError { exit: Exit::Unknown, ..error(failure, "unknown") };
+                Self::Unknown(error.with_hint(hint))
             }
         })
     }
@@ -39,7 +39,7 @@ impl Outcome {
     pub fn of_turn(turn: &Turn) -> Self {
         match turn.status {
             TurnStatus::Complete => Self::Complete,
-            TurnStatus::Error => Self::Failed(problem(&turn.failure, "internal")),
+            TurnStatus::Error => Self::Failed(error(&turn.failure, "internal")),
             _ => Self::Interrupted,
         }
     }
@@ -54,21 +54,19 @@ impl Outcome {
         }
     }
 
-    pub fn problem(&self) -> Option<&Problem> {
+    pub fn error(&self) -> Option<&CliError> {
         match self {
             Self::Complete
             | Self::Interrupted
             | Self::Withdrawn
             | Self::Abandoned
             | Self::Detached => None,
-            Self::Failed(problem) | Self::Rejected(problem, _) | Self::Unknown(problem) => {
-                Some(problem)
-            }
+            Self::Failed(error) | Self::Rejected(error, _) | Self::Unknown(error) => Some(error),
         }
     }
 }
 
-fn problem(failure: &Option<Failure>, otherwise: &'static str) -> Problem {
-    let bare = Problem { reason: otherwise, cause: None, hint: None, exit: Exit::Failed };
-    failure.clone().map_or(bare, Problem::from)
+fn error(failure: &Option<Failure>, otherwise: &'static str) -> CliError {
+    let bare = CliError { reason: otherwise, cause: None, hint: None, exit: Exit::Failed };
+    failure.clone().map_or(bare, CliError::from)
 }

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use super::outcome::Outcome;
-use crate::cli::problem::{Exit, Problem};
+use super::outcome::RunOutcome;
+use super::stop::LAST_OUTPUT;
+use crate::cli::error::{CliError, Exit};
 use crate::cli::show::{fate, prefixed, stranded, tool_mark};
-use crate::cli::terminal::{Stdout, note};
+use crate::cli::terminal::{Stdout, print_error, print_stderr};
 use crate::{Event, EventKind, InputId, RowId, RowKind, RowStatus, SessionId, Snapshot, TurnId};
 
 pub(super) struct Printer {
@@ -49,12 +50,12 @@ impl Printer {
         (self.provider, self.has_echo) = (session.provider.clone(), session.capabilities.echo);
         for receipt in stranded(session).filter(|receipt| receipt.input_id != self.input) {
             let (fate, text) = (fate(receipt).unwrap_or_default(), prefixed("❯ ", &receipt.text));
-            note(&format!("note: an earlier message is {fate}:\n{text}"));
+            print_stderr(&format!("note: an earlier message is {fate}:\n{text}"));
         }
     }
 
     /// Prints `event`. The reply is the text of `turn`, once that is known.
-    pub async fn event(&mut self, event: &Event, turn: Option<&TurnId>) -> Result<(), Problem> {
+    pub async fn event(&mut self, event: &Event, turn: Option<&TurnId>) -> Result<(), CliError> {
         if self.json {
             self.stdout.json_line(event)?;
         }
@@ -90,57 +91,57 @@ impl Printer {
         self.reply_text(row, text);
     }
 
-    pub async fn flush(&mut self) -> Result<(), Problem> {
+    pub async fn flush(&mut self) -> Result<(), CliError> {
         self.stdout.flush().await
     }
 
-    pub async fn finish(mut self, outcome: Outcome) -> Exit {
+    pub async fn finish(mut self, outcome: RunOutcome) -> Exit {
         self.end_line();
         let printed = match outcome {
             // Stdout may be what stalled.
-            Outcome::Abandoned | Outcome::Detached => {
+            RunOutcome::Abandoned | RunOutcome::Detached => {
                 let last = self.print_result(&outcome);
-                tokio::time::timeout(super::LAST_OUTPUT, last).await.unwrap_or(Ok(()))
+                tokio::time::timeout(LAST_OUTPUT, last).await.unwrap_or(Ok(()))
             }
             _ => self.print_result(&outcome).await,
         };
-        match (outcome.problem(), printed) {
-            (Some(problem), _) => problem.clone().with_provider(&self.provider).report(),
-            (None, Err(problem)) => problem.report(),
-            (None, Ok(())) if matches!(outcome, Outcome::Complete) => Exit::Success,
+        match (outcome.error(), printed) {
+            (Some(error), _) => print_error(&error.clone().with_provider(&self.provider)),
+            (None, Err(error)) => print_error(error),
+            (None, Ok(())) if matches!(outcome, RunOutcome::Complete) => Exit::Success,
             (None, Ok(())) => {
-                note(self.interruption(&outcome));
+                print_stderr(self.interruption(&outcome));
                 Exit::Interrupted
             }
         }
     }
 
-    fn interruption(&self, outcome: &Outcome) -> &'static str {
+    fn interruption(&self, outcome: &RunOutcome) -> &'static str {
         match outcome {
-            Outcome::Withdrawn if self.has_echo => {
+            RunOutcome::Withdrawn if self.has_echo => {
                 "interrupted before any reply, so the prompt is not in the conversation"
             }
-            Outcome::Withdrawn => {
+            RunOutcome::Withdrawn => {
                 "interrupted before any reply; the agent may still have read the prompt"
             }
-            Outcome::Detached => {
+            RunOutcome::Detached => {
                 "the turn goes on in the gateway, and `turnkeep show` has its reply"
             }
             _ => "interrupted; what had arrived is kept, and `turnkeep run -c` goes on from it",
         }
     }
 
-    async fn print_result(&mut self, outcome: &Outcome) -> Result<(), Problem> {
+    async fn print_result(&mut self, outcome: &RunOutcome) -> Result<(), CliError> {
         if self.json {
             let mut result =
                 json!({"input_id": self.input, "status": outcome.status(), "text": self.reply});
-            if let Some(problem) = outcome.problem() {
-                result["failure_reason"] = json!(problem.reason);
-                if let Some(cause) = &problem.cause {
+            if let Some(error) = outcome.error() {
+                result["failure_reason"] = json!(error.reason);
+                if let Some(cause) = &error.cause {
                     result["cause"] = json!(cause);
                 }
             }
-            if let Outcome::Rejected(_, category) = outcome {
+            if let RunOutcome::Rejected(_, category) = outcome {
                 (result["category"], result["retry"]) = (json!(category), json!(category.retry()));
             }
             let event =
@@ -172,14 +173,14 @@ impl Printer {
         }
     }
 
-    async fn remark(&mut self, text: &str) -> Result<(), Problem> {
+    async fn remark(&mut self, text: &str) -> Result<(), CliError> {
         if !self.json {
             // In a file or a pipe, the reply must stay exactly as it came.
             if self.stdout.is_terminal() {
                 self.end_line();
             }
             self.flush().await?;
-            note(text);
+            print_stderr(text);
         }
         Ok(())
     }

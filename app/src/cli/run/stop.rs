@@ -1,13 +1,17 @@
 //! What a signal does to a run.
 
+use std::time::Duration;
+
 use tokio::signal::unix::SignalKind;
 
-use super::LAST_OUTPUT;
-use super::outcome::Outcome;
+use super::outcome::RunOutcome;
 use crate::cli::client::Client;
-use crate::cli::problem::Problem;
+use crate::cli::error::CliError;
 use crate::cli::signals::Signals;
 use crate::{Delivery, InputId, SessionId};
+
+/// After a Stop, how long the last output may take to reach a slow reader.
+pub(super) const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
 /// Stops the turn at the first signal. Ends at a second one, or if the output then stalls.
 pub(super) async fn on_signal(
@@ -15,10 +19,10 @@ pub(super) async fn on_signal(
     client: &Client,
     session: &SessionId,
     input: &InputId,
-) -> Outcome {
+) -> RunOutcome {
     // Ctrl-C is meant for the turn, and SIGTERM only for this process.
     if signals.next().await == SignalKind::terminate() && client.is_remote() {
-        return Outcome::Detached;
+        return RunOutcome::Detached;
     }
     let stop = async {
         // Whatever comes of it, the follower hears through the events.
@@ -29,11 +33,11 @@ pub(super) async fn on_signal(
         () = stop => {}
         _ = signals.next() => {}
     }
-    Outcome::Abandoned
+    RunOutcome::Abandoned
 }
 
 /// At a gateway, the running turn may be another client's.
-async fn stop_own(client: &Client, session: &SessionId, input: &InputId) -> Result<(), Problem> {
+async fn stop_own(client: &Client, session: &SessionId, input: &InputId) -> Result<(), CliError> {
     if !client.is_remote() {
         return client.interrupt(session, None).await;
     }

@@ -5,46 +5,23 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use tokio::net::{TcpListener, TcpSocket};
 
-use crate::cli::problem::{Exit, Problem};
+use crate::cli::error::{CliError, Exit};
 
 /// Room for every client to come back at once after a restart.
 const BACKLOG: u32 = 4096;
 
-/// An address and a port, or a port on loopback. No name is looked up.
-pub(in crate::cli) fn parse_listen(text: &str) -> Result<SocketAddr, &'static str> {
-    let text = text.trim();
-    match text.strip_prefix("localhost:").unwrap_or(text).parse() {
-        Ok(port) => Ok(SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port)),
-        Err(_) => text.parse().map_err(|_| "give an IP address and a port, such as 127.0.0.1:7437"),
-    }
-}
-
-/// An origin as a browser sends it.
-pub(in crate::cli) fn parse_origin(text: &str) -> Result<String, &'static str> {
-    let origin = text.trim().trim_end_matches('/').to_lowercase();
-    let is_plain = |c: char| c.is_ascii_graphic() && !"/?#@*,".contains(c);
-    let is_part = |part: &str| !part.is_empty() && part.chars().all(is_plain);
-    let default_port = match origin.split_once("://") {
-        Some(("http", host)) if is_part(host) => ":80",
-        Some(("https", host)) if is_part(host) => ":443",
-        Some((scheme, host)) if is_part(scheme) && is_part(host) => "",
-        _ => return Err("give one origin with no path or wildcard, such as http://localhost:5173"),
-    };
-    Ok(origin.strip_suffix(default_port).unwrap_or(&origin).to_owned())
-}
-
-pub(super) fn check(address: SocketAddr, allows_remote: bool) -> Result<(), Problem> {
+pub(super) fn check(address: SocketAddr, allows_remote: bool) -> Result<(), CliError> {
     if allows_remote || address.ip().to_canonical().is_loopback() {
         return Ok(());
     }
-    Err(Problem::usage(format!("{address} is not a loopback address"))
+    Err(CliError::usage(format!("{address} is not a loopback address"))
         .with_hint("the token grants a shell: put TLS in front, and then add --allow-remote"))
 }
 
 /// The listener, and the URL at which this machine reaches it.
-pub(super) fn listen(address: SocketAddr) -> Result<(TcpListener, String), Problem> {
+pub(super) fn listen(address: SocketAddr) -> Result<(TcpListener, String), CliError> {
     bind(address).map_err(|error| {
-        Problem::new("io", format!("cannot listen on {address}: {error}"), Exit::Failed)
+        CliError::new("io", format!("cannot listen on {address}: {error}"), Exit::Failed)
             .with_hint("choose another address with --listen; port 0 picks a free one")
     })
 }
@@ -66,15 +43,7 @@ fn bind(address: SocketAddr) -> io::Result<(TcpListener, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_origin_is_spelled_as_a_browser_sends_it() {
-        assert_eq!(parse_origin("HTTPS://App.Example:443/").unwrap(), "https://app.example");
-        assert_eq!(parse_origin("http://localhost:8080").unwrap(), "http://localhost:8080");
-        for text in ["*", "null", "app.example", "https://*.example", "https://app.example/ui"] {
-            assert!(parse_origin(text).is_err(), "{text}");
-        }
-    }
+    use crate::cli::args::parse_listen;
 
     #[test]
     fn only_loopback_needs_no_leave() {

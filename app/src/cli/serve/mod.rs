@@ -1,7 +1,6 @@
 //! `turnkeep serve`.
 
 mod address;
-mod claim;
 mod token;
 
 use std::time::Duration;
@@ -10,18 +9,18 @@ use axum::serve::ListenerExt;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use turnkeep_domain::machine::check_changes;
 
-pub(super) use self::address::{parse_listen, parse_origin};
-use self::claim::Claim;
-pub(crate) use self::claim::{Running, find};
 use super::args::{Options, ServeArgs};
+use super::claim::{Claim, RunningGateway};
 use super::client::sweep;
-use super::config::Config;
-use super::home::{Home, current_folder};
-use super::problem::{Exit, Problem};
-use super::settings::Settings;
+use super::error::{CliError, Exit};
 use super::signals::Signals;
-use super::terminal::note;
-use crate::{Gateway, GatewayBuilder, Host, OnRestart, SessionChanges, compose};
+use super::startup::load_settings;
+use super::terminal::print_stderr;
+use crate::compose::{self, Storage};
+use crate::config::{Settings, current_folder};
+use crate::gateway::{Gateway, GatewayBuilder};
+use crate::host::Host;
+use crate::{OnRestart, SessionChanges};
 
 const SWEEP_EVERY: Duration = Duration::from_hours(1);
 
@@ -29,24 +28,28 @@ const SWEEP_EVERY: Duration = Duration::from_hours(1);
 const DESCRIPTORS: [u64; 2] = [65_536, 10_240];
 
 pub(super) async fn serve(
-    home: &Home,
+    storage: &Storage,
     args: ServeArgs,
     options: &Options,
-) -> Result<Exit, Problem> {
+) -> Result<Exit, CliError> {
     if options.connect {
-        return Err(Problem::usage("--connect is for a gateway's clients, not for `serve`"));
+        return Err(CliError::usage("--connect is for a gateway's clients, not for `serve`"));
     }
-    let settings = Settings::resolve(options, &Config::load(&home.config)?, None)?;
+    let settings = load_settings(&storage.home, &options.overrides(), None)?;
     raise_descriptor_limit();
     let signals = Signals::usual()?;
     match args.stdio {
-        true => serve_stdio(home, &settings, signals).await,
-        false => serve_sockets(home, args, settings, signals).await,
+        true => serve_stdio(storage, &settings, signals).await,
+        false => serve_sockets(storage, args, settings, signals).await,
     }
 }
 
-async fn serve_stdio(home: &Home, settings: &Settings, signals: Signals) -> Result<Exit, Problem> {
-    let (host, gateway) = build(home, settings)?;
+async fn serve_stdio(
+    storage: &Storage,
+    settings: &Settings,
+    signals: Signals,
+) -> Result<Exit, CliError> {
+    let (host, gateway) = build(storage, settings)?;
     let gateway = gateway.build();
     tokio::spawn(keep_house(host));
     let client = gateway.clone();
@@ -55,30 +58,28 @@ async fn serve_stdio(home: &Home, settings: &Settings, signals: Signals) -> Resu
     let mut result = Ok(());
     let input_ended = async { result = (&mut served).await.unwrap_or_else(|e| Err(e.into())) };
     let exit = shut_down_after(signals, input_ended, &gateway).await;
-    result.map(|()| exit).map_err(|error| Problem::io("cannot talk to the client", &error))
+    result.map(|()| exit).map_err(|error| CliError::io("cannot talk to the client", &error))
 }
 
 async fn serve_sockets(
-    home: &Home,
+    storage: &Storage,
     args: ServeArgs,
     mut settings: Settings,
     signals: Signals,
-) -> Result<Exit, Problem> {
+) -> Result<Exit, CliError> {
     address::check(args.listen, args.allow_remote)?;
-    let mut claim = Claim::take(home).await?;
-    let token = token::load(home)?;
+    let mut claim = Claim::take(&storage.home).await?;
+    let token = token::load(&storage.home)?;
     settings.redactor = settings.redactor.with_secret(token.clone());
-    let (host, gateway) = build(home, &settings)?;
+    let (host, gateway) = build(storage, &settings)?;
     let gateway = args.allow_origin.into_iter().fold(gateway, GatewayBuilder::allow_origin);
     let gateway = gateway.token(&token).build();
 
     let (listener, url) = address::listen(args.listen)?;
-    if let Some(database) = &home.database {
-        database.advertise(&url);
-    }
-    let running = Running { url, token, pid: std::process::id(), store: home.store() };
+    storage.advertise(&url);
+    let running = RunningGateway { url, token, pid: std::process::id(), store: storage.database() };
     let announced = claim.announce(&running)?;
-    note(&format!("Listening on {}. The token is in {announced}.", running.url));
+    print_stderr(&format!("Listening on {}. The token is in {announced}.", running.url));
     tracing::info!(url = %running.url, "gateway listening");
     tokio::spawn(keep_house(host));
     // Otherwise a small frame waits for the last one's acknowledgement.
@@ -105,8 +106,8 @@ async fn shut_down_after(mut signals: Signals, serving: impl Future, gateway: &G
     }
 }
 
-fn build(home: &Home, settings: &Settings) -> Result<(Host, GatewayBuilder), Problem> {
-    let host = compose::host_builder(home, settings)?;
+fn build(storage: &Storage, settings: &Settings) -> Result<(Host, GatewayBuilder), CliError> {
+    let host = compose::host_builder(storage, settings)?;
     let host = host.on_restart(OnRestart::Deliver).keep_to_profile();
     let host = if settings.has_flagged_endpoint { host } else { host.keep_to_endpoint() }.build();
     let mut gateway = Gateway::builder(host.clone()).cwd(current_folder()?);

@@ -4,13 +4,12 @@ use std::{fs, io};
 
 use uuid::Uuid;
 
-use super::claim::write_private;
-use crate::cli::home::{Home, variable};
-use crate::cli::problem::Problem;
-use crate::cli::settings::TOKEN_VARIABLE;
+use crate::cli::claim::write_private;
+use crate::cli::error::CliError;
+use crate::config::{Home, TOKEN_VARIABLE, variable};
 
 /// The variable's token, or else the home's own, which is made when first needed.
-pub(super) fn load(home: &Home) -> Result<String, Problem> {
+pub(super) fn load(home: &Home) -> Result<String, CliError> {
     if let Some(token) = variable(TOKEN_VARIABLE)? {
         return checked(token, TOKEN_VARIABLE);
     }
@@ -18,22 +17,22 @@ pub(super) fn load(home: &Home) -> Result<String, Problem> {
     match fs::read_to_string(&path) {
         Ok(stored) if !stored.trim().is_empty() => checked(stored.trim().to_owned(), path.as_str()),
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            Err(Problem::io(&format!("cannot read {path}"), &error))
+            Err(CliError::io(&format!("cannot read {path}"), &error))
         }
         _ => {
             // By its prefix it is masked in any process, whether or not that has read this file.
             let token = format!("tkgw_{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
             let written = write_private(&path, &token);
-            written.map_err(|error| Problem::io(&format!("cannot write {path}"), &error))?;
+            written.map_err(|error| CliError::io(&format!("cannot write {path}"), &error))?;
             Ok(token)
         }
     }
 }
 
-fn checked(token: String, place: &str) -> Result<String, Problem> {
+fn checked(token: String, place: &str) -> Result<String, CliError> {
     if token.chars().all(|c| c.is_ascii_graphic() && c != ',') {
         return Ok(token);
     }
-    Err(Problem::configuration(format!("the token in {place} cannot be sent in a header"))
+    Err(CliError::configuration(format!("the token in {place} cannot be sent in a header"))
         .with_hint("use letters, digits, `-` and `_`"))
 }

@@ -7,7 +7,7 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
-use super::problem::{Exit, Problem};
+use super::error::{CliError, Exit};
 
 /// Standard output, gathered so that what is ready together is written together.
 pub(super) struct Stdout {
@@ -34,9 +34,9 @@ impl Stdout {
         self.pending.push('\n');
     }
 
-    pub fn json_line(&mut self, value: &impl Serialize) -> Result<(), Problem> {
+    pub fn json_line(&mut self, value: &impl Serialize) -> Result<(), CliError> {
         let json = serde_json::to_string(value)
-            .map_err(|error| Problem::io("cannot write JSON", &error.into()))?;
+            .map_err(|error| CliError::io("cannot write JSON", &error.into()))?;
         for c in json.chars() {
             // JSON itself escapes only the controls below the space.
             if c.is_control() {
@@ -49,37 +49,46 @@ impl Stdout {
         Ok(())
     }
 
-    pub async fn flush(&mut self) -> Result<(), Problem> {
+    pub async fn flush(&mut self) -> Result<(), CliError> {
         Self::write_aside(std::mem::take(&mut self.pending)).await
     }
 
     /// Writes on another thread, so that a slow reader holds up neither the host nor Ctrl-C.
-    pub async fn write_aside(text: String) -> Result<(), Problem> {
+    pub async fn write_aside(text: String) -> Result<(), CliError> {
         if text.is_empty() {
             return Ok(());
         }
         let written = tokio::task::spawn_blocking(move || Self::write_now(text.as_bytes())).await;
-        written.unwrap_or_else(|error| Err(Problem::io("cannot write to stdout", &error.into())))
+        written.unwrap_or_else(|error| Err(CliError::io("cannot write to stdout", &error.into())))
     }
 
-    pub fn write_now(bytes: &[u8]) -> Result<(), Problem> {
+    pub fn write_now(bytes: &[u8]) -> Result<(), CliError> {
         let mut stdout = io::stdout().lock();
         stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
             io::ErrorKind::BrokenPipe => {
-                Problem::new("io", "stdout was closed by its reader (broken pipe)", Exit::Failed)
+                CliError::new("io", "stdout was closed by its reader (broken pipe)", Exit::Failed)
             }
-            _ => Problem::io("cannot write to stdout", &error),
+            _ => CliError::io("cannot write to stdout", &error),
         })
     }
 }
 
 /// A line on standard error.
-pub(super) fn note(text: &str) {
+pub(super) fn print_stderr(text: &str) {
     let mut line = String::new();
     push_inert(&mut line, text, false);
     line.push('\n');
     // With stderr gone there is nowhere left to complain.
     let _ = io::stderr().write_all(line.as_bytes());
+}
+
+/// Tells the user why the command failed, and gives its exit status.
+pub(super) fn print_error(error: &CliError) -> Exit {
+    print_stderr(&format!("error: {}", error.headline()));
+    if let Some(hint) = &error.hint {
+        print_stderr(&format!("hint: {hint}"));
+    }
+    error.exit
 }
 
 /// Replaces control characters by their pictures. One at a time, so a split sequence is no way round.

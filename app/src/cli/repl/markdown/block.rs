@@ -4,7 +4,7 @@ use crate::cli::repl::text::{BOLD, DIM, Line, PLAIN, Style};
 
 /// An open block of code.
 #[derive(Clone)]
-pub(super) struct Fence {
+pub(super) struct CodeFence {
     marks: String,
     indent: usize,
 }
@@ -18,7 +18,7 @@ pub(super) struct Lead<'a> {
     pub rest: &'a str,
 }
 
-impl Fence {
+impl CodeFence {
     /// The fence that `line` opens, and the language that it names.
     pub fn opened_by(line: &str) -> Option<(Self, &str)> {
         let text = line.trim_start();

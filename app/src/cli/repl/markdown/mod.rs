@@ -5,7 +5,7 @@ mod block;
 mod inline;
 mod table;
 
-use self::block::{Fence, Lead};
+use self::block::{CodeFence, Lead};
 use super::text::{CYAN, DIM, Line, Style, Wrapper};
 
 /// An unfinished line is drawn for good up to this many bytes from its end, where no span is open.
@@ -21,7 +21,7 @@ pub(super) struct Markdown {
     pending: String,
     /// The part that is, if it is long.
     begun: Option<(Wrapper, Style)>,
-    fence: Option<Fence>,
+    fence: Option<CodeFence>,
     table: Vec<String>,
     has_drawn: bool,
     owes_blank: bool,
@@ -82,7 +82,7 @@ impl Markdown {
             if line.trim().is_empty() {
                 self.owes_blank = self.has_drawn;
                 return;
-            } else if let Some((fence, language)) = Fence::opened_by(line) {
+            } else if let Some((fence, language)) = CodeFence::opened_by(line) {
                 self.fence = Some(fence);
                 return self.draw([Line::new(DIM, format!("── {language}").trim_end())], out);
             } else if block::is_rule(line) {

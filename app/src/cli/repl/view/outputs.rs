@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use turnkeep_domain::output::clean;
 
-use super::{Speaker, View, seconds};
+use super::reports::seconds;
+use super::state::{LiveOutput, Speaker, View};
 use crate::cli::repl::text::{BOLD, DIM, Line, PLAIN, RED, YELLOW};
 use crate::{ExecutionId, RunningCommand};
 
@@ -14,16 +15,7 @@ const PRINTED_BYTES: u64 = 1 << 20;
 const LONGEST_LINE: usize = 8 << 10;
 const TAIL_LINES: usize = 5;
 
-pub(super) struct Output {
-    is_own: bool,
-    since: Instant,
-    /// How many bytes have been heard or skipped.
-    offset: u64,
-    unfinished: String,
-    tail: VecDeque<String>,
-}
-
-impl Output {
+impl LiveOutput {
     fn is_printed(&self) -> bool {
         self.is_own && self.offset < PRINTED_BYTES
     }
@@ -55,7 +47,7 @@ impl View {
         let (unfinished, tail) = Default::default();
         self.outputs.insert(
             id.clone(),
-            Output { is_own, since: Instant::now(), offset: 0, unfinished, tail },
+            LiveOutput { is_own, since: Instant::now(), offset: 0, unfinished, tail },
         );
         if is_own {
             let heading = command.command.lines().enumerate().map(|(place, line)| {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Speaker, View};
-use crate::cli::problem::Problem;
+use super::state::{Speaker, View};
+use crate::cli::error::CliError;
 use crate::cli::repl::markdown::Markdown;
 use crate::cli::repl::text::{BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED, YELLOW};
 use crate::cli::terminal::approvals::{declined_subject, exact, length_warning};
@@ -20,9 +20,9 @@ pub(in crate::cli::repl) fn seconds(time: Duration) -> String {
 }
 
 impl View {
-    pub fn problem(&mut self, problem: &Problem) {
+    pub fn error(&mut self, error: &CliError) {
         self.part();
-        self.explain(problem);
+        self.explain(error);
     }
 
     pub fn end_turn(&mut self, turn: &Turn, time: Option<Duration>, provider: &str) {
@@ -140,23 +140,23 @@ impl View {
         if self.last_failure.replace(failure.clone()).as_ref() == Some(failure) {
             return;
         }
-        let problem = Problem::from(failure.clone()).with_provider(provider);
+        let error = CliError::from(failure.clone()).with_provider(provider);
         self.explain(&match failure.reason {
             FailureReason::StreamCut => {
-                problem.with_hint("what had arrived is kept; send a message to go on")
+                error.with_hint("what had arrived is kept; send a message to go on")
             }
-            FailureReason::ModelNotFound => problem.with_hint("choose another with /model"),
+            FailureReason::ModelNotFound => error.with_hint("choose another with /model"),
             FailureReason::ContextOverflow => {
-                problem.with_hint("shorten the message, or try /compact or /clear")
+                error.with_hint("shorten the message, or try /compact or /clear")
             }
-            FailureReason::HostRestarted => problem.with_hint("send it again"),
-            _ => problem,
+            FailureReason::HostRestarted => error.with_hint("send it again"),
+            _ => error,
         });
     }
 
-    fn explain(&mut self, problem: &Problem) {
-        self.add(RED, &format!("error: {}", problem.headline()));
-        if let Some(hint) = &problem.hint {
+    fn explain(&mut self, error: &CliError) {
+        self.add(RED, &format!("error: {}", error.headline()));
+        if let Some(hint) = &error.hint {
             self.add(PLAIN, &format!("hint: {hint}"));
         }
     }

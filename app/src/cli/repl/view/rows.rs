@@ -1,6 +1,6 @@
 //! The transcript's rows.
 
-use super::{Speaker, View, folded};
+use super::state::{Speaker, View, folded};
 use crate::cli::repl::markdown::Markdown;
 use crate::cli::repl::text::{BOLD, CYAN, DIM, ITALIC, Line, PLAIN, RED, YELLOW};
 use crate::cli::show::{fate, stranded, tool_mark};

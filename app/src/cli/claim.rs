@@ -8,8 +8,8 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::cli::home::Home;
-use crate::cli::problem::{Exit, Problem};
+use super::error::{CliError, Exit};
+use crate::config::Home;
 
 const ANNOUNCEMENT: &str = "gateway.json";
 
@@ -19,7 +19,7 @@ const BETWEEN_TRIES: Duration = Duration::from_millis(50);
 
 /// The contents of `gateway.json`.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Running {
+pub(super) struct RunningGateway {
     pub url: String,
     pub token: String,
     pub pid: u32,
@@ -29,7 +29,7 @@ pub(crate) struct Running {
 }
 
 /// The gateway that has this home. It locks its own `gateway.json`, so a dead one's is ignored.
-pub(crate) fn find(home: &Home) -> Option<Running> {
+pub(super) fn find(home: &Home) -> Option<RunningGateway> {
     let file = File::open(home.state.join(ANNOUNCEMENT)).ok()?;
     match file.try_lock_shared() {
         Err(TryLockError::WouldBlock) => serde_json::from_reader(io::BufReader::new(file)).ok(),
@@ -45,9 +45,9 @@ pub(super) struct Claim {
 }
 
 impl Claim {
-    pub async fn take(home: &Home) -> Result<Self, Problem> {
+    pub async fn take(home: &Home) -> Result<Self, CliError> {
         let path = home.state.join("gateway.lock");
-        let failed = |error: io::Error| Problem::io(&format!("cannot lock {path}"), &error);
+        let failed = |error: io::Error| CliError::io(&format!("cannot lock {path}"), &error);
         DirBuilder::new().recursive(true).mode(0o700).create(&home.state).map_err(failed)?;
         let lock = OpenOptions::new().append(true).create(true).mode(0o600).open(&path);
         let lock = lock.map_err(failed)?;
@@ -61,7 +61,7 @@ impl Claim {
                 }
                 Err(TryLockError::Error(error)) => return Err(failed(error)),
                 Err(TryLockError::WouldBlock) => match find(home) {
-                    Some(Running { url, pid, .. }) => {
+                    Some(RunningGateway { url, pid, .. }) => {
                         return Err(taken(&format!("process {pid} at {url}")));
                     }
                     None => tokio::time::sleep(BETWEEN_TRIES).await,
@@ -72,10 +72,10 @@ impl Claim {
     }
 
     /// Writes `gateway.json`, and gives its path.
-    pub fn announce(&mut self, running: &Running) -> Result<&Utf8Path, Problem> {
+    pub fn announce(&mut self, running: &RunningGateway) -> Result<&Utf8Path, CliError> {
         let written = serde_json::to_string(running).map_err(io::Error::from);
         let written = written.and_then(|json| write_private(&self.path, &json));
-        let failed = |error| Problem::io(&format!("cannot write {}", self.path), &error);
+        let failed = |error| CliError::io(&format!("cannot write {}", self.path), &error);
         self.announcement = Some(written.map_err(failed)?);
         Ok(&self.path)
     }
@@ -101,7 +101,11 @@ pub(super) fn write_private(path: &Utf8Path, line: &str) -> io::Result<File> {
     Ok(file)
 }
 
-fn taken(owner: &str) -> Problem {
-    Problem::new("gateway_running", format!("this home is already served by {owner}"), Exit::Failed)
-        .with_hint("connect to that gateway, end it, or set TURNKEEP_HOME to another folder")
+fn taken(owner: &str) -> CliError {
+    CliError::new(
+        "gateway_running",
+        format!("this home is already served by {owner}"),
+        Exit::Failed,
+    )
+    .with_hint("connect to that gateway, end it, or set TURNKEEP_HOME to another folder")
 }

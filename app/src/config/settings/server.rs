@@ -4,15 +4,14 @@ use std::time::Duration;
 
 use super::keys::KEY_VARIABLE;
 use crate::Snapshot;
-use crate::cli::config::Profile;
-use crate::cli::home::variable;
-use crate::cli::problem::Problem;
-use crate::cli::terminal::note;
+use crate::config::error::ConfigError;
+use crate::config::file::Profile;
+use crate::config::home::variable;
 
 pub(super) const URL_VARIABLE: &str = "OPENAI_BASE_URL";
 const OPENAI_URL: &str = "https://api.openai.com/v1";
 
-pub(crate) struct Server {
+pub(crate) struct ServerSettings {
     pub base_url: String,
     pub key: Option<String>,
     /// The server that the key and the headers were configured for, if there are any.
@@ -20,10 +19,12 @@ pub(crate) struct Server {
     pub key_header: Option<String>,
     pub headers: Vec<(String, String)>,
     pub idle_timeout: Option<Duration>,
+    /// Says that the key was held back, if it was.
+    pub warning: Option<String>,
 }
 
-impl Server {
-    pub(super) fn configured_url(profile: &Profile) -> Result<String, Problem> {
+impl ServerSettings {
+    pub(super) fn configured_url(profile: &Profile) -> Result<String, ConfigError> {
         Ok(profile
             .base_url
             .clone()
@@ -38,15 +39,15 @@ impl Server {
             |own: &mut String| *own != remembered && session.key_origin.as_ref() != Some(own);
         if let Some(own) = self.key_origin.take_if(is_foreign) {
             (self.key, self.headers) = (None, Vec::new());
-            note(&format!(
-                "note: the configured key is for {own}, so this session's server {remembered} \
+            self.warning = Some(format!(
+                "the configured key is for {own}, so this session's server {remembered} \
                  gets none; name either with --base-url to send it there"
             ));
         }
         self
     }
 
-    pub(super) fn at(base_url: String, profile: &Profile) -> Result<Self, Problem> {
+    pub(super) fn at(base_url: String, profile: &Profile) -> Result<Self, ConfigError> {
         let key = match &profile.api_key_env {
             Some(name) => Some(variable(name)?.ok_or_else(|| missing_key(profile, name))?),
             // The general key is OpenAI's, and a profile's own server must not be sent it.
@@ -58,9 +59,9 @@ impl Server {
             && base_url.trim_end_matches('/') == OPENAI_URL
         {
             return Err(match profile.base_url {
-                Some(_) => Problem::configuration(format!("profile `{}` has no key", profile.name))
+                Some(_) => ConfigError::new(format!("profile `{}` has no key", profile.name))
                     .with_hint("name the variable that holds it in `api_key_env`"),
-                None => Problem::configuration(format!("{KEY_VARIABLE} is not set"))
+                None => ConfigError::new(format!("{KEY_VARIABLE} is not set"))
                     .with_hint("set it, or name another server with --base-url"),
             });
         }
@@ -72,7 +73,10 @@ impl Server {
             key,
             key_header: profile.api_key_header.clone(),
             headers: profile.headers.clone(),
-            idle_timeout: profile.idle_timeout_seconds.map(Duration::from_secs),
+            idle_timeout: profile
+                .idle_timeout_seconds
+                .map(|seconds| Duration::from_secs(seconds.get().into())),
+            warning: None,
         })
     }
 }
@@ -93,10 +97,10 @@ fn origin(url: &str) -> String {
     format!("{scheme}://{}", authority.rsplit('@').next().unwrap_or_default()).to_lowercase()
 }
 
-fn missing_key(profile: &Profile, name: &str) -> Problem {
+fn missing_key(profile: &Profile, name: &str) -> ConfigError {
     // Anything but a usual variable name may be the key itself, pasted in the wrong place.
     let is_usual = name.len() <= 40 && !name.contains(|c: char| c.is_ascii_lowercase());
     let name = if is_usual { name } else { "the variable that `api_key_env` names" };
-    Problem::configuration(format!("{name} is not set"))
+    ConfigError::new(format!("{name} is not set"))
         .with_hint(format!("profile `{}` reads its key from there", profile.name))
 }

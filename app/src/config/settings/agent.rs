@@ -2,14 +2,15 @@
 
 use std::env;
 
-use crate::cli::args::{Options, ProviderKind};
-use crate::cli::config::{Profile, SandboxMode};
-use crate::cli::home::current_folder;
-use crate::cli::problem::Problem;
+use crate::config::error::ConfigError;
+use crate::config::file::{Profile, SandboxMode};
+use crate::config::home::current_folder;
+use crate::config::overrides::Overrides;
+use crate::config::provider_kind::ProviderKind;
 
 const CODEX: &str = "codex";
 
-pub(crate) struct Agent {
+pub(crate) struct AgentSettings {
     /// As a session remembers it.
     pub command: String,
     pub program: String,
@@ -17,7 +18,7 @@ pub(crate) struct Agent {
     pub sandbox: Option<SandboxMode>,
 }
 
-impl Agent {
+impl AgentSettings {
     pub(super) fn is_on_path() -> bool {
         let path = env::var_os("PATH");
         path.iter().flat_map(env::split_paths).any(|folder| folder.join(CODEX).is_file())
@@ -26,11 +27,11 @@ impl Agent {
     /// Refuses settings that the agent would ignore.
     pub(super) fn check(
         kind: ProviderKind,
-        options: &Options,
+        overrides: &Overrides,
         profile: &Profile,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), ConfigError> {
         let wants_no_tools =
-            options.no_tools || profile.toolsets.as_ref().is_some_and(Vec::is_empty);
+            overrides.no_tools || profile.toolsets.as_ref().is_some_and(Vec::is_empty);
         let (cause, hint) = match kind {
             ProviderKind::Codex if wants_no_tools => (
                 "Codex has tools of its own, which cannot be switched off",
@@ -42,7 +43,7 @@ impl Agent {
             ),
             _ => return Ok(()),
         };
-        Err(Problem::configuration(cause).with_hint(hint))
+        Err(ConfigError::new(cause).with_hint(hint))
     }
 
     pub(super) fn configured_command(kind: ProviderKind, profile: &Profile) -> String {
@@ -50,11 +51,11 @@ impl Agent {
         profile.provider_command.clone().or(default).unwrap_or_default()
     }
 
-    pub(super) fn run_by(mut command: String, profile: &Profile) -> Result<Self, Problem> {
-        let unclosed = || Problem::configuration("the provider command has an unclosed quote");
+    pub(super) fn run_by(mut command: String, profile: &Profile) -> Result<Self, ConfigError> {
+        let unclosed = || ConfigError::new("the provider command has an unclosed quote");
         let mut words = shlex::split(&command).ok_or_else(unclosed)?.into_iter();
         let mut program = words.next().ok_or_else(|| {
-            Problem::configuration("there is no provider command")
+            ConfigError::new("there is no provider command")
                 .with_hint("name the program with --provider-command, or in a profile")
         })?;
         let args: Vec<String> = words.collect();
@@ -63,7 +64,7 @@ impl Agent {
             program = current_folder()?.join(program.trim_start_matches("./")).into_string();
             let words = [&program].into_iter().chain(&args).map(String::as_str);
             command = shlex::try_join(words)
-                .map_err(|_| Problem::configuration("the provider command holds a NUL"))?;
+                .map_err(|_| ConfigError::new("the provider command holds a NUL"))?;
         }
         Ok(Self { command, program, args, sandbox: profile.sandbox })
     }

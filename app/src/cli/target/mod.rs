@@ -1,72 +1,79 @@
 //! Which session a client uses, where and with what settings. Nothing is written until all is known.
 
 mod models;
-mod trial;
-mod wish;
+mod rollback;
+mod selector;
 
 pub(super) use self::models::{choose_model, name_list, unlisted};
-use self::trial::Trial;
-pub(super) use self::wish::{Source, Wish};
-use super::args::{Options, ProviderKind};
+use self::rollback::OverrideRollback;
+pub(super) use self::selector::{ClientKind, SessionSelector, find_session};
+use super::args::Options;
+use super::claim;
 use super::client::{Blueprint, Client, Feed, Remote};
-use super::config::Config;
-use super::home::{Home, current_folder};
-use super::problem::Problem;
-use super::serve;
-use super::settings::Settings;
-use crate::{Archive, SessionChanges, SessionId, Snapshot, compose};
+use super::error::CliError;
+use super::startup::load_settings;
+use crate::compose::{self, Storage};
+use crate::config::{Overrides, ProviderKind, current_folder};
+use crate::host::Archive;
+use crate::{SessionChanges, SessionId, Snapshot};
 
 #[derive(Clone)]
-pub(super) struct Plan {
+pub(super) struct SessionTarget {
     pub client: Client,
     pub blueprint: Blueprint,
     pub existing: Option<SessionId>,
     pub provider: String,
-    pub trial: Option<Trial>,
+    pub rollback: Option<OverrideRollback>,
 }
 
-impl Plan {
-    pub async fn make(home: &Home, wish: &Wish<'_>, options: &Options) -> Result<Self, Problem> {
+impl SessionTarget {
+    pub async fn resolve(
+        storage: &Storage,
+        selector: &SessionSelector<'_>,
+        options: &Options,
+    ) -> Result<Self, CliError> {
         if options.connect {
-            check_store(home, wish.session.continue_latest || wish.session.session.is_some())?;
+            check_store(
+                storage,
+                selector.session.continue_latest || selector.session.session.is_some(),
+            )?;
         }
-        let archive = compose::archive(home);
-        let existing = wish.existing(&archive).await?;
+        let archive = storage.archive();
+        let existing = selector.existing(&archive).await?;
         let is_remote = match &existing {
             Some(session) if !options.connect => {
-                is_served(home, &archive, &session.session_id).await?
+                is_served(storage, &archive, &session.session_id).await?
             }
             _ => options.connect,
         };
         // A repeat sends nothing, so its flags must not change what the session remembers.
-        let is_repeat = existing.as_ref().is_some_and(|session| wish.is_repeat_in(session));
-        let applied = if is_repeat { &Options::default() } else { options };
+        let is_repeat = existing.as_ref().is_some_and(|session| selector.is_repeat_in(session));
+        let applied = if is_repeat { Overrides::default() } else { options.overrides() };
         let mut blueprint = Blueprint {
-            source: wish.source.name(),
+            source: selector.client.name(),
             cwd: current_folder()?,
-            model: applied.model(),
+            model: applied.model.clone(),
             has_no_tools: applied.no_tools,
-            request_id: wish.request_id(),
+            request_id: selector.request_id(),
         };
         let (client, provider) = if is_remote {
-            let gateway = Remote::connect(home).await?;
+            let gateway = Remote::connect(&storage.home).await?;
             let provider = gateway.check_flags(options, existing.is_none() || is_repeat).await?;
             (Client::Remote(gateway), provider)
         } else {
-            let settings =
-                Settings::resolve(applied, &Config::load(&home.config)?, existing.as_ref())?;
+            let settings = load_settings(&storage.home, &applied, existing.as_ref())?;
             blueprint.model.clone_from(&settings.model);
-            (Client::Local(compose::host(home, &settings)?), settings.backend.name().to_owned())
+            (Client::Local(compose::host(storage, &settings)?), settings.backend.name().to_owned())
         };
         let id = existing.as_ref().map(|session| session.session_id.clone());
         let has_changes = applied.model.is_some() || applied.names_endpoint();
-        let trial = existing.filter(|_| has_changes).map(|before| Trial {
-            home: home.clone(),
+        let rollback = existing.filter(|_| has_changes).map(|before| OverrideRollback {
+            storage: storage.clone(),
             client: client.clone(),
             before,
             model: blueprint.model.clone(),
         });
-        Ok(Self { client, blueprint, existing: id, provider, trial })
+        Ok(Self { client, blueprint, existing: id, provider, rollback })
     }
 
     /// Whether a model must still be named before anything is sent.
@@ -77,7 +84,7 @@ impl Plan {
     }
 
     /// Takes the server's only model, if one must be named.
-    pub async fn name_model(&mut self) -> Result<(), Problem> {
+    pub async fn name_model(&mut self) -> Result<(), CliError> {
         if self.lacks_model() {
             let models = self.client.models().await.map_err(unlisted)?;
             self.blueprint.model = Some(choose_model(models)?);
@@ -85,7 +92,7 @@ impl Plan {
         Ok(())
     }
 
-    pub async fn open(&self) -> Result<(Snapshot, Feed), Problem> {
+    pub async fn open(&self) -> Result<(Snapshot, Feed), CliError> {
         let Some(id) = &self.existing else {
             return self.client.create(self.blueprint.clone()).await;
         };
@@ -99,25 +106,27 @@ impl Plan {
 
 /// Whether the session is taken while a gateway runs. If another process has it, the gateway says so.
 pub(super) async fn is_served(
-    home: &Home,
+    storage: &Storage,
     archive: &Archive,
     session: &SessionId,
-) -> Result<bool, Problem> {
-    Ok(serve::find(home).is_some_and(|gateway| gateway.store == home.store())
+) -> Result<bool, CliError> {
+    Ok(claim::find(&storage.home).is_some_and(|gateway| gateway.store == storage.database())
         && archive.is_owned(session).await?)
 }
 
 /// A client looks for a session in its own store, so that has to be the gateway's.
-pub(super) fn check_store(home: &Home, looks_for_session: bool) -> Result<(), Problem> {
-    let Some(gateway) = serve::find(home).filter(|gateway| gateway.store != home.store()) else {
+pub(super) fn check_store(storage: &Storage, looks_for_session: bool) -> Result<(), CliError> {
+    let Some(gateway) =
+        claim::find(&storage.home).filter(|gateway| gateway.store != storage.database())
+    else {
         return Ok(());
     };
-    if home.database.is_none() && !looks_for_session {
+    if storage.database().is_none() && !looks_for_session {
         return Ok(());
     }
     let theirs =
         gateway.store.map_or("files".to_owned(), |database| format!("the database at {database}"));
-    Err(Problem::configuration(format!(
+    Err(CliError::configuration(format!(
         "the gateway keeps its sessions in {theirs}, and this client does not"
     ))
     .with_hint("give both the same --store, or TURNKEEP_STORE"))

@@ -1,38 +1,37 @@
 //! Flags that change a continued session do not stick if every message with them is refused.
 
-use crate::cli::args::Options;
 use crate::cli::client::Client;
-use crate::cli::config::Config;
-use crate::cli::home::Home;
-use crate::cli::problem::Problem;
-use crate::cli::settings::Settings;
-use crate::{Delivery, FailureReason, Receipt, SessionChanges, Snapshot, compose};
+use crate::cli::error::CliError;
+use crate::cli::startup::load_settings;
+use crate::compose::{self, Storage};
+use crate::config::Overrides;
+use crate::{Delivery, FailureReason, Receipt, SessionChanges, Snapshot};
 
 /// What to go back to if a flag turns out to be mistyped.
 #[derive(Clone)]
-pub(in crate::cli) struct Trial {
-    pub(super) home: Home,
+pub(in crate::cli) struct OverrideRollback {
+    pub(super) storage: Storage,
     pub(super) client: Client,
     pub(super) before: Snapshot,
     /// The model that the flags chose.
     pub(super) model: Option<String>,
 }
 
-impl Trial {
+impl OverrideRollback {
     /// Restores the settings if every message since was refused, and gives the note that says so.
     /// A local host must have ended.
     pub async fn conclude(&self) -> Option<&'static str> {
         match self.restore().await {
             Ok(false) => None,
             Ok(true) => Some("note: the session keeps its earlier model and server"),
-            Err(Problem { reason, .. }) => {
+            Err(CliError { reason, .. }) => {
                 tracing::warn!(reason, "the session's earlier settings were not restored");
                 None
             }
         }
     }
 
-    async fn restore(&self) -> Result<bool, Problem> {
+    async fn restore(&self) -> Result<bool, CliError> {
         let id = &self.before.session_id;
         let now = self.client.transcript(id).await?;
         let sent = now.submissions.get(self.before.submissions.len()..).unwrap_or_default();
@@ -42,9 +41,9 @@ impl Trial {
         let client = match &self.client {
             Client::Remote(_) => self.client.clone(),
             Client::Local(_) => {
-                let config = Config::load(&self.home.config)?;
-                let settings = Settings::resolve(&Options::default(), &config, Some(&self.before))?;
-                Client::Local(compose::host(&self.home, &settings)?)
+                let settings =
+                    load_settings(&self.storage.home, &Overrides::default(), Some(&self.before))?;
+                Client::Local(compose::host(&self.storage, &settings)?)
             }
         };
         // A session takes on the profile and the endpoint of the host that opens it.

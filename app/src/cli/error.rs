@@ -2,12 +2,11 @@
 
 use std::io;
 
-use super::args::ProviderKind;
-use super::terminal::note;
+use crate::config::{ConfigError, ProviderKind};
 use crate::{Error, ErrorKind, Failure, FailureReason};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Exit {
+pub(super) enum Exit {
     Success = 0,
     Failed = 1,
     Usage = 2,
@@ -17,7 +16,7 @@ pub(crate) enum Exit {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Problem {
+pub(super) struct CliError {
     /// The stable word.
     pub reason: &'static str,
     pub cause: Option<String>,
@@ -25,7 +24,7 @@ pub(crate) struct Problem {
     pub exit: Exit,
 }
 
-impl Problem {
+impl CliError {
     pub fn new(reason: &'static str, cause: impl Into<String>, exit: Exit) -> Self {
         Self { reason, cause: Some(cause.into()), hint: None, exit }
     }
@@ -82,17 +81,9 @@ impl Problem {
             None => self.reason.to_owned(),
         }
     }
-
-    pub fn report(&self) -> Exit {
-        note(&format!("error: {}", self.headline()));
-        if let Some(hint) = &self.hint {
-            note(&format!("hint: {hint}"));
-        }
-        self.exit
-    }
 }
 
-impl From<Error> for Problem {
+impl From<Error> for CliError {
     fn from(error: Error) -> Self {
         let exit = match error.kind {
             ErrorKind::SessionLocked | ErrorKind::SessionBusy | ErrorKind::QueueFull => {
@@ -105,7 +96,16 @@ impl From<Error> for Problem {
     }
 }
 
-impl From<Failure> for Problem {
+impl From<ConfigError> for CliError {
+    fn from(error: ConfigError) -> Self {
+        match error {
+            ConfigError::Invalid { cause, hint } => Self { hint, ..Self::configuration(cause) },
+            ConfigError::CurrentFolder(_) => Self::new("io", error.to_string(), Exit::Failed),
+        }
+    }
+}
+
+impl From<Failure> for CliError {
     fn from(failure: Failure) -> Self {
         Self {
             reason: failure.reason.as_str(),

@@ -1,9 +1,11 @@
 //! The provider, and where it is reached.
 
-use super::{Agent, Server};
-use crate::cli::args::{Options, ProviderKind};
-use crate::cli::config::Profile;
-use crate::cli::problem::Problem;
+use super::agent::AgentSettings;
+use super::server::ServerSettings;
+use crate::config::error::ConfigError;
+use crate::config::file::Profile;
+use crate::config::overrides::Overrides;
+use crate::config::provider_kind::ProviderKind;
 use crate::{Redactor, Snapshot};
 
 const URL_FLAG: &str = "--base-url";
@@ -11,16 +13,16 @@ const COMMAND_FLAG: &str = "--provider-command";
 const MASK: &str = "[redacted:";
 
 pub(crate) enum Backend {
-    OpenAi(Server),
-    OpenAiResponses(Server),
-    Codex(Agent),
-    Acp(Agent),
+    OpenAi(ServerSettings),
+    OpenAiResponses(ServerSettings),
+    Codex(AgentSettings),
+    Acp(AgentSettings),
     Demo,
 }
 
 /// What can name a server or an agent's command, and so beat the configured one.
 pub(super) struct Endpoints<'a> {
-    pub options: &'a Options,
+    pub overrides: &'a Overrides,
     /// The profile that a flag names, or an empty one.
     pub flagged: &'a Profile,
     /// The session's, with its secrets masked.
@@ -34,23 +36,24 @@ impl Backend {
         endpoints: &Endpoints<'_>,
         profile: &Profile,
         session: Option<&Snapshot>,
-    ) -> Result<Self, Problem> {
-        let Endpoints { options, flagged, .. } = endpoints;
-        check_flags(kind, options)?;
-        let server = || -> Result<Server, Problem> {
-            let given = options.base_url.as_ref().or(flagged.base_url.as_ref());
-            let url = endpoints.choose(URL_FLAG, given, Server::configured_url(profile)?)?;
-            let server = Server::at(url, profile)?;
+    ) -> Result<Self, ConfigError> {
+        let Endpoints { overrides, flagged, .. } = endpoints;
+        check_flags(kind, overrides)?;
+        let server = || -> Result<ServerSettings, ConfigError> {
+            let given = overrides.base_url.as_ref().or(flagged.base_url.as_ref());
+            let url =
+                endpoints.choose(URL_FLAG, given, ServerSettings::configured_url(profile)?)?;
+            let server = ServerSettings::at(url, profile)?;
             Ok(match session {
-                Some(session) if options.base_url.is_none() => server.guard_key(session),
+                Some(session) if overrides.base_url.is_none() => server.guard_key(session),
                 _ => server,
             })
         };
         let agent = || {
-            Agent::check(kind, options, profile)?;
-            let given = options.provider_command.as_ref().or(flagged.provider_command.as_ref());
-            let configured = Agent::configured_command(kind, profile);
-            Agent::run_by(endpoints.choose(COMMAND_FLAG, given, configured)?, profile)
+            AgentSettings::check(kind, overrides, profile)?;
+            let given = overrides.provider_command.as_ref().or(flagged.provider_command.as_ref());
+            let configured = AgentSettings::configured_command(kind, profile);
+            AgentSettings::run_by(endpoints.choose(COMMAND_FLAG, given, configured)?, profile)
         };
         Ok(match kind {
             ProviderKind::Openai => Self::OpenAi(server()?),
@@ -80,6 +83,14 @@ impl Backend {
         }
     }
 
+    /// What the user should be told before this is used.
+    pub fn warning(&self) -> Option<&str> {
+        match self {
+            Self::OpenAi(server) | Self::OpenAiResponses(server) => server.warning.as_deref(),
+            Self::Codex(_) | Self::Acp(_) | Self::Demo => None,
+        }
+    }
+
     /// Whether the provider chooses a model by itself when none is named.
     pub fn has_default_model(&self) -> bool {
         ProviderKind::is_agent(self.name())
@@ -92,13 +103,13 @@ impl Endpoints<'_> {
         flag: &str,
         given: Option<&String>,
         configured: String,
-    ) -> Result<String, Problem> {
+    ) -> Result<String, ConfigError> {
         match (given, self.remembered) {
             (Some(given), _) => Ok(given.clone()),
             (None, Some(remembered)) if !remembered.contains(MASK) => Ok(remembered.to_owned()),
             (None, Some(masked)) if self.redactor.mask(&configured) != masked => {
                 let cause = "the session's endpoint held a secret, which was not stored";
-                Err(Problem::configuration(cause).with_hint(format!("give it again with {flag}")))
+                Err(ConfigError::new(cause).with_hint(format!("give it again with {flag}")))
             }
             (None, _) => Ok(configured),
         }
@@ -106,14 +117,14 @@ impl Endpoints<'_> {
 }
 
 /// Refuses a flag that is for another kind of provider.
-fn check_flags(kind: ProviderKind, options: &Options) -> Result<(), Problem> {
+fn check_flags(kind: ProviderKind, overrides: &Overrides) -> Result<(), ConfigError> {
     let is_server = matches!(kind, ProviderKind::Openai | ProviderKind::OpenaiResponses);
-    let flag = if options.base_url.is_some() && !is_server {
+    let flag = if overrides.base_url.is_some() && !is_server {
         URL_FLAG
-    } else if options.provider_command.is_some() && !ProviderKind::is_agent(kind.name()) {
+    } else if overrides.provider_command.is_some() && !ProviderKind::is_agent(kind.name()) {
         COMMAND_FLAG
     } else {
         return Ok(());
     };
-    Err(Problem::configuration(format!("{flag} does not apply to provider `{}`", kind.name())))
+    Err(ConfigError::new(format!("{flag} does not apply to provider `{}`", kind.name())))
 }

@@ -1,32 +1,31 @@
 //! Which profile, and which kind of provider.
 
-use clap::ValueEnum;
-
-use super::Agent;
+use super::agent::AgentSettings;
 use super::keys::KEY_VARIABLE;
 use super::server::URL_VARIABLE;
 use crate::Snapshot;
-use crate::cli::args::{Options, ProviderKind};
-use crate::cli::config::{Config, Profile};
-use crate::cli::home::variable;
-use crate::cli::problem::Problem;
+use crate::config::error::ConfigError;
+use crate::config::file::{Config, Profile};
+use crate::config::home::variable;
+use crate::config::overrides::Overrides;
+use crate::config::provider_kind::ProviderKind;
 
 pub(super) fn choose_profile<'a>(
-    options: &Options,
+    overrides: &Overrides,
     config: &'a Config,
     session: Option<&Snapshot>,
-) -> Result<Option<&'a Profile>, Problem> {
-    if let Some(name) = &options.profile {
+) -> Result<Option<&'a Profile>, ConfigError> {
+    if let Some(name) = &overrides.profile {
         return config.profile(name).map(Some);
     }
     if let Some(session) = session {
         let hint = "the session last used it: restore it, or choose another with --profile";
         let profile = session.profile.as_ref().map(|name| config.profile(name));
-        return profile.transpose().map_err(|problem| problem.with_hint(hint));
+        return profile.transpose().map_err(|error| error.with_hint(hint));
     }
     let profile = config.default_profile.as_ref().map(|name| config.profile(name)).transpose()?;
     // The default's model and server mean nothing to another provider that a flag asks for.
-    Ok(profile.filter(|profile| match (options.provider, implied_provider(profile)) {
+    Ok(profile.filter(|profile| match (overrides.provider, implied_provider(profile)) {
         (Some(ProviderKind::OpenaiResponses), Some(ProviderKind::Openai))
         | (Some(ProviderKind::Openai), Some(ProviderKind::OpenaiResponses)) => true,
         (Some(flagged), Some(own)) => flagged == own,
@@ -35,38 +34,39 @@ pub(super) fn choose_profile<'a>(
 }
 
 pub(super) fn choose_provider(
-    options: &Options,
+    overrides: &Overrides,
     profile: &Profile,
     session: Option<&Snapshot>,
-) -> Result<ProviderKind, Problem> {
-    let asked = options.provider.or(implied_provider(profile));
+) -> Result<ProviderKind, ConfigError> {
+    let asked = overrides.provider.or(implied_provider(profile));
     if let Some(session) = session.filter(|session| !session.provider.is_empty()) {
         let (id, theirs) = (&session.session_id, &session.provider);
-        let asked = asked.filter(|_| options.provider.is_some() || options.profile.is_some());
-        let problem = match (ProviderKind::from_str(theirs, false), asked) {
-            (Ok(kind), Some(asked)) if kind != asked => format!("not `{}`", asked.name()),
-            (Ok(kind), _) => return Ok(kind),
-            (Err(_), _) => "which this program does not have".to_owned(),
+        let asked = asked.filter(|_| overrides.provider.is_some() || overrides.profile.is_some());
+        let mismatch = match (ProviderKind::named(theirs), asked) {
+            (Some(kind), Some(asked)) if kind != asked => format!("not `{}`", asked.name()),
+            (Some(kind), _) => return Ok(kind),
+            (None, _) => "which this program does not have".to_owned(),
         };
-        let cause = format!("session {id} belongs to provider `{theirs}`, {problem}");
-        return Err(Problem::configuration(cause).with_hint("begin a new session"));
+        let cause = format!("session {id} belongs to provider `{theirs}`, {mismatch}");
+        return Err(ConfigError::new(cause).with_hint("begin a new session"));
     }
     if let Some(asked) = asked {
         return Ok(asked);
     }
-    if options.provider_command.is_some() {
+    if overrides.provider_command.is_some() {
         return Ok(ProviderKind::Codex);
     }
-    if options.base_url.is_some() || variable(URL_VARIABLE)?.or(variable(KEY_VARIABLE)?).is_some() {
+    if overrides.base_url.is_some() || variable(URL_VARIABLE)?.or(variable(KEY_VARIABLE)?).is_some()
+    {
         return Ok(ProviderKind::Openai);
     }
-    if Agent::is_on_path() {
+    if AgentSettings::is_on_path() {
         return Ok(ProviderKind::Codex);
     }
-    if options.allows_demo {
+    if overrides.allows_demo {
         return Ok(ProviderKind::Demo);
     }
-    Err(Problem::configuration("no provider is configured").with_hint(
+    Err(ConfigError::new("no provider is configured").with_hint(
         "set OPENAI_API_KEY, set OPENAI_BASE_URL to any OpenAI-compatible server, or install \
          Codex; `--provider demo` tries turnkeep out offline",
     ))

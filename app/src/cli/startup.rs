@@ -1,0 +1,33 @@
+//! What a command needs before it begins: its storage, its log and its settings.
+
+use super::args::Options;
+use super::error::CliError;
+use super::logging;
+use super::terminal::print_stderr;
+use crate::Snapshot;
+use crate::compose::Storage;
+use crate::config::{Config, Home, Overrides, Settings};
+
+/// Finds the home and its store, and sends the log there.
+pub(super) fn start(options: &Options) -> Result<Storage, CliError> {
+    let mut home = Home::find()?;
+    if let Some(url) = &options.store {
+        home = home.store(url);
+    }
+    let storage = Storage::new(home)?;
+    logging::init(storage.home.logs.clone())?;
+    Ok(storage)
+}
+
+/// Reads the configuration for a new session or for `session`, and prints its warning.
+pub(super) fn load_settings(
+    home: &Home,
+    overrides: &Overrides,
+    session: Option<&Snapshot>,
+) -> Result<Settings, CliError> {
+    let settings = Settings::resolve(overrides, &Config::load(&home.config)?, session)?;
+    if let Some(warning) = settings.backend.warning() {
+        print_stderr(&format!("note: {warning}"));
+    }
+    Ok(settings)
+}

@@ -1,0 +1,82 @@
+//! The host: a provider, a store, and what the settings say of each session.
+
+use super::provider::provider;
+use super::storage::Storage;
+use crate::Toolset;
+use crate::config::{Backend, ConfigError, Home, STORE_VARIABLE, Settings};
+use crate::host::{Host, HostBuilder};
+
+impl HostBuilder {
+    /// The host that `settings` describe, with its sessions in `home`. Add to it, and then build it.
+    ///
+    /// A model belongs to a session, so give [`Settings::model`] to each new one.
+    ///
+    /// # Errors
+    ///
+    /// If the server or the store is unusable as it is written, or needs a cargo feature that is off.
+    pub fn from_settings(home: &Home, settings: &Settings) -> Result<Self, ConfigError> {
+        host_builder(&Storage::new(home.clone())?, settings)
+    }
+}
+
+pub(crate) fn host(storage: &Storage, settings: &Settings) -> Result<Host, ConfigError> {
+    host_builder(storage, settings).map(HostBuilder::build)
+}
+
+pub(crate) fn host_builder(
+    storage: &Storage,
+    settings: &Settings,
+) -> Result<HostBuilder, ConfigError> {
+    let mut redactor = settings.redactor.clone();
+    // Masking a plain word wherever it stands would spoil other text, and give the word away.
+    if let Some(password) = storage.password()
+        && !password.chars().all(char::is_alphabetic)
+    {
+        redactor = redactor.with_secret(password.to_owned());
+    }
+    let mut builder = Host::builder(provider(settings)?, storage.journal())
+        .approvals(settings.approvals)
+        .redactor(redactor)
+        .history(storage.history(&settings.history))
+        .hide_variable(STORE_VARIABLE)
+        .mask_output(settings.masks_output);
+    builder = with_terminal(builder, settings.toolsets.as_deref())?;
+    builder = settings.key_variables.iter().fold(builder, HostBuilder::hide_variable);
+    if let Some(endpoint) = settings.backend.endpoint() {
+        builder = builder.endpoint(endpoint);
+    }
+    if let Backend::OpenAi(server) | Backend::OpenAiResponses(server) = &settings.backend
+        && let Some(origin) = &server.key_origin
+    {
+        builder = builder.key_origin(origin);
+    }
+    if let Some(profile) = &settings.profile {
+        builder = builder.profile(profile);
+    }
+    if let Some(instructions) = &settings.instructions {
+        builder = builder.instructions(instructions);
+    }
+    Ok(builder)
+}
+
+#[cfg(feature = "terminal")]
+fn with_terminal(
+    builder: HostBuilder,
+    toolsets: Option<&[Toolset]>,
+) -> Result<HostBuilder, ConfigError> {
+    let terminal = std::sync::Arc::new(turnkeep_adapters::terminal::LocalTerminal::new());
+    Ok(builder.terminal(terminal).toolsets(toolsets.unwrap_or(&[Toolset::Terminal])))
+}
+
+#[cfg(not(feature = "terminal"))]
+fn with_terminal(
+    builder: HostBuilder,
+    toolsets: Option<&[Toolset]>,
+) -> Result<HostBuilder, ConfigError> {
+    match toolsets.unwrap_or_default() {
+        named if named.contains(&Toolset::Terminal) => {
+            Err(ConfigError::missing_feature("terminal", "the toolset `terminal`"))
+        }
+        named => Ok(builder.toolsets(named)),
+    }
+}

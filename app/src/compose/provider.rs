@@ -1,0 +1,97 @@
+//! The provider that the settings name.
+
+use std::sync::Arc;
+
+#[cfg(all(feature = "acp", not(feature = "codex")))]
+use turnkeep_adapters::acp::Program;
+#[cfg(feature = "codex")]
+use turnkeep_adapters::codex::Program;
+#[cfg(feature = "openai")]
+use turnkeep_adapters::openai::Endpoint;
+use turnkeep_ports::model::Model;
+use turnkeep_ports::provider::Provider;
+
+use crate::agent::AgentLoop;
+use crate::config::{
+    AgentSettings, Backend, ConfigError, STORE_VARIABLE, SandboxMode, ServerSettings, Settings,
+    TOKEN_VARIABLE,
+};
+
+/// An agent may need the user's keys, but has no business with turnkeep's own.
+const OWN_VARIABLES: [&str; 2] = [STORE_VARIABLE, TOKEN_VARIABLE];
+
+pub(super) fn provider(settings: &Settings) -> Result<Arc<dyn Provider>, ConfigError> {
+    use turnkeep_adapters as adapters;
+    match &settings.backend {
+        #[cfg(feature = "demo")]
+        Backend::Demo => Ok(agent_loop(settings, adapters::demo::DemoModel::new())),
+        #[cfg(feature = "codex")]
+        Backend::Codex(agent) => Ok(codex(settings, agent)),
+        #[cfg(feature = "acp")]
+        Backend::Acp(agent) => Ok(Arc::new(adapters::acp::AcpProvider::new(program(agent)))),
+        #[cfg(feature = "openai")]
+        Backend::OpenAi(server) => {
+            Ok(agent_loop(settings, adapters::openai::ChatModel::new(endpoint(server)?)))
+        }
+        #[cfg(feature = "openai")]
+        Backend::OpenAiResponses(server) => {
+            Ok(agent_loop(settings, adapters::openai::ResponsesModel::new(endpoint(server)?)))
+        }
+        #[allow(unreachable_patterns, reason = "it is reached when an adapter is left out")]
+        backend => {
+            let feature = match backend {
+                Backend::OpenAiResponses(_) => "openai",
+                _ => backend.name(),
+            };
+            Err(ConfigError::missing_feature(feature, &format!("provider `{}`", backend.name())))
+        }
+    }
+}
+
+fn agent_loop(settings: &Settings, model: impl Model + 'static) -> Arc<dyn Provider> {
+    let agent = AgentLoop::new(settings.backend.name(), model);
+    Arc::new(match settings.context_window {
+        Some(tokens) => agent.context_window(tokens),
+        None => agent,
+    })
+}
+
+#[cfg(feature = "codex")]
+fn codex(settings: &Settings, agent: &AgentSettings) -> Arc<dyn Provider> {
+    use turnkeep_adapters::codex::{CodexProvider, Sandbox};
+    let sandbox = agent.sandbox.map(|mode| match mode {
+        SandboxMode::ReadOnly => Sandbox::ReadOnly,
+        SandboxMode::WorkspaceWrite => Sandbox::WorkspaceWrite,
+        SandboxMode::DangerFullAccess => Sandbox::DangerFullAccess,
+    });
+    let codex = CodexProvider::new(program(agent)).sandbox(sandbox.unwrap_or_default());
+    Arc::new(settings.key_variables.iter().fold(codex, CodexProvider::hide_variable))
+}
+
+#[cfg(any(feature = "acp", feature = "codex"))]
+fn program(agent: &AgentSettings) -> Program {
+    let program = Program::new(&agent.program).args(&agent.args);
+    OWN_VARIABLES.into_iter().fold(program, |program, name| program.env(name, ""))
+}
+
+#[cfg(feature = "openai")]
+fn endpoint(server: &ServerSettings) -> Result<Endpoint, ConfigError> {
+    let unusable = |error: turnkeep_adapters::openai::ConfigError| {
+        ConfigError::new(error.to_string())
+            .with_hint("check the flags, the profile, OPENAI_BASE_URL and OPENAI_API_KEY")
+    };
+    let mut endpoint = Endpoint::new(&server.base_url).map_err(unusable)?;
+    if let Some(key) = &server.key {
+        endpoint = endpoint.api_key(key).map_err(unusable)?;
+    }
+    if let Some(name) = &server.key_header {
+        endpoint = endpoint.api_key_header(name).map_err(unusable)?;
+    }
+    if let Some(limit) = server.idle_timeout {
+        endpoint = endpoint.idle_timeout(limit);
+    }
+    for (name, value) in &server.headers {
+        endpoint = endpoint.header(name, value).map_err(unusable)?;
+    }
+    Ok(endpoint)
+}

@@ -1,0 +1,233 @@
+//! `config.toml`. A field of these structs is a key, and names and choices may be in any letter case.
+//!
+//! No error repeats a value, since a mistake there is often a pasted key.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::marker::PhantomData;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use camino::Utf8Path;
+use serde::de::{Error as _, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use toml::de::DeTable;
+
+use super::de::{Key, Mistake, MistakeKind, from_table, keys_of};
+use super::error::ConfigError;
+use super::provider_kind::ProviderKind;
+use super::text;
+use crate::history::Limits;
+use crate::{ApprovalPolicy, Toolset};
+
+const FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    #[serde(deserialize_with = "word")]
+    pub default_profile: Option<String>,
+    #[serde(deserialize_with = "profiles")]
+    pub profiles: Vec<Profile>,
+    #[serde(deserialize_with = "history")]
+    pub history: Limits,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Profile {
+    #[serde(skip)]
+    pub name: String,
+    pub provider: Option<ProviderKind>,
+    #[serde(deserialize_with = "word")]
+    pub model: Option<String>,
+    #[serde(deserialize_with = "word")]
+    pub base_url: Option<String>,
+    #[serde(deserialize_with = "variable_name")]
+    pub api_key_env: Option<String>,
+    #[serde(deserialize_with = "word")]
+    pub api_key_header: Option<String>,
+    #[serde(deserialize_with = "headers")]
+    pub headers: Vec<(String, String)>,
+    #[serde(deserialize_with = "word")]
+    pub provider_command: Option<String>,
+    pub sandbox: Option<SandboxMode>,
+    pub instructions: Option<String>,
+    pub toolsets: Option<Vec<Toolset>>,
+    pub mask_output: Option<bool>,
+    pub approve: Option<ApprovalPolicy>,
+    pub context_window: Option<NonZeroU32>,
+    pub idle_timeout_seconds: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum SandboxMode {
+    ReadOnly,
+    WorkspaceWrite,
+    DangerFullAccess,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct HistoryTable {
+    output_mib: Option<u32>,
+    session_mib: Option<u32>,
+    session_commands: Option<u32>,
+    keep_hours: Option<u32>,
+}
+
+impl Config {
+    /// A missing file is an empty configuration.
+    pub fn load(path: &Utf8Path) -> Result<Self, ConfigError> {
+        let unreadable = |why: String| ConfigError::new(format!("cannot read {path}: {why}"));
+        let mut bytes = Vec::new();
+        match File::open(path).and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes)) {
+            Ok(length) if length as u64 <= FILE_BYTES => {}
+            Ok(_) => {
+                let limit = FILE_BYTES >> 20;
+                return Err(unreadable(format!("it is over the limit of {limit} MiB")));
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
+            Err(error) => return Err(unreadable(error.to_string())),
+        }
+        Self::parse(path, &text::decode(&bytes).map_err(|error| unreadable(error.to_string()))?)
+    }
+
+    pub(super) fn profile(&self, name: &str) -> Result<&Profile, ConfigError> {
+        let wanted = name.trim().to_lowercase();
+        let found = self.profiles.iter().find(|profile| profile.name.to_lowercase() == wanted);
+        found.ok_or_else(|| {
+            let names: Vec<&str> = self.profiles.iter().map(|profile| &*profile.name).collect();
+            let hint = match names.is_empty() {
+                true => format!("add [profiles.{name}] to config.toml"),
+                false => suggest(&wanted, &names),
+            };
+            ConfigError::new(format!("there is no profile `{name}`")).with_hint(hint)
+        })
+    }
+
+    fn parse(path: &Utf8Path, text: &str) -> Result<Self, ConfigError> {
+        let at = |offset: usize, cause: String, hint: Option<String>| {
+            let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+            // Text that is copied from a web page often has one, and it looks like any other.
+            let has_no_break_space =
+                text.lines().nth(line - 1).is_some_and(|line| line.contains('\u{a0}'));
+            let hint = hint.or(has_no_break_space
+                .then(|| "the line has a no-break space; type a plain one".to_owned()));
+            ConfigError::Invalid { cause: format!("{path}, line {line}: {cause}"), hint }
+        };
+        let table = DeTable::parse(text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            at(offset, format!("this is not TOML: {}", error.message()), None)
+        })?;
+        from_table(table.into_inner()).map_err(|Mistake { kind, key }| {
+            let (predicate, hint) = explain(&kind);
+            match key {
+                Some(Key { name, offset }) => at(offset, format!("`{name}` {predicate}"), hint),
+                None => at(0, format!("the file {predicate}"), hint),
+            }
+        })
+    }
+}
+
+/// What to say of the key, and a hint.
+fn explain(kind: &MistakeKind) -> (String, Option<String>) {
+    let (typed, known) = match kind {
+        MistakeKind::UnknownKey { typed, known } => (typed.as_str(), *known),
+        MistakeKind::UnknownChoice { typed, known } => {
+            return (kind.to_string(), Some(suggest(typed, known)));
+        }
+        MistakeKind::Other(predicate) => return (predicate.clone(), None),
+    };
+    let profile_keys = keys_of::<Profile>();
+    let (predicate, hint) = match typed {
+        "api_key" if known == profile_keys => {
+            ("is not read from a file", "put the key in a variable, and name that in `api_key_env`")
+        }
+        "default_profile" if known == profile_keys => {
+            ("is inside a profile", "move it above the first [profiles.NAME]")
+        }
+        _ if known == keys_of::<Config>() && profile_keys.contains(&typed) => {
+            ("belongs to a profile", "put it under [profiles.NAME]")
+        }
+        _ => return (kind.to_string(), Some(suggest(typed, known))),
+    };
+    (predicate.to_owned(), Some(hint.to_owned()))
+}
+
+/// The nearest of `known` to a mistyped name, or all of them.
+fn suggest(typed: &str, known: &[&str]) -> String {
+    let distances = known.iter().map(|name| (strsim::damerau_levenshtein(typed, name), name));
+    match distances.min() {
+        Some((0..=2, nearest)) => format!("did you mean `{nearest}`?"),
+        _ => format!("use one of: {}", known.join(", ")),
+    }
+}
+
+/// A string that is trimmed, and not blank.
+struct Trimmed(String);
+
+impl<'de> Deserialize<'de> for Trimmed {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        match String::deserialize(value)?.trim() {
+            "" => Err(D::Error::custom("is blank")),
+            word => Ok(Self(word.to_owned())),
+        }
+    }
+}
+
+fn word<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
+    Trimmed::deserialize(value).map(|Trimmed(word)| Some(word))
+}
+
+fn variable_name<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
+    let Trimmed(name) = Trimmed::deserialize(value)?;
+    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return Ok(Some(name));
+    }
+    Err(D::Error::custom("must be the name of an environment variable, not a key or `$NAME`"))
+}
+
+fn profiles<'de, D: Deserializer<'de>>(table: D) -> Result<Vec<Profile>, D::Error> {
+    let entries = table.deserialize_map(InOrder(PhantomData))?;
+    Ok(entries.into_iter().map(|(name, profile)| Profile { name, ..profile }).collect())
+}
+
+fn headers<'de, D: Deserializer<'de>>(table: D) -> Result<Vec<(String, String)>, D::Error> {
+    let entries = table.deserialize_map(InOrder(PhantomData))?;
+    Ok(entries.into_iter().map(|(name, Trimmed(value))| (name, value)).collect())
+}
+
+fn history<'de, D: Deserializer<'de>>(table: D) -> Result<Limits, D::Error> {
+    let (table, mut limits) = (HistoryTable::deserialize(table)?, Limits::default());
+    if let Some(mib) = table.output_mib {
+        limits.output_bytes = u64::from(mib) << 20;
+    }
+    if let Some(mib) = table.session_mib {
+        limits.scope_bytes = u64::from(mib) << 20;
+    }
+    if let Some(count) = table.session_commands {
+        limits.scope_records = count.try_into().unwrap_or(usize::MAX);
+    }
+    if let Some(hours) = table.keep_hours {
+        limits.max_age = Duration::from_hours(hours.into());
+    }
+    Ok(limits)
+}
+
+/// Reads a table whose names the user chose, in the order of the file.
+struct InOrder<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for InOrder<T> {
+    type Value = Vec<(String, T)>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a table")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| table.next_entry().transpose()).collect()
+    }
+}

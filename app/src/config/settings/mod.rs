@@ -1,0 +1,111 @@
+//! What a host runs with. Flags beat what the session remembers, which beats the profile, which
+//! beats the environment. A profile named by a flag counts as a flag.
+
+mod agent;
+mod backend;
+mod keys;
+mod provider;
+mod server;
+
+pub(crate) use self::agent::AgentSettings;
+pub(crate) use self::backend::Backend;
+use self::backend::Endpoints;
+use self::keys::key_variables;
+pub(crate) use self::keys::{TOKEN_VARIABLE, redactor_for};
+use self::provider::{choose_profile, choose_provider};
+pub(crate) use self::server::ServerSettings;
+use self::server::query_secrets;
+use super::error::ConfigError;
+use super::file::Config;
+use super::home::Home;
+use super::overrides::Overrides;
+use crate::history::Limits;
+use crate::{ApprovalPolicy, Redactor, Snapshot, Toolset};
+
+/// What a host runs with: one profile of `config.toml`, completed from the environment.
+///
+/// [`HostBuilder::from_settings`](crate::HostBuilder::from_settings) makes the host.
+pub struct Settings {
+    pub(crate) backend: Backend,
+    pub(crate) profile: Option<String>,
+    /// Whether a flag chose the endpoint, and so may move a session to it.
+    pub(crate) has_flagged_endpoint: bool,
+    pub(crate) model: Option<String>,
+    pub(crate) instructions: Option<String>,
+    pub(crate) approvals: ApprovalPolicy,
+    pub(crate) context_window: Option<u64>,
+    /// Nothing, if neither a flag nor the profile names them.
+    pub(crate) toolsets: Option<Vec<Toolset>>,
+    pub(crate) masks_output: bool,
+    pub(crate) history: Limits,
+    /// The variables that a model's commands must not see.
+    pub(crate) key_variables: Vec<String>,
+    /// Knows the configured keys.
+    pub(crate) redactor: Redactor,
+}
+
+impl Settings {
+    /// Reads the home's `config.toml`, and picks `profile`, or else the file's `default_profile`.
+    ///
+    /// With no file or no profile, the settings come from the environment alone.
+    ///
+    /// # Errors
+    ///
+    /// If the file has a mistake or no such profile, or no provider or no key is configured.
+    pub fn load(home: &Home, profile: Option<&str>) -> Result<Self, ConfigError> {
+        let overrides = Overrides { profile: profile.map(str::to_owned), ..Overrides::default() };
+        Self::resolve(&overrides, &Config::load(&home.config)?, None)
+    }
+
+    /// The profile's model, for [`NewSession::model`](crate::NewSession::model).
+    pub fn model(&self) -> Option<&str> {
+        self.model.as_deref()
+    }
+
+    pub(crate) fn resolve(
+        overrides: &Overrides,
+        config: &Config,
+        session: Option<&Snapshot>,
+    ) -> Result<Self, ConfigError> {
+        let chosen = choose_profile(overrides, config, session)?;
+        let profile = chosen.cloned().unwrap_or_default();
+        let flagged = overrides.profile.as_ref().and(chosen).cloned().unwrap_or_default();
+        let configured_url = ServerSettings::configured_url(&profile)?;
+        let urls = overrides.base_url.iter().chain([&configured_url]);
+        let redactor = urls
+            .flat_map(|url| query_secrets(url))
+            .fold(redactor_for(config)?, Redactor::with_secret);
+        let name = chosen.map(|profile| profile.name.clone());
+        // Another profile brings its own endpoint, even one that it takes from the environment.
+        let keeps_profile =
+            |session: &&Snapshot| overrides.profile.is_none() || session.profile == name;
+        let remembered =
+            session.filter(keeps_profile).and_then(|session| session.endpoint.as_deref());
+        let endpoints = Endpoints { overrides, flagged: &flagged, remembered, redactor: &redactor };
+        let kind = choose_provider(overrides, &profile, session)?;
+        let backend = Backend::new(kind, &endpoints, &profile, session)?;
+        let model = overrides
+            .model
+            .clone()
+            .or(flagged.model)
+            .or(session.and_then(|session| session.model.clone()))
+            .or(profile.model);
+        Ok(Self {
+            backend,
+            profile: name,
+            has_flagged_endpoint: overrides.names_endpoint(),
+            model,
+            instructions: profile.instructions.filter(|text| !text.trim().is_empty()),
+            approvals: overrides.approve.or(profile.approve).unwrap_or_default(),
+            context_window: profile.context_window.map(|tokens| tokens.get().into()),
+            toolsets: overrides.no_tools.then(Vec::new).or(profile.toolsets),
+            masks_output: profile.mask_output.unwrap_or(true),
+            history: config.history.clone(),
+            key_variables: key_variables(config)?
+                .into_iter()
+                .map(|(name, _)| name.to_owned())
+                .collect(),
+            redactor,
+        })
+    }
+}
