@@ -35,6 +35,8 @@ mod agent;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "cli")]
+mod client;
 #[cfg(feature = "config")]
 mod compose;
 #[cfg(feature = "config")]
@@ -43,6 +45,10 @@ pub mod config;
 mod gateway;
 pub mod history;
 mod host;
+#[cfg(feature = "gateway")]
+mod protocol;
+#[cfg(feature = "gateway")]
+mod service;
 mod tools;
 
 pub use agent::AgentLoop;

@@ -4,6 +4,8 @@ use axum::http::HeaderMap;
 use axum::http::header::{AUTHORIZATION, ORIGIN, SEC_WEBSOCKET_PROTOCOL};
 use subtle::ConstantTimeEq;
 
+use crate::service::Caller;
+
 const TOKEN_PROTOCOL: &str = "turnkeep.token.";
 
 #[derive(Default)]
@@ -21,7 +23,8 @@ impl Access {
         })
     }
 
-    pub fn has_token(&self, headers: &HeaderMap) -> bool {
+    /// Who presents a token, if it is a good one.
+    pub fn authenticate(&self, headers: &HeaderMap) -> Option<Caller> {
         let texts = |name| headers.get_all(name).into_iter().filter_map(|text| text.to_str().ok());
         let bearer = texts(AUTHORIZATION).find_map(|text| {
             let (scheme, token) = text.split_once(' ')?;
@@ -31,7 +34,8 @@ impl Access {
             .flat_map(|list| list.split(','))
             .find_map(|name| name.trim().strip_prefix(TOKEN_PROTOCOL));
         let is_ours = |offered: &str| bool::from(offered.as_bytes().ct_eq(self.token.as_bytes()));
-        !self.token.is_empty() && bearer.into_iter().chain(protocol).any(is_ours)
+        let is_admin = !self.token.is_empty() && bearer.into_iter().chain(protocol).any(is_ours);
+        is_admin.then_some(Caller::Admin)
     }
 }
 
@@ -47,6 +51,6 @@ mod tests {
             (AUTHORIZATION, HeaderValue::from_static("Bearer ")),
             (SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(TOKEN_PROTOCOL)),
         ]);
-        assert!(!Access::default().has_token(&headers));
+        assert!(Access::default().authenticate(&headers).is_none());
     }
 }

@@ -1,21 +1,17 @@
 //! The client API as JSON-RPC 2.0, over WebSocket or lines of text.
+//!
+//! Each transport has a folder, and only translates: `rpc` is what those that speak JSON-RPC share.
 
 #[cfg(feature = "axum-0-8")]
 mod access;
-mod connection;
-mod fault;
-mod feeds;
 mod lines;
-mod methods;
-mod outbox;
-mod params;
-#[cfg(test)]
-mod schema;
+mod rpc;
 #[cfg(feature = "axum-0-8")]
-mod socket;
-mod wire;
+mod websocket;
 
-use std::sync::{Arc, OnceLock};
+#[cfg(feature = "axum-0-8")]
+use std::sync::Arc;
+use std::sync::OnceLock;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -23,7 +19,7 @@ use camino::Utf8PathBuf;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::watch;
 
-use crate::Host;
+use crate::service::{Defaults, Host, Service};
 
 /// How long a shutdown waits for clients to take their last events.
 const LAST_EVENTS: Duration = Duration::from_secs(2);
@@ -40,41 +36,39 @@ const LAST_EVENTS: Duration = Duration::from_secs(2);
 /// }
 /// ```
 #[derive(Clone)]
-pub struct Gateway(Arc<Shared>);
+pub struct Gateway {
+    service: Service,
+    #[cfg(feature = "axum-0-8")]
+    access: Arc<access::Access>,
+    /// Each connection holds a receiver, so this also tells when all have ended.
+    is_closing: watch::Sender<bool>,
+}
 
 /// The choices for a [`Gateway`]. The profile that it serves is its host's.
 #[must_use]
-pub struct GatewayBuilder(Shared);
-
-struct Shared {
+pub struct GatewayBuilder {
     host: Host,
-    cwd: Option<Utf8PathBuf>,
-    model: OnceLock<String>,
-    requires_model: bool,
+    defaults: Defaults,
     #[cfg(feature = "axum-0-8")]
     access: access::Access,
-    /// Each connection holds a receiver, so this also tells when all have ended.
-    is_closing: watch::Sender<bool>,
 }
 
 impl Gateway {
     /// Begins a gateway to `host`.
     pub fn builder(host: Host) -> GatewayBuilder {
-        GatewayBuilder(Shared {
+        GatewayBuilder {
             host,
-            cwd: None,
-            model: OnceLock::new(),
-            requires_model: false,
+            defaults: Defaults::default(),
             #[cfg(feature = "axum-0-8")]
             access: access::Access::default(),
-            is_closing: watch::Sender::new(false),
-        })
+        }
     }
 
     /// The WebSocket at `/`, and `/health`. Set `TCP_NODELAY` on the connections that reach it.
     #[cfg(feature = "axum-0-8")]
     pub fn router<S>(&self) -> axum::Router<S> {
-        socket::router().with_state(self.clone())
+        let Self { service, access, is_closing } = self.clone();
+        websocket::router().with_state(websocket::Shared { service, access, is_closing })
     }
 
     /// Serves one client with one JSON message per line, and asks for no token.
@@ -85,15 +79,15 @@ impl Gateway {
         reader: impl AsyncRead + Unpin,
         writer: impl AsyncWrite + Unpin,
     ) -> io::Result<()> {
-        lines::serve(self, reader, writer).await
+        lines::serve(self.service.clone(), self.is_closing.subscribe(), reader, writer).await
     }
 
     /// Shuts the host down, gives clients the events that this causes, and closes their connections.
     pub async fn shutdown(&self) {
-        self.0.host.shutdown().await;
-        self.0.is_closing.send_replace(true);
+        self.service.shutdown().await;
+        self.is_closing.send_replace(true);
         // A client that does not read is not waited for.
-        let _ = tokio::time::timeout(LAST_EVENTS, self.0.is_closing.closed()).await;
+        let _ = tokio::time::timeout(LAST_EVENTS, self.is_closing.closed()).await;
     }
 }
 
@@ -101,45 +95,50 @@ impl GatewayBuilder {
     /// The secret that WebSocket clients must present. Without one, all of them are refused.
     #[cfg(feature = "axum-0-8")]
     pub fn token(mut self, token: impl Into<String>) -> Self {
-        self.0.access.token = token.into();
+        self.access.token = token.into();
         self
     }
 
     /// Lets in web pages from an origin such as `https://app.example`. By default none is let in.
     #[cfg(feature = "axum-0-8")]
     pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
-        self.0.access.origins.push(origin.into());
+        self.access.origins.push(origin.into());
         self
     }
 
     /// The folder of new sessions that name none, and the base of a relative one.
     /// The default is the current folder.
     pub fn cwd(mut self, cwd: impl Into<Utf8PathBuf>) -> Self {
-        self.0.cwd = Some(cwd.into());
+        self.defaults.cwd = Some(cwd.into());
         self
     }
 
     /// The model of new sessions that name none.
     pub fn model(mut self, model: impl Into<String>) -> Self {
-        self.0.model = OnceLock::from(model.into());
+        self.defaults.model = OnceLock::from(model.into());
         self
     }
 
     /// For a provider with no default model: a new session that would have none gets the only one
     /// that the provider lists, or is refused.
     pub fn require_model(mut self) -> Self {
-        self.0.requires_model = true;
+        self.defaults.requires_model = true;
         self
     }
 
     /// Makes the gateway. This does no I/O.
     pub fn build(self) -> Gateway {
-        Gateway(Arc::new(self.0))
+        Gateway {
+            service: Service::new(self.host, self.defaults),
+            #[cfg(feature = "axum-0-8")]
+            access: Arc::new(self.access),
+            is_closing: watch::Sender::new(false),
+        }
     }
 }
 
 impl fmt::Debug for Gateway {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Gateway").field("host", &self.0.host).finish_non_exhaustive()
+        f.debug_struct("Gateway").field("host", &self.service).finish_non_exhaustive()
     }
 }

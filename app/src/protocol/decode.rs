@@ -10,7 +10,10 @@ use crate::{Error, ErrorKind};
 const LONGEST_NAME: usize = 32;
 
 /// Checks `profile`, which every method takes, and reads the rest as a `T`.
-pub(super) fn read<T: DeserializeOwned>(params: Value, served: Option<&str>) -> Result<T, Fault> {
+pub fn decode_params<T: DeserializeOwned>(
+    params: Value,
+    profile: Option<&str>,
+) -> Result<T, Fault> {
     let mut fields = match params {
         Value::Null => Map::new(),
         Value::Object(fields) => fields,
@@ -18,8 +21,8 @@ pub(super) fn read<T: DeserializeOwned>(params: Value, served: Option<&str>) -> 
     };
     match fields.remove("profile").unwrap_or_default() {
         Value::Null => {}
-        Value::String(asked) if Some(asked.as_str()) == served => {}
-        Value::String(_) => return Err(mismatch(served).into()),
+        Value::String(asked) if Some(asked.as_str()) == profile => {}
+        Value::String(_) => return Err(mismatch(profile).into()),
         _ => return Err(Fault::invalid_params("`profile`: expected a string")),
     }
     serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
@@ -31,8 +34,8 @@ pub(super) fn read<T: DeserializeOwned>(params: Value, served: Option<&str>) -> 
     })
 }
 
-fn mismatch(served: Option<&str>) -> Error {
-    let detail = match served {
+fn mismatch(profile: Option<&str>) -> Error {
+    let detail = match profile {
         Some(name) => format!("this gateway serves only profile `{name}`"),
         None => "this gateway was started without a profile".to_owned(),
     };
@@ -111,7 +114,7 @@ mod tests {
                 "`id`: a session id must be 1 to 64 lower-case letters, digits, `-` or `_`",
             ),
         ] {
-            let fault = json!(read::<Params>(params, None).unwrap_err());
+            let fault = json!(decode_params::<Params>(params, None).unwrap_err());
             assert_eq!(fault["data"]["detail"], detail);
         }
     }

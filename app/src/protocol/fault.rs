@@ -1,11 +1,11 @@
-//! A refusal as a JSON-RPC error.
+//! Why a method gave no result, and the same as a JSON-RPC error.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, ErrorKind, Failure};
 
 /// The longest message that a client may send.
-pub(super) const MESSAGE_BYTES: usize = 8 << 20;
+pub const MESSAGE_BYTES: usize = 8 << 20;
 
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
@@ -14,25 +14,41 @@ const INVALID_PARAMS: i32 = -32602;
 const INTERNAL_ERROR: i32 = -32603;
 const SERVER_ERROR: i32 = -32000;
 
+/// Why a method gave no result.
+#[derive(Debug, thiserror::Error)]
+pub enum MethodError {
+    #[error(transparent)]
+    Refused(#[from] Error),
+    /// The provider was asked, and failed.
+    #[error("{0}")]
+    Failed(Failure),
+}
+
+impl MethodError {
+    pub fn invalid_params(detail: &str) -> Self {
+        Error::new(ErrorKind::InvalidParams, detail).into()
+    }
+}
+
 /// Why a request was refused.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(super) struct Fault {
+pub struct Fault {
     /// JSON-RPC's code.
     code: i32,
     /// The stable word.
-    message: &'static str,
-    data: Explanation,
+    pub message: String,
+    pub data: Explanation,
 }
 
 /// A refusal in words for a person.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-struct Explanation {
+pub struct Explanation {
     /// What exactly was wrong.
-    detail: String,
+    pub detail: String,
     /// What to do about it.
-    hint: Option<String>,
+    pub hint: Option<String>,
 }
 
 impl Fault {
@@ -58,7 +74,16 @@ impl Fault {
 
     pub fn unencodable() -> Self {
         let data = Explanation { detail: "the answer could not be encoded".to_owned(), hint: None };
-        Self { code: INTERNAL_ERROR, message: "internal", data }
+        Self { code: INTERNAL_ERROR, message: "internal".to_owned(), data }
+    }
+}
+
+impl From<MethodError> for Fault {
+    fn from(error: MethodError) -> Self {
+        match error {
+            MethodError::Refused(error) => error.into(),
+            MethodError::Failed(failure) => failure.into(),
+        }
     }
 }
 
@@ -69,7 +94,7 @@ impl From<Error> for Fault {
             ErrorKind::UnknownMethod => METHOD_NOT_FOUND,
             _ => SERVER_ERROR,
         };
-        Self { code, message: kind.as_str(), data: Explanation { detail, hint } }
+        Self { code, message: kind.to_string(), data: Explanation { detail, hint } }
     }
 }
 
@@ -77,6 +102,6 @@ impl From<Failure> for Fault {
     fn from(Failure { reason, cause, .. }: Failure) -> Self {
         let detail = cause.map_or_else(|| "the provider failed".to_owned(), |c| c.to_string());
         let data = Explanation { detail, hint: None };
-        Self { code: SERVER_ERROR, message: reason.as_str(), data }
+        Self { code: SERVER_ERROR, message: reason.to_string(), data }
     }
 }

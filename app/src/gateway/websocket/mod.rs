@@ -1,8 +1,9 @@
 //! The WebSocket, and the routes that lead to it.
 
-use std::future::{poll_fn, ready};
-use std::pin::pin;
-use std::task::Poll;
+mod writer;
+
+use std::future::ready;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -14,16 +15,16 @@ use axum::http::header::WWW_AUTHENTICATE;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use futures_util::stream::{self, SplitSink};
-use futures_util::{FutureExt, SinkExt, StreamExt};
-use tokio::sync::mpsc::error::TryRecvError;
-use tokio::time::{Instant, sleep, timeout};
+use futures_util::{SinkExt, StreamExt, stream};
+use tokio::sync::watch;
+use tokio::time::timeout;
 use tokio_tungstenite::tungstenite;
 
-use super::Gateway;
-use super::connection::{Connection, Ending, OnLag};
-use super::fault::{Fault, MESSAGE_BYTES};
-use super::outbox::{Batches, Outbox};
+use self::writer::{FrameWriter, Gone};
+use super::access::Access;
+use super::rpc::{Ending, OnLag, RpcConnection};
+use crate::protocol::{Fault, MESSAGE_BYTES};
+use crate::service::{Caller, Service, ServiceConnection};
 
 const PROTOCOL: &str = "turnkeep.v1";
 
@@ -35,34 +36,33 @@ const TAKEN_IN_BYTES: usize = 2 * MESSAGE_BYTES;
 const READ_BUFFER_BYTES: usize = 4 << 10;
 const WRITE_BUFFER_BYTES: usize = 16 << 10;
 
-/// A write gets this long, and a second more for each `SLOWEST_BYTES`, before its client is dropped.
-const STALL: Duration = Duration::from_secs(10);
-const SLOWEST_BYTES: usize = 64 << 10;
-
-/// A silent connection is pinged, so that proxies keep it and a vanished peer is noticed.
-const PING_AFTER: Duration = Duration::from_secs(30);
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
 
-/// The client takes no more messages.
-struct Gone;
+/// What the routes need of their gateway.
+#[derive(Clone)]
+pub(super) struct Shared {
+    pub service: Service,
+    pub access: Arc<Access>,
+    pub is_closing: watch::Sender<bool>,
+}
 
-pub(super) fn router() -> Router<Gateway> {
+pub(super) fn router() -> Router<Shared> {
     Router::new().route("/", get(upgrade)).route("/health", get(|| ready("ok\n")))
 }
 
 async fn upgrade(
-    State(gateway): State<Gateway>,
+    State(gateway): State<Shared>,
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Response {
-    if !gateway.0.access.allows_origin(&headers) {
+    if !gateway.access.allows_origin(&headers) {
         return (StatusCode::FORBIDDEN, "this origin is not allowed\n").into_response();
     }
-    if !gateway.0.access.has_token(&headers) {
+    let Some(caller) = gateway.access.authenticate(&headers) else {
         let challenge = [(WWW_AUTHENTICATE, "Bearer")];
         let why = "the token is missing or wrong\n";
         return (StatusCode::UNAUTHORIZED, challenge, why).into_response();
-    }
+    };
     let upgraded = upgrade.map(|upgrade| {
         upgrade
             .protocols([PROTOCOL])
@@ -70,13 +70,13 @@ async fn upgrade(
             .write_buffer_size(WRITE_BUFFER_BYTES)
             .max_frame_size(TAKEN_IN_BYTES)
             .max_message_size(TAKEN_IN_BYTES)
-            .on_upgrade(|socket| serve(gateway, socket))
+            .on_upgrade(|socket| serve(gateway, caller, socket))
     });
     upgraded.into_response()
 }
 
-async fn serve(gateway: Gateway, socket: WebSocket) {
-    let mut is_closing = gateway.0.is_closing.subscribe();
+async fn serve(gateway: Shared, caller: Caller, socket: WebSocket) {
+    let mut is_closing = gateway.is_closing.subscribe();
     let (mut sink, mut frames) = socket.split();
     let mut broken = None;
     let messages = stream::unfold((&mut frames, &mut broken), |(frames, broken)| async {
@@ -102,15 +102,13 @@ async fn serve(gateway: Gateway, socket: WebSocket) {
         };
         Some((message, (frames, broken)))
     });
-    let (outbox, batches) = Outbox::new();
-    let connection = Connection::new(gateway, outbox, OnLag::Close);
-    let served =
-        connection.serve(messages, is_closing.wait_for(|is_closing| *is_closing).map(drop));
-    let ended = tokio::try_join!(biased; served.map(Ok), write(&mut sink, batches));
+    let connection =
+        RpcConnection::new(ServiceConnection::new(gateway.service, caller), OnLag::Close);
+    let ended = connection.serve(messages, &mut FrameWriter::new(&mut sink), &mut is_closing).await;
     let (code, reason) = match ended {
-        Ok((Ending::InputEnded, ())) => broken.unwrap_or((close_code::NORMAL, "")),
-        Ok((Ending::Lagged, ())) | Err(Gone) => (close_code::AGAIN, "lagged"),
-        Ok((Ending::Shutdown, ())) => (close_code::AWAY, "shutdown"),
+        Ok(Ending::InputEnded) => broken.unwrap_or((close_code::NORMAL, "")),
+        Ok(Ending::Lagged) | Err(Gone) => (close_code::AGAIN, "lagged"),
+        Ok(Ending::Shutdown) => (close_code::AWAY, "shutdown"),
     };
     let close = async {
         // This fails if the client closed first, and reading on then sends the reply to that.
@@ -119,40 +117,6 @@ async fn serve(gateway: Gateway, socket: WebSocket) {
         while let Some(Ok(_)) = frames.next().await {}
     };
     let _ = timeout(CLOSE_WAIT, close).await;
-}
-
-async fn write(sink: &mut SplitSink<WebSocket, Message>, mut batches: Batches) -> Result<(), Gone> {
-    // Putting one timer off costs far less than setting a new one for each write.
-    let mut silence = pin!(sleep(PING_AFTER));
-    loop {
-        silence.as_mut().reset(Instant::now() + PING_AFTER);
-        let (frames, bytes) = tokio::select! {
-            biased;
-            batch = next_batch(&mut batches) => {
-                let Some(batch) = batch else { return Ok(()) };
-                let bytes = batch.iter().map(String::len).sum();
-                (batch.into_iter().map(Message::text).collect(), bytes)
-            }
-            () = &mut silence => (vec![Message::Ping(Bytes::new())], 0),
-        };
-        let patience = STALL + Duration::from_secs((bytes / SLOWEST_BYTES) as u64);
-        match timeout(patience, sink.send_all(&mut stream::iter(frames).map(Ok))).await {
-            Ok(written) => written.map_err(|_| Gone)?,
-            Err(_) => {
-                tracing::info!("a client that does not read was disconnected");
-                return Err(Gone);
-            }
-        }
-    }
-}
-
-/// It asks for no wake-up, which would cost each event a second turn of the task. None is needed,
-/// since the writer is always polled right after the connection that fills `batches`.
-fn next_batch(batches: &mut Batches) -> impl Future<Output = Option<Vec<String>>> {
-    poll_fn(|_| match batches.try_recv() {
-        Err(TryRecvError::Empty) => Poll::Pending,
-        batch => Poll::Ready(batch.ok()),
-    })
 }
 
 fn is_oversized(error: &axum::Error) -> bool {

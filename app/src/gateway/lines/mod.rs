@@ -2,22 +2,22 @@
 
 use std::io;
 
-use futures_util::{FutureExt, stream};
+use futures_util::stream;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::watch;
 
-use super::Gateway;
-use super::connection::{Connection, OnLag};
-use super::fault::{Fault, MESSAGE_BYTES};
-use super::outbox::{Batches, Outbox};
+use super::rpc::{MessageWriter, OnLag, RpcConnection};
+use crate::protocol::{Fault, MESSAGE_BYTES};
+use crate::service::{Caller, Service, ServiceConnection};
 
 pub(super) async fn serve(
-    gateway: &Gateway,
+    service: Service,
+    mut is_closing: watch::Receiver<bool>,
     reader: impl AsyncRead + Unpin,
     writer: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
-    let mut is_closing = gateway.0.is_closing.subscribe();
     let mut read = Ok(());
-    let reader = Lines { reader: BufReader::new(reader), is_skipping: false };
+    let reader = LineReader { reader: BufReader::new(reader), is_skipping: false };
     let lines = stream::unfold((reader, &mut read), |(mut reader, read)| async {
         let line = reader.next().await.unwrap_or_else(|error| {
             *read = Err(error);
@@ -25,21 +25,20 @@ pub(super) async fn serve(
         });
         Some((line?, (reader, read)))
     });
-    let (outbox, batches) = Outbox::new();
     // Such a client cannot connect again, so lagging costs it only the subscription.
-    let connection = Connection::new(gateway.clone(), outbox, OnLag::Detach);
-    let served = connection.serve(lines, is_closing.wait_for(|is_closing| *is_closing).map(drop));
-    tokio::try_join!(served.map(Ok), write(writer, batches))?;
+    let connection =
+        RpcConnection::new(ServiceConnection::new(service, Caller::Admin), OnLag::Detach);
+    connection.serve(lines, &mut LineWriter(writer), &mut is_closing).await?;
     read
 }
 
-struct Lines<R> {
+struct LineReader<R> {
     reader: BufReader<R>,
     /// Inside a line that was refused as too long.
     is_skipping: bool,
 }
 
-impl<R: AsyncRead + Unpin> Lines<R> {
+impl<R: AsyncRead + Unpin> LineReader<R> {
     /// The next line that is not blank. One that is too long is refused before it has ended.
     async fn next(&mut self) -> io::Result<Option<Result<Vec<u8>, Fault>>> {
         loop {
@@ -57,11 +56,14 @@ impl<R: AsyncRead + Unpin> Lines<R> {
     }
 }
 
-async fn write(mut writer: impl AsyncWrite + Unpin, mut batches: Batches) -> io::Result<()> {
-    while let Some(batch) = batches.recv().await {
-        let lines: String = batch.iter().flat_map(|message| [message, "\n"]).collect();
-        writer.write_all(lines.as_bytes()).await?;
-        writer.flush().await?;
+struct LineWriter<W>(W);
+
+impl<W: AsyncWrite + Unpin> MessageWriter for LineWriter<W> {
+    type Error = io::Error;
+
+    async fn write(&mut self, messages: Vec<String>) -> io::Result<()> {
+        let lines: String = messages.iter().flat_map(|message| [message, "\n"]).collect();
+        self.0.write_all(lines.as_bytes()).await?;
+        self.0.flush().await
     }
-    Ok(())
 }

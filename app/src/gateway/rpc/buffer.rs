@@ -1,27 +1,18 @@
 //! Messages that wait for a connection's writer. Those that are ready together share one write.
 
-use tokio::sync::mpsc;
-
 /// With this much waiting, answers and events are left where they are.
 const BATCH_BYTES: usize = 128 << 10;
 
 /// With this much waiting, no more requests are read, since each could add its refusal.
 const OVERFLOW_BYTES: usize = 16 << 20;
 
-pub(super) type Batches = mpsc::Receiver<Vec<String>>;
-
-pub(super) struct Outbox {
+#[derive(Default)]
+pub(super) struct WriteBuffer {
     messages: Vec<String>,
     bytes: usize,
-    writer: mpsc::Sender<Vec<String>>,
 }
 
-impl Outbox {
-    pub fn new() -> (Self, Batches) {
-        let (writer, batches) = mpsc::channel(1);
-        (Self { messages: Vec::new(), bytes: 0, writer }, batches)
-    }
-
+impl WriteBuffer {
     pub fn push(&mut self, message: String) {
         self.bytes += message.len();
         self.messages.push(message);
@@ -39,14 +30,7 @@ impl Outbox {
         self.bytes >= OVERFLOW_BYTES
     }
 
-    /// Hands all to the writer, once that has room. Dropping the future loses nothing.
-    pub async fn flush(&mut self) {
-        let permit = self.writer.reserve().await;
-        let batch = std::mem::take(&mut self.messages);
-        self.bytes = 0;
-        // Without a writer the connection is ending.
-        if let Ok(permit) = permit {
-            permit.send(batch);
-        }
+    pub fn take(&mut self) -> Vec<String> {
+        std::mem::take(self).messages
     }
 }

@@ -1,4 +1,4 @@
-//! The protocol's JSON Schema, made from the types that the methods really take and give.
+//! The protocol's JSON Schema, made from the table of methods.
 
 use std::{env, fs};
 
@@ -6,32 +6,29 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
+use super::detached::Detached;
 use super::fault::Fault;
-use super::feeds::Detached;
-use super::methods::{self, Call};
+use super::methods::{self, Method, with_methods};
 use crate::Event;
 
 const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs");
 
-pub(super) struct Protocol {
+struct Protocol {
     taken: SchemaGenerator,
     given: SchemaGenerator,
     methods: Map<String, Value>,
 }
 
 impl Protocol {
-    pub fn add_method<P: JsonSchema, R: JsonSchema>(
-        &mut self,
-        name: &str,
-        _method: impl AsyncFn(&mut Call, P) -> Result<R, Fault>,
-    ) {
-        let mut params = self.taken.subschema_for::<P>().to_value();
+    fn add<M: Method<Params: JsonSchema, Result: JsonSchema>>(&mut self) {
+        let mut params = self.taken.subschema_for::<M::Params>().to_value();
         params["properties"]["profile"] = json!({
             "description": "Refuses the request unless the gateway serves this profile.",
             "type": ["string", "null"],
         });
-        let result = self.given.subschema_for::<R>();
-        self.methods.insert(name.to_owned(), object(json!({"params": params, "result": result})));
+        let result = self.given.subschema_for::<M::Result>();
+        self.methods
+            .insert(M::NAME.to_owned(), object(json!({"params": params, "result": result})));
     }
 }
 
@@ -43,7 +40,12 @@ fn generate() -> Value {
         given: settings.for_serialize().into(),
         methods: Map::new(),
     };
-    methods::describe(&mut protocol);
+    macro_rules! add_each {
+        ($($name:literal $method:ident $($column:ident)*;)*) => {
+            $(protocol.add::<methods::$method>();)*
+        };
+    }
+    with_methods!(add_each);
     let Protocol { mut given, methods, .. } = protocol;
     let mut schema = object(json!({
         "methods": object(methods.into()),

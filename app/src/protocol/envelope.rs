@@ -5,14 +5,14 @@ use serde_json::{Map, Value};
 
 use super::fault::Fault;
 
-pub(super) struct Request {
+pub struct RpcRequest {
     /// A notification has none, and gets no answer.
     pub id: Option<Value>,
     pub method: String,
     pub params: Value,
 }
 
-impl Request {
+impl RpcRequest {
     /// Reads a request, or gives the message that refuses it.
     pub fn parse(text: &[u8]) -> Result<Self, String> {
         let invalid = |id: &Value, detail| refusal(id, &Fault::invalid_request(detail));
@@ -39,15 +39,15 @@ impl Request {
 }
 
 /// The answer with a `result` that is JSON already.
-pub(super) fn answer(id: &Value, result: &str) -> String {
+pub fn answer(id: &Value, result: &str) -> String {
     format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)
 }
 
-pub(super) fn refusal(id: &Value, fault: &Fault) -> String {
+pub fn refusal(id: &Value, fault: &Fault) -> String {
     serde_json::json!({"jsonrpc": "2.0", "id": id, "error": fault}).to_string()
 }
 
-pub(super) fn event(event: &impl Serialize) -> String {
+pub fn event(event: &impl Serialize) -> String {
     #[derive(Serialize)]
     struct Notification<T> {
         jsonrpc: &'static str,

@@ -4,38 +4,22 @@ use std::collections::HashMap;
 
 use futures_util::StreamExt;
 use futures_util::stream::{self, AbortHandle, BoxStream, SelectAll};
-use serde::Serialize;
 
-use crate::{Event, SessionId, Subscription, SubscriptionEnd};
+use crate::host::{Subscription, SubscriptionEnd};
+use crate::protocol::Detached;
+use crate::{Event, SessionId};
 
 #[derive(Default)]
-pub(super) struct Feeds {
+pub struct Feeds {
     streams: SelectAll<BoxStream<'static, Result<Event, Detached>>>,
     attached: HashMap<SessionId, AbortHandle>,
 }
 
-/// The event that says that a subscription has ended without being asked to.
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(super) struct Detached {
-    #[serde(rename = "type")]
-    #[cfg_attr(test, schemars(extend("const" = DETACHED)))]
-    kind: &'static str,
-    session_id: SessionId,
-    payload: Detachment,
+/// What a request does to its connection's subscriptions.
+pub enum FeedChange {
+    Attach(SessionId, Subscription),
+    Detach(SessionId),
 }
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-struct Detachment {
-    /// `lagged`, `closed`, or the word of the error that ended it.
-    reason: &'static str,
-    /// The same for a person.
-    detail: String,
-}
-
-const DETACHED: &str = "session.detached";
-const LAGGED: &str = "lagged";
 
 impl Feeds {
     /// Takes the place of the session's earlier subscription, if there is one.
@@ -45,7 +29,7 @@ impl Feeds {
             let (session, mut events) = state?;
             Some(match events.next().await {
                 Ok(event) => (Ok(event), Some((session, events))),
-                Err(end) => (Err(Detached::new(session, end)), None),
+                Err(end) => (Err(detached(session, end)), None),
             })
         });
         let (feed, handle) = stream::abortable(feed);
@@ -73,17 +57,10 @@ impl Feeds {
     }
 }
 
-impl Detached {
-    fn new(session_id: SessionId, end: SubscriptionEnd) -> Self {
-        let (reason, detail) = match end {
-            SubscriptionEnd::Lagged => (LAGGED, end.to_string()),
-            SubscriptionEnd::Closed => ("closed", end.to_string()),
-            SubscriptionEnd::Failed(error) => (error.kind.as_str(), error.detail),
-        };
-        Self { kind: DETACHED, session_id, payload: Detachment { reason, detail } }
-    }
-
-    pub fn has_lagged(&self) -> bool {
-        self.payload.reason == LAGGED
+fn detached(session: SessionId, end: SubscriptionEnd) -> Detached {
+    match end {
+        SubscriptionEnd::Lagged => Detached::new(session, Detached::LAGGED, end.to_string()),
+        SubscriptionEnd::Closed => Detached::new(session, Detached::CLOSED, end.to_string()),
+        SubscriptionEnd::Failed(error) => Detached::new(session, error.kind.as_str(), error.detail),
     }
 }

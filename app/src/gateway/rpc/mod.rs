@@ -1,0 +1,9 @@
+//! JSON-RPC over any transport that carries whole messages both ways.
+
+mod buffer;
+mod connection;
+mod dispatch;
+
+#[cfg(feature = "axum-0-8")]
+pub(super) use connection::Ending;
+pub(super) use connection::{MessageWriter, OnLag, RpcConnection};

@@ -1,0 +1,18 @@
+//! The client API as data: its methods, their types, and their form in JSON-RPC. It does no I/O.
+//!
+//! To add a method, give it a row in [`methods`] and types in [`params`] and [`results`], write its
+//! handler in `service/handlers`, and run `cargo xtask schema`.
+
+mod decode;
+mod detached;
+pub mod envelope;
+mod fault;
+pub mod methods;
+pub mod params;
+pub mod results;
+#[cfg(test)]
+mod schema;
+
+pub use decode::decode_params;
+pub use detached::Detached;
+pub use fault::{Fault, MESSAGE_BYTES, MethodError};

@@ -1,0 +1,30 @@
+//! What is served.
+
+use crate::protocol::params::NoParams;
+use crate::protocol::results::{GatewayInfo, ModelList};
+use crate::protocol::{MethodError, methods};
+use crate::service::context::{Context, Handler, MethodResult};
+
+impl Handler for methods::GetInfo {
+    async fn handle(cx: &mut Context, _: NoParams) -> MethodResult<Self> {
+        let route = cx.host().route().clone();
+        let is_url = |endpoint: &String| {
+            let scheme = endpoint.split_once("://").map(|(scheme, _)| scheme.trim().to_lowercase());
+            matches!(scheme.as_deref(), Some("http" | "https"))
+        };
+        Ok(GatewayInfo {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            profile: route.profile,
+            provider: route.provider,
+            model: cx.service.defaults.model.get().cloned(),
+            base_url: route.endpoint.filter(is_url),
+            approve: cx.host().approval_policy(),
+        })
+    }
+}
+
+impl Handler for methods::ListModels {
+    async fn handle(cx: &mut Context, _: NoParams) -> MethodResult<Self> {
+        Ok(ModelList { models: cx.host().models().await.map_err(MethodError::Failed)? })
+    }
+}

@@ -1,0 +1,73 @@
+//! Pages of sessions and of rows. A page names the item that it follows, so insertions shift nothing.
+
+use std::cmp::Reverse;
+
+use turnkeep_ports::journal::Summary;
+
+use crate::host::SessionInfo;
+use crate::protocol::params::{ListParams, MessagesParams};
+use crate::protocol::results::{ListedSession, SessionPage};
+use crate::protocol::{MethodError, methods};
+use crate::service::context::{Context, Handler, MethodResult};
+use crate::{Error, ErrorKind, RowId, SessionId};
+
+const SESSIONS: usize = 50;
+const ROWS: usize = 200;
+const LARGEST_PAGE: usize = 1000;
+
+impl Handler for methods::ListSessions {
+    async fn handle(cx: &mut Context, params: ListParams) -> MethodResult<Self> {
+        let limit = page_size(params.limit, SESSIONS)?;
+        let after = params.page.map(|page| parse_place(&page).ok_or_else(no_page)).transpose()?;
+        // Sessions store the real path. A folder that is gone can still be named as it was.
+        let cwd = params.cwd.map(|cwd| {
+            let cwd = cx.service.defaults.cwd.as_ref().map_or(cwd.clone(), |base| base.join(&cwd));
+            cwd.canonicalize_utf8().unwrap_or(cwd)
+        });
+        let is_wanted = |SessionInfo { session_id, summary }: &SessionInfo| {
+            after
+                .as_ref()
+                .is_none_or(|(ms, id)| (Reverse(summary.updated_ms), session_id) > (*ms, id))
+                && cwd.as_ref().is_none_or(|cwd| *cwd == summary.cwd)
+                && params.source.as_ref().is_none_or(|source| *source == summary.source)
+        };
+        let mut wanted = cx.host().archive().list().await?.into_iter().filter(is_wanted);
+        let sessions: Vec<SessionInfo> = wanted.by_ref().take(limit).collect();
+        let next_page = wanted.next().and(sessions.last()).map(place);
+        Ok(SessionPage { sessions: sessions.into_iter().map(listed).collect(), next_page })
+    }
+}
+
+impl Handler for methods::ListMessages {
+    async fn handle(cx: &mut Context, params: MessagesParams) -> MethodResult<Self> {
+        let limit = page_size(params.limit, ROWS)?;
+        let page = params.page.map(RowId::try_from).transpose().map_err(|_| no_page())?;
+        Ok(cx.host().archive().messages(&params.session_id, page, limit).await?)
+    }
+}
+
+fn page_size(limit: Option<usize>, default: usize) -> Result<usize, MethodError> {
+    match limit.unwrap_or(default) {
+        0 => Err(MethodError::invalid_params("`limit` must be at least 1")),
+        limit => Ok(limit.min(LARGEST_PAGE)),
+    }
+}
+
+fn listed(SessionInfo { session_id, summary }: SessionInfo) -> ListedSession {
+    let Summary { title, cwd, source, updated_ms, has_queued_work, .. } = summary;
+    ListedSession { session_id, title, cwd: cwd.into(), source, updated_ms, has_queued_work }
+}
+
+fn place(info: &SessionInfo) -> String {
+    format!("{:x}.{}", info.summary.updated_ms, info.session_id)
+}
+
+fn parse_place(page: &str) -> Option<(Reverse<u64>, SessionId)> {
+    let (updated_ms, session) = page.split_once('.')?;
+    Some((Reverse(u64::from_str_radix(updated_ms, 16).ok()?), session.parse().ok()?))
+}
+
+fn no_page() -> Error {
+    Error::new(ErrorKind::InvalidCursor, "`page` is no page of this list")
+        .with_hint("pass a `next_page` unchanged")
+}

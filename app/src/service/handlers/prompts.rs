@@ -1,0 +1,39 @@
+//! Messages, and answers to what a provider asks.
+
+use crate::protocol::params::{CancelParams, ResolveParams, RespondParams, SubmitParams};
+use crate::protocol::{MethodError, methods};
+use crate::service::context::{Context, Handler, MethodResult};
+use crate::{Decision, Prompt};
+
+impl Handler for methods::SubmitPrompt {
+    async fn handle(cx: &mut Context, params: SubmitParams) -> MethodResult<Self> {
+        let mut prompt = Prompt::new(params.content).mode(params.mode.unwrap_or_default());
+        (prompt.input_id, prompt.fence) = (params.input_id, params.fence);
+        Ok(cx.hand_over(|host| host.submit(&params.session_id, prompt)).await?)
+    }
+}
+
+impl Handler for methods::CancelPrompt {
+    async fn handle(cx: &mut Context, params: CancelParams) -> MethodResult<Self> {
+        Ok(cx.hand_over(|host| host.cancel(&params.session_id, &params.input_id)).await?)
+    }
+}
+
+impl Handler for methods::ResolvePrompt {
+    async fn handle(cx: &mut Context, params: ResolveParams) -> MethodResult<Self> {
+        let ResolveParams { session_id, input_id, action } = params;
+        Ok(cx.hand_over(|host| host.resolve(&session_id, &input_id, action)).await?)
+    }
+}
+
+impl Handler for methods::AnswerApproval {
+    async fn handle(cx: &mut Context, params: RespondParams) -> MethodResult<Self> {
+        let RespondParams { session_id, approval_id, choice, answers } = params;
+        let decision = match (choice, answers) {
+            (Some(choice), None) => Decision::Choice(choice),
+            (None, Some(answers)) => Decision::Answers(answers),
+            _ => return Err(MethodError::invalid_params("give either `choice` or `answers`")),
+        };
+        Ok(cx.hand_over(|host| host.respond(&session_id, &approval_id, decision)).await?)
+    }
+}

@@ -1,0 +1,68 @@
+//! What all callers share: the host, and the defaults for new sessions.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use camino::Utf8PathBuf;
+
+use crate::host::Host;
+use crate::protocol::MethodError;
+use crate::{Error, ErrorKind};
+
+/// Clones share one service.
+#[derive(Clone)]
+pub struct Service {
+    pub(super) host: Host,
+    pub(super) defaults: Arc<Defaults>,
+}
+
+/// What a new session gets in the place of what its creator left out.
+#[derive(Default)]
+pub struct Defaults {
+    /// Also the base of a relative folder.
+    pub cwd: Option<Utf8PathBuf>,
+    pub model: OnceLock<String>,
+    /// With no `model`, the only one that the provider lists is taken, or the session is refused.
+    pub requires_model: bool,
+}
+
+impl fmt::Debug for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.host.fmt(f)
+    }
+}
+
+impl Service {
+    pub fn new(host: Host, defaults: Defaults) -> Self {
+        Self { host, defaults: Arc::new(defaults) }
+    }
+
+    /// The profile that is served.
+    pub fn profile(&self) -> Option<&str> {
+        self.host.route().profile.as_deref()
+    }
+
+    /// Ends the host. Later requests to a session are refused.
+    pub async fn shutdown(&self) {
+        self.host.shutdown().await;
+    }
+
+    /// The provider is asked only when this is first needed, so it may start later than the service.
+    pub(super) async fn default_model(&self) -> Result<Option<String>, MethodError> {
+        let Defaults { model, requires_model, .. } = &*self.defaults;
+        if !requires_model || model.get().is_some() {
+            return Ok(model.get().cloned());
+        }
+        // No lock is held meanwhile: a client that stops reading would hold it for all.
+        let why = match self.host.models().await.map(<[String; 1]>::try_from) {
+            Ok(Ok([only])) => return Ok(Some(model.get_or_init(|| only).clone())),
+            Ok(Err(models)) => format!("the provider offers {}", models.len()),
+            Err(failure) if failure.reason.is_passing() => {
+                return Err(MethodError::Failed(failure));
+            }
+            Err(failure) => format!("asking the provider failed: {failure}"),
+        };
+        let unnamed = Error::new(ErrorKind::InvalidParams, format!("no model is named, and {why}"));
+        Err(unnamed.with_hint("pass `model`, or start the gateway with one").into())
+    }
+}
