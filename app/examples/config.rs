@@ -3,7 +3,7 @@
 //! The one argument names the profile. Without it, the file's `default_profile` is used.
 
 use turnkeep::config::{Home, Settings};
-use turnkeep::{EventKind, HostBuilder, NewSession, Prompt};
+use turnkeep::{HostBuilder, NewSession, Prompt};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -19,19 +19,10 @@ async fn greet(home: &Home, profile: Option<&str>) -> Result<String> {
     let host = HostBuilder::from_settings(home, &settings)?.build();
 
     let new = NewSession::new().model(settings.model().ok_or("the profile names no model")?);
-    let (session, mut events) = host.create_session(new).await?;
-    host.submit(&session.session_id, Prompt::new("Hello")).await?;
-    let mut reply = String::new();
-    let failure = loop {
-        match events.next().await?.kind {
-            EventKind::MessageDelta { text, .. } => reply += &text,
-            EventKind::InputRejected(_) => break Some("the message was rejected".to_owned()),
-            EventKind::TurnComplete(turn) => break turn.failure.map(|it| it.to_string()),
-            _ => {}
-        }
-    };
+    let (session, _) = host.create_session(new).await?;
+    let reply = host.reply(&session.session_id, Prompt::new("Hello")).await;
     host.shutdown().await;
-    failure.map_or(Ok(reply), |failure| Err(failure.into()))
+    Ok(reply?.text)
 }
 
 #[cfg(test)]
@@ -69,7 +60,8 @@ mod tests {
         {
             server.push(Reply::text(["Hi"]));
             assert_eq!(greet(&home, profile).await.unwrap(), "Hi");
-            let request = server.requests().pop().unwrap().json();
+            let sent = server.requests().pop().unwrap();
+            let request = sent.json();
             assert_eq!(request["model"], model);
             assert_eq!(request["messages"][0]["content"], instructions);
         }

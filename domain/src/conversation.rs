@@ -40,6 +40,11 @@ impl Content {
         Self([Part::Text(text)].into_iter().chain(others).collect())
     }
 
+    /// What a row or a receipt shows. A new kind of part stops the build here, and cannot vanish.
+    pub(crate) fn shown(&self) -> String {
+        self.0.iter().map(|Part::Text(text)| text.as_str()).collect()
+    }
+
     pub(crate) fn after(&self, text: &str) -> Self {
         Self([Part::Text(text.to_owned())].into_iter().chain(self.0.iter().cloned()).collect())
     }

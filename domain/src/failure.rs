@@ -118,6 +118,14 @@ impl fmt::Display for Failure {
     }
 }
 
+impl std::error::Error for Failure {}
+
+impl From<FailureReason> for Failure {
+    fn from(reason: FailureReason) -> Self {
+        Self { reason, cause: None }
+    }
+}
+
 /// A failure as an adapter reports it.
 ///
 /// Its message may quote prompts and keys, so `Display` and `Debug` leave it out.

@@ -131,6 +131,14 @@ impl fmt::Display for Fence {
 #[serde(into = "String", try_from = "String")]
 pub struct RowId(pub(crate) u64);
 
+impl RowId {
+    /// The row that the record with this number makes.
+    #[doc(hidden)]
+    pub fn of_record(seq: u64) -> Self {
+        Self(seq)
+    }
+}
+
 impl fmt::Display for RowId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "row_{}", self.0)

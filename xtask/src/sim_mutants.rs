@@ -19,25 +19,53 @@ const MUTANTS: &[Mutant] = &[
     Mutant {
         name: "the opening hold is removed",
         file: "domain/src/machine/dispatch.rs",
-        sound: "&& self.opener().is_none()",
+        sound: "&& !self.in_flight.holds_steers()",
         broken: "",
         breaks: "OpeningHold",
     },
     Mutant {
         name: "an unknown message is sent again",
-        file: "domain/src/machine/flight.rs",
-        sound: "Entry::Unknown { input: flight.input.clone(), failure }",
-        broken: "Entry::Waiting { input: flight.input.clone(), waiting_for: WaitingFor::Provider }",
+        file: "domain/src/machine/settlement.rs",
+        sound: "Entry::Unknown { input: message.input.clone(), failure }",
+        broken: "Entry::Waiting { input: message.input.clone(), waiting_for: WaitingFor::Provider }",
         breaks: "NeverTwice",
     },
     Mutant {
         name: "a send goes before its sync",
         file: "domain/src/machine/mod.rs",
-        sound: "self.effects.push(Effect::Provider(LinkAction::Call(command)));",
+        sound: "self.effects.push(Effect::Provider(LinkAction::Call(call)));",
         broken:
             "let sync = self.effects.iter().rposition(|effect| *effect == Effect::Sync);
-                 self.effects.insert(sync.unwrap_or(self.effects.len()), Effect::Provider(LinkAction::Call(command)));",
+                 self.effects.insert(sync.unwrap_or(self.effects.len()), Effect::Provider(LinkAction::Call(call)));",
         breaks: "SyncBeforeSend",
+    },
+    Mutant {
+        name: "a call is allowed during a Stop",
+        file: "domain/src/machine/commands.rs",
+        sound: "matches!(self.phase, Phase::Running(_)) && self.stop.is_none()",
+        broken: "matches!(self.phase, Phase::Running(_))",
+        breaks: "ToolCall",
+    },
+    Mutant {
+        name: "a restart leaves commands running in the journal",
+        file: "domain/src/machine/recovery.rs",
+        sound: "machine.lose_commands();",
+        broken: "",
+        breaks: "Command",
+    },
+    Mutant {
+        name: "a grant for the session covers every command",
+        file: "domain/src/state/approvals.rs",
+        sound: "self.granted.contains(&(approval.detail.clone(), approval.cwd.clone()))",
+        broken: "!self.granted.is_empty()",
+        breaks: "Approval",
+    },
+    Mutant {
+        name: "a cancelled side agent goes on",
+        file: "domain/src/machine/side_agent.rs",
+        sound: "self.machine.withdraw_and_shut_down();",
+        broken: "",
+        breaks: "SideAgent",
     },
 ];
 

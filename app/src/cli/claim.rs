@@ -6,36 +6,14 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::{Deserialize, Serialize};
 
 use super::error::{CliError, Exit};
+use crate::client::Announcement;
 use crate::config::Home;
-
-const ANNOUNCEMENT: &str = "gateway.json";
 
 /// A holder of the lock that has announced nothing is just starting or ending, so it gets a moment.
 const TRIES: u32 = 40;
 const BETWEEN_TRIES: Duration = Duration::from_millis(50);
-
-/// The contents of `gateway.json`.
-#[derive(Serialize, Deserialize)]
-pub(super) struct RunningGateway {
-    pub url: String,
-    pub token: String,
-    pub pid: u32,
-    /// Which database has its sessions, if one does.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub store: Option<String>,
-}
-
-/// The gateway that has this home. It locks its own `gateway.json`, so a dead one's is ignored.
-pub(super) fn find(home: &Home) -> Option<RunningGateway> {
-    let file = File::open(home.state.join(ANNOUNCEMENT)).ok()?;
-    match file.try_lock_shared() {
-        Err(TryLockError::WouldBlock) => serde_json::from_reader(io::BufReader::new(file)).ok(),
-        _ => None,
-    }
-}
 
 /// The right to be this home's gateway. Dropping it removes the announcement.
 pub(super) struct Claim {
@@ -54,14 +32,14 @@ impl Claim {
         for _ in 0..TRIES {
             match lock.try_lock() {
                 Ok(()) => {
-                    let path = home.state.join(ANNOUNCEMENT);
+                    let path = Announcement::path(&home.state);
                     // A dead gateway's. One that cannot be removed fails the announcement instead.
                     let _ = fs::remove_file(&path);
                     return Ok(Self { path, announcement: None, _lock: lock });
                 }
                 Err(TryLockError::Error(error)) => return Err(failed(error)),
-                Err(TryLockError::WouldBlock) => match find(home) {
-                    Some(RunningGateway { url, pid, .. }) => {
+                Err(TryLockError::WouldBlock) => match Announcement::find(&home.state) {
+                    Some(Announcement { url, pid, .. }) => {
                         return Err(taken(&format!("process {pid} at {url}")));
                     }
                     None => tokio::time::sleep(BETWEEN_TRIES).await,
@@ -72,7 +50,7 @@ impl Claim {
     }
 
     /// Writes `gateway.json`, and gives its path.
-    pub fn announce(&mut self, running: &RunningGateway) -> Result<&Utf8Path, CliError> {
+    pub fn announce(&mut self, running: &Announcement) -> Result<&Utf8Path, CliError> {
         let written = serde_json::to_string(running).map_err(io::Error::from);
         let written = written.and_then(|json| write_private(&self.path, &json));
         let failed = |error| CliError::io(&format!("cannot write {}", self.path), &error);

@@ -26,7 +26,7 @@ pub(super) async fn doctor(
             findings.add("configuration", Ok(describe_config(home, &config))).await?;
             findings.add("provider", check_provider(storage, options, &config).await).await?;
         }
-        Err(error) => findings.add("configuration", Err(error)).await?,
+        Err(error) => findings.add("configuration", Err(error.into())).await?,
     }
     let log = logging::open(&home.logs).map(|_| home.logs.to_string());
     let log = log.map_err(|error| CliError::io(&format!("cannot write in {}", home.logs), &error));

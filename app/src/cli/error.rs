@@ -2,6 +2,7 @@
 
 use std::io;
 
+use crate::client::ClientError;
 use crate::config::{ConfigError, ProviderKind};
 use crate::{Error, ErrorKind, Failure, FailureReason};
 
@@ -107,13 +108,38 @@ impl From<ConfigError> for CliError {
 
 impl From<Failure> for CliError {
     fn from(failure: Failure) -> Self {
-        Self {
-            reason: failure.reason.as_str(),
-            cause: failure.cause.map(|cause| cause.to_string()),
-            hint: Some(hint_for(failure.reason).to_owned()),
-            exit: if failure.reason.is_passing() { Exit::TryLater } else { Exit::Failed },
+        provider_failure(failure.reason, failure.cause.map(|cause| cause.to_string()))
+    }
+}
+
+impl From<ClientError> for CliError {
+    fn from(error: ClientError) -> Self {
+        let cause = error.to_string();
+        let unavailable =
+            |hint| Self::new("gateway_unavailable", &cause, Exit::TryLater).with_hint(hint);
+        let failed = |reason| Self::new(reason, &cause, Exit::Failed);
+        match error {
+            ClientError::Refused(error) => error.into(),
+            ClientError::ProviderFailed { reason, cause } => provider_failure(reason, cause),
+            ClientError::UnknownRefusal { hint, .. } => Self { hint, ..failed("protocol") },
+            ClientError::NoGateway => {
+                unavailable("start one with `turnkeep serve`, or leave out --connect")
+            }
+            ClientError::Unavailable(_) => {
+                unavailable("try again once it is back; one input id is never delivered twice")
+            }
+            ClientError::NotUnderstood => failed("protocol")
+                .with_hint("restart the gateway, so that both are the same version"),
+            ClientError::Gap => failed(ErrorKind::InvalidCursor.as_str())
+                .with_hint("`turnkeep show` has what was kept"),
+            ClientError::Internal(_) => failed(FailureReason::Internal.as_str()),
         }
     }
+}
+
+fn provider_failure(reason: FailureReason, cause: Option<String>) -> CliError {
+    let exit = if reason.is_passing() { Exit::TryLater } else { Exit::Failed };
+    CliError { reason: reason.as_str(), cause, hint: Some(hint_for(reason).to_owned()), exit }
 }
 
 fn hint_for(reason: FailureReason) -> &'static str {

@@ -2,11 +2,11 @@
 
 use turnkeep_domain::output::clean;
 
-use super::client::{LARGEST_PAGE, scope};
 use super::error::{CliError, Exit};
 use super::target::find_session;
 use super::terminal::{Stdout, print_stderr};
 use crate::ExecutionId;
+use crate::client::LARGEST_PAGE;
 use crate::compose::Storage;
 use crate::config::Config;
 use crate::history::{Execution, History, Item, Scope, mark_lost};
@@ -21,7 +21,7 @@ pub(super) async fn history(
     let (archive, now_ms) = (storage.archive(), unix_ms());
     let session = archive.transcript(&find_session(&archive, typed).await?).await?;
     let history = storage.history(&Config::load(&storage.home.config)?.history);
-    let scope = scope(&session);
+    let scope = Scope::new(session.session_id.clone(), session.cwd.clone());
     let mut stdout = Stdout::new();
     match id {
         Some(id) => print_output(&history, &scope, id, json, &mut stdout).await?,

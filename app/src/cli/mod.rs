@@ -2,7 +2,6 @@
 
 mod args;
 mod claim;
-mod client;
 mod doctor;
 mod error;
 mod history;
@@ -23,7 +22,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
 
-use self::args::{Cli, CliCommand, Options, SessionsCommand};
+use self::args::{Cli, CliCommand, SessionsCommand};
 use self::error::{CliError, Exit};
 use self::startup::start;
 use self::terminal::{Stdout, print_error};

@@ -1,11 +1,9 @@
 //! `turnkeep sessions`.
 
-use serde_json::json;
-
-use super::client::Remote;
 use super::error::{CliError, Exit};
 use super::target::{check_store, find_session, is_served};
 use super::terminal::{Stdout, print_stderr};
+use crate::client::Client;
 use crate::compose::Storage;
 use crate::host::unix_ms;
 
@@ -42,9 +40,7 @@ pub(super) async fn delete(
     let archive = storage.archive();
     let id = find_session(&archive, typed).await?;
     match connect || is_served(storage, &archive, &id).await? {
-        true => {
-            Remote::connect(&storage.home).await?.tell("session.delete", &id, json!({})).await?
-        }
+        true => Client::connect(&storage.home.state).await?.delete(&id).await?,
         false => archive.delete(&id).await?,
     }
     print_stderr(&format!("Deleted session {id}."));

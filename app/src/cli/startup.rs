@@ -1,4 +1,4 @@
-//! What a command needs before it begins: its storage, its log and its settings.
+//! What a command needs before it begins: its storage, its log and its settings, and a tidy history.
 
 use super::args::Options;
 use super::error::CliError;
@@ -7,6 +7,7 @@ use super::terminal::print_stderr;
 use crate::Snapshot;
 use crate::compose::Storage;
 use crate::config::{Config, Home, Overrides, Settings};
+use crate::host::{Archive, unix_ms};
 
 /// Finds the home and its store, and sends the log there.
 pub(super) fn start(options: &Options) -> Result<Storage, CliError> {
@@ -30,4 +31,13 @@ pub(super) fn load_settings(
         print_stderr(&format!("note: {warning}"));
     }
     Ok(settings)
+}
+
+/// Removes expired output. What a short run leaves undone, the next one does.
+pub(super) async fn sweep_history(archive: Archive) {
+    if let Some(history) = archive.history()
+        && let Err(error) = history.sweep(unix_ms()).await
+    {
+        tracing::warn!(%error, "expired output could not be removed");
+    }
 }

@@ -16,8 +16,8 @@ use super::shared::Shared;
 use super::subscription::Subscription;
 use crate::{
     ApprovalId, Cursor, Decision, Error, ErrorKind, ExecutionId, Failure, InputId, NewTask, Prompt,
-    Receipt, Resolution, SessionChanges, SessionId, Settlement, ShellRun, Snapshot, StopOutcome,
-    TaskId, TaskKind, TurnId,
+    Receipt, Reply, ReplyError, Resolution, SessionChanges, SessionId, Settlement, ShellRun,
+    Snapshot, StopOutcome, TaskId, TaskKind, TurnId,
 };
 
 /// How many sessions with queued messages are recovered side by side.
@@ -72,6 +72,26 @@ impl Host {
     pub async fn submit(&self, session: &SessionId, prompt: Prompt) -> Result<Receipt, Error> {
         let input = prompt.input_id.clone().unwrap_or_else(|| InputId::from_number(random_id()));
         self.call(session, |machine| machine.submit(input, prompt)).await
+    }
+
+    /// Sends a message, waits until its turn has ended, and gives the whole reply.
+    ///
+    /// Repeated under the same input id, it sends nothing and gives the same reply. The caller does
+    /// not count as somebody who could answer an approval.
+    ///
+    /// ```
+    /// # async fn greet(host: turnkeep::Host) -> Result<(), Box<dyn std::error::Error>> {
+    /// use turnkeep::{NewSession, Prompt};
+    ///
+    /// let (session, _) = host.create_session(NewSession::new()).await?;
+    /// let reply = host.reply(&session.session_id, Prompt::new("Hello")).await?;
+    /// println!("{}", reply.text);
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub async fn reply(&self, session: &SessionId, prompt: Prompt) -> Result<Reply, ReplyError> {
+        let input = self.submit(session, prompt).await?.input_id;
+        self.request(session, |reply| Request::AwaitReply(input, reply)).await?
     }
 
     /// Withdraws a queued message. The receipt shows whether that came in time.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use tokio::task::coop;
 use turnkeep_domain::journal::{DecodeError, Entry, FORMAT_VERSION, Record, Route, Stamp};
-use turnkeep_domain::machine::Machine;
+use turnkeep_domain::machine::{Machine, Now};
 use turnkeep_domain::state::{Extent, SessionState};
 use turnkeep_ports::HostId;
 use turnkeep_ports::journal::{Damage, JournalStore, Listed, StoreError, Summary};
@@ -119,18 +119,46 @@ impl Archive {
     ///
     /// Its unsettled messages then become `unknown`, so that none is delivered a second time.
     pub async fn repair(&self, session: &SessionId) -> Result<Option<String>, Error> {
+        // A store knows nothing of records, so it would rewrite a journal that is too new to read.
+        self.read(session, drop).await?;
+        let repaired = self.store.repair(session).await.map_err(|error| refusal(session, error))?;
+        if repaired.is_some() {
+            self.amend(session, |state, fence, now| Ok(Machine::after_repair(state, fence, now)))
+                .await?;
+        }
+        Ok(repaired)
+    }
+
+    /// Gives a session that nobody owns the profile and the endpoint of `before` again, and `changes`.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn restore_settings(
+        &self,
+        before: &Snapshot,
+        changes: crate::SessionChanges,
+    ) -> Result<(), Error> {
+        let Snapshot { session_id, provider, profile, endpoint, key_origin, capabilities, .. } =
+            before.clone();
+        let route = Route { provider, profile, endpoint, key_origin, capabilities };
+        self.amend(&session_id, |state, fence, now| {
+            Machine::rerouted(state, route, changes, fence, now)
+        })
+        .await
+    }
+
+    /// Takes a session for just long enough to store what a machine with no provider has recorded.
+    async fn amend(
+        &self,
+        session: &SessionId,
+        machine: impl FnOnce(SessionState, Fence, Now) -> Result<Machine, Error>,
+    ) -> Result<(), Error> {
         let refused = |error| refusal(session, error);
-        let Some(original) = self.store.repair(session).await.map_err(refused)? else {
-            return Ok(None);
-        };
         let host = HostId::from_number(random_id());
         let lease = self.store.acquire(session, &host).await.map_err(refused)?;
         let (state, _) = self.fold(session).await?;
-        let mut machine = Machine::after_repair(state, lease.fence(), Clock::start().now());
+        let mut machine = machine(state, lease.fence(), Clock::start().now())?;
         let mut writer = Writer::new(Arc::clone(&self.store), session.clone(), lease.fence());
         writer.write(&machine.take_effects(), machine.state()).await?;
-        self.store.release(session, lease.fence()).await.map_err(refused)?;
-        Ok(Some(original))
+        self.store.release(session, lease.fence()).await.map_err(refused)
     }
 
     pub(super) async fn create(&self, new: &NewSession, route: Route) -> Result<SessionId, Error> {

@@ -9,7 +9,7 @@ use turnkeep_ports::provider::Handle;
 use super::params::Interrupt;
 use super::subscription::Subscription;
 use crate::tools::CommandWatcher;
-use crate::{Error, ExecutionId, Snapshot, StopOutcome, TaskId};
+use crate::{Error, ExecutionId, InputId, Reply, ReplyError, Snapshot, StopOutcome, TaskId};
 
 pub(super) struct Mailbox {
     pub inbox: mpsc::UnboundedReceiver<Request>,
@@ -17,6 +17,8 @@ pub(super) struct Mailbox {
 }
 
 pub(super) type Responder<T> = oneshot::Sender<Result<T, Error>>;
+
+pub(super) type ReplyResponder = Responder<Result<Reply, ReplyError>>;
 
 /// Calls the machine. What it returns answers the client, once told whether the effects are stored.
 type MachineCall = Box<dyn FnOnce(Result<&mut Machine, Error>) -> HeldAnswer + Send>;
@@ -27,6 +29,8 @@ pub(super) enum Request {
     Subscribe(Responder<(Snapshot, Subscription)>),
     /// Subscribes with no snapshot, after the record with this stamp.
     Join(Responder<(Stamp, Subscription)>),
+    /// Answered once the message is settled, and its turn has ended.
+    AwaitReply(InputId, ReplyResponder),
     Stop(Interrupt, Responder<StopOutcome>),
     Delete(Responder<()>),
     RunForModel {
@@ -58,6 +62,7 @@ impl Request {
             Self::Call(call) => call(Err(error))(Ok(())),
             Self::Subscribe(reply) => answer(reply, Err(error)),
             Self::Join(reply) => answer(reply, Err(error)),
+            Self::AwaitReply(_, reply) => answer(reply, Err(error)),
             Self::Stop(_, reply) => answer(reply, Err(error)),
             Self::Delete(reply) => answer(reply, Err(error)),
             Self::RunForModel { reply, .. } => answer(reply, Err(error)),

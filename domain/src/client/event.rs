@@ -25,7 +25,7 @@ impl Event {
     /// An event that is not stored, and so has no cursor.
     #[doc(hidden)]
     pub fn live(session_id: SessionId, kind: EventKind) -> Self {
-        Self { kind, session_id, cursor: None }
+        Self::new(session_id, kind)
     }
 
     /// A session's last event.

@@ -1,11 +1,13 @@
 //! What a client sends and sees. These types serialize to the JSON that outside programs read.
 
 mod approval;
+mod constructors;
 mod cursor;
 mod error;
 mod event;
 mod execution;
 mod receipt;
+mod reply;
 mod snapshot;
 mod task;
 mod transcript;
@@ -18,6 +20,7 @@ pub use error::{Error, ErrorKind};
 pub use event::{Event, EventKind, SessionChanges};
 pub use execution::{CommandOutput, RunningCommand, ShellRun, Toolset};
 pub use receipt::{Delivery, Mode, Prompt, Receipt, Resolution, WaitingFor};
+pub use reply::{Reply, ReplyError};
 pub use snapshot::{MessagePage, Snapshot};
 pub use task::{NewTask, Task, TaskKind, TaskResult};
 pub use transcript::{Row, RowKind, RowStatus, ToolUse, Turn, TurnStatus};

@@ -137,6 +137,15 @@ pub enum Delivery {
     },
 }
 
+impl Delivery {
+    pub(crate) fn failure(&self) -> Option<&Failure> {
+        match self {
+            Self::Rejected { failure, .. } | Self::Unknown { failure } => failure.as_ref(),
+            Self::Queued { .. } | Self::Sent | Self::Accepted { .. } => None,
+        }
+    }
+}
+
 /// What a queued message waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

@@ -94,7 +94,7 @@ impl Snapshot {
             }
             EventKind::TurnStart { turn_id } => {
                 self.live_turn_id = Some(turn_id.clone());
-                self.turns.push(Turn::bare(turn_id.clone(), TurnStatus::Running));
+                self.turns.push(Turn::new(turn_id.clone(), TurnStatus::Running));
             }
             EventKind::TurnComplete(turn) => {
                 self.live_turn_id = None;

@@ -98,12 +98,6 @@ pub struct Turn {
     pub failure: Option<Failure>,
 }
 
-impl Turn {
-    pub(crate) fn bare(turn_id: TurnId, status: TurnStatus) -> Self {
-        Self { turn_id, status, usage: None, failure: None }
-    }
-}
-
 /// Whether a turn has ended, and how.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

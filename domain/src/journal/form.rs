@@ -116,8 +116,9 @@ macro_rules! stored {
 
             #[cfg(test)]
             fn list_members(since: u64, members: &mut BTreeMap<String, u64>) {$({
-                let since = since$(.max($variant_since))?;
-                stored!(@list members, since, [$name.$variant $(#[$variant_meta])*] ($($only_type)?));
+                $(let since = since.max($variant_since);)?
+                stored!(@list members, since, [$name.$variant $(#[$variant_meta])*] ());
+                $(stored!(@list members, since, [$name.$variant.0] $only_type);)?
                 $($(stored!(@list members, since, [$name.$variant.$field $(#[$meta])*] $type $(, $since)?);)*)?
             })*}
         }

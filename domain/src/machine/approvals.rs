@@ -33,20 +33,12 @@ impl Machine {
             return self.call_provider(ProviderCall::Decide(request, DENY));
         }
         self.accept_without_echo();
+        let id = ApprovalId::numbered(self.next_seq());
         let approval = Approval {
-            approval_id: ApprovalId::numbered(self.next_seq()),
-            kind: ask.kind,
             row_id: ask.item.and_then(|item| self.progress.row(&item)),
-            task_id: None,
-            summary: ask.summary,
-            detail: ask.detail,
             cwd: ask.cwd,
-            choices: match ask.kind {
-                ApprovalKind::Command => vec![Choice::Once, Choice::Session, Choice::Deny],
-                ApprovalKind::FileChange | ApprovalKind::Tool => vec![Choice::Once, Choice::Deny],
-                ApprovalKind::Question => vec![Choice::Deny],
-            },
             questions: ask.questions,
+            ..Approval::new(id, ask.kind, ask.summary, ask.detail)
         };
         self.progress.add_ask(request, approval.approval_id.clone());
         self.ask(approval);

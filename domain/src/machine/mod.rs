@@ -14,7 +14,7 @@
 //! - **From the provider:** `connected`, `connect_failed`, `report` and `disconnected`. Those of a
 //!   side agent's provider go through `with_task`.
 //! - **From the host:** `advance` when a deadline has come, `set_watched`, `run_for_model`,
-//!   `command_ended`, `reroute` and `shut_down`.
+//!   `command_ended` and `shut_down`.
 //!
 //! # What comes out
 //!

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::parts::{Ending, InFlightMessage, Purpose, TurnProgress};
 use super::{Audience, Effect, Machine, Now, Rules};
-use crate::client::RowKind;
+use crate::client::{Error, RowKind, SessionChanges};
 use crate::failure::{Failure, FailureReason};
 use crate::ids::{Fence, InputId};
 use crate::journal::{Entry, Route};
@@ -35,15 +35,30 @@ impl Machine {
             machine.reject_undelivered(Self::restart_failure);
         }
         machine.reroute(route);
+        machine.run_pending();
         machine
     }
 
+    /// Changes the route and the settings of a session, and leaves all else to its next owner.
+    pub fn rerouted(
+        state: SessionState,
+        route: Route,
+        changes: SessionChanges,
+        fence: Fence,
+        now: Now,
+    ) -> Result<Self, Error> {
+        let mut machine = Self::idle(state, Rules::default(), fence, now);
+        machine.reroute(route);
+        machine.record_changes(changes)?;
+        machine.effects.push(Effect::Sync);
+        Ok(machine)
+    }
+
     /// Has the session remember another profile or endpoint for its provider.
-    pub fn reroute(&mut self, route: Route) {
+    fn reroute(&mut self, route: Route) {
         if self.state.route != route {
             self.record(Entry::Rerouted(route));
         }
-        self.run_pending();
     }
 
     /// A machine whose records nobody stores, on a copy of a session or on a new one.

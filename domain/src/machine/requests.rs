@@ -81,14 +81,19 @@ impl Machine {
         self.receipt(input)
     }
 
-    pub fn update(&mut self, mut changes: SessionChanges) -> Result<(), Error> {
+    pub fn update(&mut self, changes: SessionChanges) -> Result<(), Error> {
+        self.record_changes(changes)?;
+        self.run_pending();
+        Ok(())
+    }
+
+    pub(super) fn record_changes(&mut self, mut changes: SessionChanges) -> Result<(), Error> {
         check_changes(&changes)?;
         changes.title.take_if(|title| self.state.title.as_ref() == Some(title));
         changes.default_model &= changes.model.is_none() && self.state.model.is_some();
         changes.model.take_if(|model| self.state.model.as_ref() == Some(model));
         if changes != SessionChanges::default() {
             self.record(Entry::Updated(changes));
-            self.run_pending();
         }
         Ok(())
     }

@@ -48,6 +48,10 @@ impl Machine {
         Ok(outcome)
     }
 
+    pub fn is_stopping(&self) -> bool {
+        self.stop.is_some()
+    }
+
     /// Withdraws what is queued, and what is in flight if it comes back.
     pub(super) fn withdraw_messages(&mut self) {
         self.reject_queue(&Rejection::WITHDRAWN);

@@ -1,10 +1,12 @@
-//! Snapshots and pages of a session.
+//! Snapshots, pages and replies of a session.
 
 use std::ops::Bound;
 
 use super::{SessionState, Submission};
-use crate::client::{Cursor, MessagePage, Row, Snapshot};
-use crate::ids::{Fence, RowId};
+use crate::client::{
+    Cursor, Delivery, MessagePage, Reply, ReplyError, Row, RowKind, Snapshot, Turn, TurnStatus,
+};
+use crate::ids::{Fence, InputId, RowId};
 use crate::limits;
 
 /// How much of a session a snapshot holds.
@@ -49,6 +51,32 @@ impl SessionState {
             last_failure: self.last_failure.clone(),
             damage: Vec::new(),
         }
+    }
+
+    /// What came of a message, unless it is still on its way or its turn still runs.
+    pub fn reply_to(&self, input: &InputId) -> Option<Result<Reply, ReplyError>> {
+        let submission = self.submissions.get(input)?;
+        let turn = match &submission.state {
+            Delivery::Queued { .. } | Delivery::Sent => return None,
+            Delivery::Accepted { turn_id } => turn_id,
+            Delivery::Rejected { .. } | Delivery::Unknown { .. } => {
+                return Some(Err(ReplyError::NotAccepted(Box::new(submission.receipt()))));
+            }
+        };
+        // A message that is found in an agent's history later has no record of its turn.
+        let unrecorded = || Turn::new(turn.clone(), TurnStatus::Interrupted);
+        let turn = self.transcript.turn(turn).cloned().unwrap_or_else(unrecorded);
+        if turn.status == TurnStatus::Running {
+            return None;
+        }
+        let rows = self.transcript.rows.range(submission.row..).map(|(_, row)| row);
+        let replies =
+            rows.filter(|row| row.turn_id == turn.turn_id && row.kind == RowKind::Assistant);
+        let text = replies.map(|row| row.text.as_str()).collect::<Vec<&str>>().join("\n\n");
+        Some(match turn.status {
+            TurnStatus::Complete => Ok(Reply { text, turn }),
+            _ => Err(ReplyError::Unfinished(Box::new(Reply { text, turn }))),
+        })
     }
 
     /// The last `limit` rows before `before`, or before the end.

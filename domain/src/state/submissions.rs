@@ -152,7 +152,7 @@ impl Submission {
             input_id: self.id.clone(),
             state: self.state.clone(),
             mode: self.mode,
-            text: self.content.text().into_owned(),
+            text: self.content.shown(),
             resent_as: self.resent_as.clone(),
             dismissed: self.dismissed,
         }

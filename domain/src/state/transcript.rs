@@ -32,15 +32,15 @@ impl Transcript {
             Entry::Accepted { input, turn } => {
                 let Some(submission) = submissions.get(input) else { return };
                 self.insert(Row {
-                    text: submission.as_sent().text().into_owned(),
+                    text: submission.as_sent().shown(),
                     input_id: Some(input.clone()),
-                    ..blank(submission.row, RowKind::User, turn, RowStatus::Complete)
+                    ..Row::new(submission.row, RowKind::User, turn.clone(), RowStatus::Complete)
                 });
             }
             Entry::Row { turn, kind, status, text, tool } => self.insert(Row {
                 text: text.clone(),
                 tool: tool.clone(),
-                ..blank(RowId(record.stamp.seq), *kind, turn, *status)
+                ..Row::new(RowId(record.stamp.seq), *kind, turn.clone(), *status)
             }),
             Entry::Delta { row, text } => self.append(*row, text),
             Entry::RowEnded { row, status, text } => self.end_row(*row, *status, text.as_deref()),
@@ -67,9 +67,9 @@ impl Transcript {
                 let started_ms = record.stamp.at_ms;
                 let live = LiveTurn { id: turn.clone(), kind: *kind, started_ms };
                 if let Some(never_ended) = self.live.replace(live) {
-                    self.put_turn(Turn::bare(never_ended.id, TurnStatus::Interrupted));
+                    self.put_turn(Turn::new(never_ended.id, TurnStatus::Interrupted));
                 }
-                self.put_turn(Turn::bare(turn.clone(), TurnStatus::Running));
+                self.put_turn(Turn::new(turn.clone(), TurnStatus::Running));
             }
             Entry::TurnEnded(turn) => {
                 self.live.take_if(|live| live.id == turn.turn_id);
@@ -81,6 +81,10 @@ impl Transcript {
 
     pub fn has_turn(&self, id: &TurnId) -> bool {
         self.turn_places.contains_key(id)
+    }
+
+    pub fn turn(&self, id: &TurnId) -> Option<&Turn> {
+        self.turns.get(*self.turn_places.get(id)?)
     }
 
     pub fn live_id(&self) -> Option<&TurnId> {
@@ -116,7 +120,7 @@ impl Transcript {
         }
         // The row's own record was damaged. Its text is still worth showing.
         let turn = self.live_id().cloned().unwrap_or_else(|| TurnId::numbered(id.0));
-        let row = blank(id, RowKind::Assistant, &turn, RowStatus::Streaming);
+        let row = Row::new(id, RowKind::Assistant, turn, RowStatus::Streaming);
         self.insert(Row { text: text.to_owned(), ..row });
     }
 
@@ -138,8 +142,4 @@ impl Transcript {
             None => self.turns.push(turn),
         }
     }
-}
-
-fn blank(id: RowId, kind: RowKind, turn: &TurnId, status: RowStatus) -> Row {
-    Row { id, kind, turn_id: turn.clone(), status, text: String::new(), input_id: None, tool: None }
 }

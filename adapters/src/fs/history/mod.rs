@@ -6,15 +6,13 @@ mod payload;
 mod writer;
 
 use async_trait::async_trait;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use turnkeep_ports::history::{Change, Commit, HistoryStore, Scope, Span, StoreError};
 use turnkeep_ports::{ExecutionId, SessionId};
 
-use self::layout::{
-    ScopeFolder, folders_in, if_present, metadata_file, remove_folder, session_folder,
-};
+use self::layout::{ScopeFolder, folders_in, metadata_file, remove_folder, session_folder};
 use self::writer::Writer;
-use super::disk::{During, blocking};
+use super::disk::blocking;
 
 /// A larger write leaves the caller's thread.
 const QUICK_BYTES: usize = 256 << 10;

@@ -17,7 +17,7 @@ pub(super) struct Event<'a> {
 pub(super) struct TooLarge;
 
 #[derive(Default)]
-pub(super) struct Decoder {
+pub(crate) struct Decoder {
     /// The start of a line whose end has not arrived.
     partial: Vec<u8>,
     /// The last line ended in CR, so an LF now belongs to it.

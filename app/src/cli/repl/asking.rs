@@ -1,7 +1,6 @@
 //! Approvals and questions. One is answered by a whole line that was begun after it appeared.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use turnkeep_domain::routing::{Routed, route};
 
@@ -9,8 +8,8 @@ use super::open_approval::OpenApproval;
 use super::slash;
 use super::state::Repl;
 use crate::cli::error::CliError;
-use crate::cli::terminal::approvals::{exact, read_answer, read_choice};
-use crate::{Approval, ApprovalKind, Choice, Decision, Question};
+use crate::cli::terminal::approvals::read_answer;
+use crate::{ApprovalKind, Decision};
 
 impl Repl {
     /// Says whether something new was put to the person.

@@ -5,9 +5,9 @@ use std::time::Instant;
 use super::outgoing::Returned;
 use super::state::Repl;
 use super::text::{DIM, YELLOW};
-use crate::cli::client::LARGEST_PAGE;
 use crate::cli::error::CliError;
 use crate::cli::show::fate;
+use crate::client::LARGEST_PAGE;
 use crate::history::Source;
 use crate::{
     Category, Choice, Decision, Delivery, Event, EventKind, ExecutionId, Receipt, RowStatus,
@@ -126,7 +126,7 @@ impl Repl {
             EventKind::SessionUpdated(changes)
                 if changes.model.is_some() || changes.default_model =>
             {
-                self.target.blueprint.model = changes.model
+                self.target.new_session.model = changes.model
             }
             EventKind::SessionDeleted { .. } => {
                 self.lose_session();
@@ -170,8 +170,9 @@ impl Repl {
         let Some(session) = &self.session else { return Ok(()) };
         while let Some(offset) = self.view.wanted_offset(id).filter(|offset| *offset < until) {
             let client = &self.target.client;
-            let page =
-                client.read(&session.state, id, Source::Output, offset, LARGEST_PAGE).await?;
+            let page = client
+                .read(&session.state.session_id, id, Source::Output, offset, LARGEST_PAGE)
+                .await?;
             let start = page.next_offset.saturating_sub(page.text.len() as u64);
             self.view.output(id, start, &page.text);
             if !page.has_more || page.text.is_empty() {
@@ -187,7 +188,13 @@ impl Repl {
         let Some(state) = self.state().filter(|_| self.view.has_overflowed(id)) else {
             return Ok(None);
         };
-        Ok(Some(self.target.client.read(state, id, Source::Screen, 0, LARGEST_PAGE).await?.text))
+        Ok(Some(
+            self.target
+                .client
+                .read(&state.session_id, id, Source::Screen, 0, LARGEST_PAGE)
+                .await?
+                .text,
+        ))
     }
 
     fn set_notice(&mut self, notice: Option<String>) {

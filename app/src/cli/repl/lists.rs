@@ -6,7 +6,6 @@ use super::picker::{Pick, Picker, Subject};
 use super::slash::COMMANDS;
 use super::state::Repl;
 use super::text::{CYAN, DIM, Line, PLAIN};
-use crate::cli::client::Client;
 use crate::cli::error::CliError;
 use crate::history::{Source, Status};
 use crate::{ExecutionId, Usage};
@@ -42,12 +41,12 @@ impl Repl {
         let turns = state.into_iter().flat_map(|state| &state.turns);
         let used = turns.filter_map(|turn| turn.usage).reduce(Usage::plus);
         let older = state.and_then(|state| state.next_page).map_or("", |_| ", in the recent turns");
-        let host = match &self.target.client {
-            Client::Local(_) => "in this process".to_owned(),
-            Client::Remote(gateway) => format!("the gateway at {}", gateway.url),
+        let host = match self.target.client.gateway_url() {
+            None => "in this process".to_owned(),
+            Some(url) => format!("the gateway at {url}"),
         };
         let id = state.map(|state| state.session_id.to_string());
-        let folder = state.map_or(&self.target.blueprint.cwd, |state| &state.cwd);
+        let folder = state.map_or(&self.target.cwd, |state| &state.cwd);
         let tokens =
             used.map(|used| format!("{} in, {} out{older}", used.input_tokens, used.output_tokens));
         let failure = state.and_then(|state| state.last_failure.as_ref());
@@ -58,7 +57,7 @@ impl Repl {
             ("provider", Some(self.target.provider.clone())),
             ("profile", state.and_then(|state| state.profile.clone())),
             ("endpoint", state.and_then(|state| state.endpoint.clone())),
-            ("model", state.map_or(&self.target.blueprint.model, |state| &state.model).clone()),
+            ("model", state.map_or(&self.target.new_session.model, |state| &state.model).clone()),
             ("host", Some(host)),
             ("tokens", tokens),
             ("last error", failure.map(ToString::to_string)),
@@ -77,7 +76,7 @@ impl Repl {
 
     pub(super) async fn list_jobs(&mut self) -> Result<(), CliError> {
         let jobs = match self.state() {
-            Some(state) => self.target.client.executions(state).await?,
+            Some(state) => self.target.client.executions(&state.session_id).await?,
             None => Vec::new(),
         };
         if jobs.is_empty() {
@@ -99,8 +98,11 @@ impl Repl {
     }
 
     pub(super) async fn page_job(&mut self, id: ExecutionId, offset: u64) -> Result<(), CliError> {
-        let page =
-            self.target.client.read(self.begun()?, &id, Source::Output, offset, PAGE_BYTES).await?;
+        let page = self
+            .target
+            .client
+            .read(&self.begun()?.session_id, &id, Source::Output, offset, PAGE_BYTES)
+            .await?;
         let start = page.next_offset.saturating_sub(page.text.len() as u64);
         let mut lines: Vec<&str> = page.text.split_inclusive('\n').take(PAGE_LINES).collect();
         // A line that the page cuts short begins the next one.

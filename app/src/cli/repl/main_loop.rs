@@ -7,7 +7,6 @@ use super::input::{Input, Inputs};
 use super::outgoing::BackgroundResult;
 use super::state::{OpenSession, Repl};
 use crate::Event;
-use crate::cli::client::Client;
 use crate::cli::error::{CliError, Exit};
 use crate::cli::signals::Signals;
 
@@ -69,10 +68,10 @@ impl Repl {
         step: Step,
         inputs: &mut Inputs,
     ) -> Result<(), CliError> {
-        let gateway = match &self.target.client {
-            Client::Remote(gateway) if self.screen.is_interactive() => gateway.clone(),
-            _ => return self.take(step).await,
-        };
+        if !self.target.client.is_remote() || !self.screen.is_interactive() {
+            return self.take(step).await;
+        }
+        let gateway = self.target.client.clone();
         let mut taken = std::pin::pin!(self.take(step));
         loop {
             let way_out = async {
@@ -111,7 +110,7 @@ impl Repl {
 
 async fn next_event(session: &mut Option<OpenSession>) -> Result<Event, CliError> {
     match session {
-        Some(session) => session.events.next().await,
+        Some(session) => Ok(session.events.next().await?),
         None => std::future::pending().await,
     }
 }

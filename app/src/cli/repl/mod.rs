@@ -83,7 +83,7 @@ pub(super) async fn repl(
     if let Some(opened) = opened {
         repl.enter(opened);
     }
-    repl.target.client.sweep_history();
+    repl.target.sweep_history();
     // Beside the whole loop, so that no request that hangs can keep the terminal raw.
     let ran = tokio::select! {
         ran = repl.run(interrupts) => ran,

@@ -8,9 +8,9 @@ use super::picker::{Pick, Subject};
 use super::slash::{self, Slash, SlashCommand};
 use super::state::Repl;
 use super::text::DIM;
-use crate::cli::client::fresh_input_id;
 use crate::cli::error::{CliError, Exit};
 use crate::cli::target::unlisted;
+use crate::client::fresh_input_id;
 use crate::{Mode, Prompt, SessionChanges, ShellRun};
 
 const BANG_HINT: &str =
@@ -106,14 +106,18 @@ impl Repl {
         }
         let client = self.target.client.clone();
         self.background.spawn(async move {
-            BackgroundResult::Stopped(client.interrupt(&session, None).await)
+            BackgroundResult::Stopped(
+                client.interrupt(&session, None).await.map_err(CliError::from),
+            )
         });
         Ok(())
     }
 
     pub(super) fn list_models(&mut self) {
         let client = self.target.client.clone();
-        self.background.spawn(async move { BackgroundResult::Models(client.models().await) });
+        self.background.spawn(async move {
+            BackgroundResult::Models(client.models().await.map_err(CliError::from))
+        });
     }
 
     pub(super) async fn on_background_result(
@@ -177,11 +181,13 @@ impl Repl {
         let session = self.state().map(|state| state.session_id.clone());
         let changes = SessionChanges::default().model(&model);
         let named = match &session {
-            Some(session) => self.target.client.update(session, changes).await,
+            Some(session) => {
+                self.target.client.update(session, changes).await.map_err(CliError::from)
+            }
             None => check_changes(&changes).map_err(CliError::from),
         };
         named.inspect_err(|_| self.return_held())?;
-        self.target.blueprint.model = Some(model);
+        self.target.new_session.model = Some(model);
         for (typed, mode) in std::mem::take(&mut self.submitted.awaiting_model) {
             if let Err(error) = Box::pin(self.submit(typed, mode)).await {
                 self.view.error(&error);

@@ -5,10 +5,10 @@ use super::picker::{Pick, Subject};
 use super::state::{OpenSession, Repl};
 use super::text::{BOLD, CYAN, DIM, Line, PLAIN};
 use crate::cli::args::{Options, SessionArgs};
-use crate::cli::client::{Client, Feed};
 use crate::cli::error::CliError;
 use crate::cli::sessions::age;
 use crate::cli::target::{ClientKind, SessionSelector, SessionTarget, find_session};
+use crate::client::Feed;
 use crate::config::ProviderKind;
 use crate::{Delivery, SessionId, Snapshot};
 
@@ -32,12 +32,12 @@ impl Repl {
         if !self.screen.is_interactive() && !self.target.client.is_remote() && !self.is_demo() {
             return;
         }
-        let model = self.target.blueprint.model.as_deref().map(|model| format!(" · {model}"));
+        let model = self.target.new_session.model.as_deref().map(|model| format!(" · {model}"));
         let about = format!(" · {}{} · /help", self.target.provider, model.unwrap_or_default());
         self.view.part();
         self.view.add_line(&Line::new(BOLD, "turnkeep").and(DIM, &about), 2);
-        if let Client::Remote(gateway) = &self.target.client {
-            self.view.add(DIM, &format!("through the gateway at {}", gateway.url));
+        if let Some(url) = self.target.client.gateway_url() {
+            self.view.add(DIM, &format!("through the gateway at {url}"));
         }
         if self.is_demo() {
             self.view
@@ -63,7 +63,7 @@ impl Repl {
     }
 
     pub(super) async fn offer_sessions(&mut self) -> Result<(), CliError> {
-        let here = &self.target.blueprint.cwd;
+        let here = &self.target.cwd;
         let mut sessions = self.storage.archive().list().await?;
         sessions
             .retain(|info| Some(&info.session_id) != self.state().map(|state| &state.session_id));
@@ -83,7 +83,7 @@ impl Repl {
         });
         match picks.collect::<Vec<Pick>>() {
             none if none.is_empty() => self.view.say(DIM, "There is no other session."),
-            picks => self.offer(Subject::OpenSession, picks),
+            picks => self.offer(Subject::Session, picks),
         }
         Ok(())
     }
@@ -108,7 +108,7 @@ impl Repl {
         };
         let opened = target.open().await?;
         self.step_out().await;
-        target.blueprint.has_no_tools = self.options.no_tools;
+        target.new_session.toolsets = self.options.no_tools.then(Vec::new);
         self.target = target;
         self.greet();
         self.enter(opened);
@@ -175,7 +175,7 @@ impl Repl {
             }
             Some((session, turn)) => {
                 if let Err(error) = self.target.client.interrupt(&session, Some(turn)).await {
-                    self.view.error(&error);
+                    self.view.error(&error.into());
                 }
                 self.drain_events().await;
             }

@@ -13,8 +13,8 @@ use super::recall::Recall;
 use super::screen::Screen;
 use super::view::View;
 use crate::cli::args::Options;
-use crate::cli::client::Feed;
 use crate::cli::target::SessionTarget;
+use crate::client::Feed;
 use crate::compose::Storage;
 use crate::{Delivery, ExecutionId, RowId, SessionId, Snapshot, TurnStatus};
 

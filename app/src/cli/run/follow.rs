@@ -3,9 +3,9 @@
 use super::approval::Approver;
 use super::outcome::RunOutcome;
 use super::printer::Printer;
-use crate::cli::client::{Client, Feed};
 use crate::cli::error::CliError;
 use crate::cli::terminal::print_stderr;
+use crate::client::{Client, Feed};
 use crate::{
     Approval, Delivery, Event, EventKind, InputId, Prompt, Receipt, RowKind, SessionId, Snapshot,
     TurnId, TurnStatus, WaitingFor,
@@ -138,7 +138,7 @@ impl<'a> Follower<'a> {
         loop {
             tokio::select! {
                 biased;
-                next = self.events.next() => return next,
+                next = self.events.next() => return Ok(next?),
                 (approval, decision) = self.approver.next_answer() => {
                     self.client.respond(&self.session, &approval, decision).await?;
                 }

@@ -11,12 +11,12 @@ use self::follow::Follower;
 use self::outcome::RunOutcome;
 use self::printer::Printer;
 use super::args::{Options, RunArgs};
-use super::client::{Client, fresh_input_id};
 use super::error::{CliError, Exit};
 use super::signals::Signals;
 use super::startup::start;
 use super::target::{ClientKind, SessionSelector, SessionTarget};
 use super::terminal::print_stderr;
+use crate::client::fresh_input_id;
 use crate::{InputId, Mode, Prompt};
 
 pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
@@ -26,9 +26,9 @@ pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
         Ok(prepared) => prepared,
         Err(error) => return printer.finish(RunOutcome::Failed(error)).await,
     };
-    target.client.sweep_history();
-    if let Client::Remote(gateway) = &target.client {
-        print_stderr(&format!("note: through the gateway at {}", gateway.url));
+    target.sweep_history();
+    if let Some(url) = target.client.gateway_url() {
+        print_stderr(&format!("note: through the gateway at {url}"));
     }
     let outcome = send(&target, prompt, input_id, &mut printer, &mut signals).await;
     let finish = async {

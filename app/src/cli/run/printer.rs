@@ -107,7 +107,7 @@ impl Printer {
         };
         match (outcome.error(), printed) {
             (Some(error), _) => print_error(&error.clone().with_provider(&self.provider)),
-            (None, Err(error)) => print_error(error),
+            (None, Err(error)) => print_error(&error),
             (None, Ok(())) if matches!(outcome, RunOutcome::Complete) => Exit::Success,
             (None, Ok(())) => {
                 print_stderr(self.interruption(&outcome));

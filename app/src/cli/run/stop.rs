@@ -5,9 +5,8 @@ use std::time::Duration;
 use tokio::signal::unix::SignalKind;
 
 use super::outcome::RunOutcome;
-use crate::cli::client::Client;
-use crate::cli::error::CliError;
 use crate::cli::signals::Signals;
+use crate::client::{Client, ClientError};
 use crate::{Delivery, InputId, SessionId};
 
 /// After a Stop, how long the last output may take to reach a slow reader.
@@ -37,7 +36,11 @@ pub(super) async fn on_signal(
 }
 
 /// At a gateway, the running turn may be another client's.
-async fn stop_own(client: &Client, session: &SessionId, input: &InputId) -> Result<(), CliError> {
+async fn stop_own(
+    client: &Client,
+    session: &SessionId,
+    input: &InputId,
+) -> Result<(), ClientError> {
     if !client.is_remote() {
         return client.interrupt(session, None).await;
     }

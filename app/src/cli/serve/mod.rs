@@ -10,12 +10,12 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use turnkeep_domain::machine::check_changes;
 
 use super::args::{Options, ServeArgs};
-use super::claim::{Claim, RunningGateway};
-use super::client::sweep;
+use super::claim::Claim;
 use super::error::{CliError, Exit};
 use super::signals::Signals;
-use super::startup::load_settings;
+use super::startup::{load_settings, sweep_history};
 use super::terminal::print_stderr;
+use crate::client::Announcement;
 use crate::compose::{self, Storage};
 use crate::config::{Settings, current_folder};
 use crate::gateway::{Gateway, GatewayBuilder};
@@ -77,7 +77,7 @@ async fn serve_sockets(
 
     let (listener, url) = address::listen(args.listen)?;
     storage.advertise(&url);
-    let running = RunningGateway { url, token, pid: std::process::id(), store: storage.database() };
+    let running = Announcement { url, token, pid: std::process::id(), store: storage.database() };
     let announced = claim.announce(&running)?;
     print_stderr(&format!("Listening on {}. The token is in {announced}.", running.url));
     tracing::info!(url = %running.url, "gateway listening");
@@ -126,7 +126,7 @@ async fn keep_house(host: Host) {
         tracing::warn!(%error, "queued messages could not be looked for");
     }
     loop {
-        sweep(host.archive().clone()).await;
+        sweep_history(host.archive().clone()).await;
         tokio::time::sleep(SWEEP_EVERY).await;
     }
 }

@@ -1,29 +1,38 @@
 //! Which session a client uses, where and with what settings. Nothing is written until all is known.
 
+mod gateway_flags;
 mod models;
 mod rollback;
 mod selector;
 
+use camino::Utf8PathBuf;
+
+use self::gateway_flags::check_flags;
 pub(super) use self::models::{choose_model, name_list, unlisted};
 use self::rollback::OverrideRollback;
 pub(super) use self::selector::{ClientKind, SessionSelector, find_session};
 use super::args::Options;
-use super::claim;
-use super::client::{Blueprint, Client, Feed, Remote};
 use super::error::CliError;
-use super::startup::load_settings;
+use super::startup::{load_settings, sweep_history};
+use crate::client::{Announcement, Client, Feed};
 use crate::compose::{self, Storage};
 use crate::config::{Overrides, ProviderKind, current_folder};
 use crate::host::Archive;
+use crate::protocol::params::CreateParams;
+use crate::service::{Defaults, Service};
 use crate::{SessionChanges, SessionId, Snapshot};
 
 #[derive(Clone)]
 pub(super) struct SessionTarget {
     pub client: Client,
-    pub blueprint: Blueprint,
+    /// What to create, if there is no `existing` session.
+    pub new_session: CreateParams,
+    pub cwd: Utf8PathBuf,
     pub existing: Option<SessionId>,
     pub provider: String,
     pub rollback: Option<OverrideRollback>,
+    /// That of the host in this process, if there is one.
+    own_archive: Option<Archive>,
 }
 
 impl SessionTarget {
@@ -49,36 +58,49 @@ impl SessionTarget {
         // A repeat sends nothing, so its flags must not change what the session remembers.
         let is_repeat = existing.as_ref().is_some_and(|session| selector.is_repeat_in(session));
         let applied = if is_repeat { Overrides::default() } else { options.overrides() };
-        let mut blueprint = Blueprint {
-            source: selector.client.name(),
-            cwd: current_folder()?,
+        let cwd = current_folder()?;
+        let mut new_session = CreateParams {
+            source: Some(selector.client.name().to_owned()),
+            cwd: Some(cwd.clone()),
+            title: None,
             model: applied.model.clone(),
-            has_no_tools: applied.no_tools,
+            toolsets: applied.no_tools.then(Vec::new),
             request_id: selector.request_id(),
         };
+        let mut own_archive = None;
         let (client, provider) = if is_remote {
-            let gateway = Remote::connect(&storage.home).await?;
-            let provider = gateway.check_flags(options, existing.is_none() || is_repeat).await?;
-            (Client::Remote(gateway), provider)
+            let gateway = Client::connect(&storage.home.state).await?;
+            let provider = check_flags(&gateway, options, existing.is_none() || is_repeat).await?;
+            (gateway, provider)
         } else {
             let settings = load_settings(&storage.home, &applied, existing.as_ref())?;
-            blueprint.model.clone_from(&settings.model);
-            (Client::Local(compose::host(storage, &settings)?), settings.backend.name().to_owned())
+            new_session.model.clone_from(&settings.model);
+            let host = compose::host(storage, &settings)?;
+            own_archive = Some(host.archive().clone());
+            let service = Service::new(host, Defaults::default());
+            (Client::in_process(service), settings.backend.name().to_owned())
         };
         let id = existing.as_ref().map(|session| session.session_id.clone());
         let has_changes = applied.model.is_some() || applied.names_endpoint();
         let rollback = existing.filter(|_| has_changes).map(|before| OverrideRollback {
-            storage: storage.clone(),
+            archive,
             client: client.clone(),
             before,
-            model: blueprint.model.clone(),
+            model: new_session.model.clone(),
         });
-        Ok(Self { client, blueprint, existing: id, provider, rollback })
+        Ok(Self { client, new_session, cwd, existing: id, provider, rollback, own_archive })
+    }
+
+    /// Removes expired output beside other work, unless a gateway does that.
+    pub fn sweep_history(&self) {
+        if let Some(archive) = &self.own_archive {
+            tokio::spawn(sweep_history(archive.clone()));
+        }
     }
 
     /// Whether a model must still be named before anything is sent.
     pub fn lacks_model(&self) -> bool {
-        self.blueprint.model.is_none()
+        self.new_session.model.is_none()
             && !self.client.is_remote()
             && !ProviderKind::is_agent(&self.provider)
     }
@@ -86,18 +108,18 @@ impl SessionTarget {
     /// Takes the server's only model, if one must be named.
     pub async fn name_model(&mut self) -> Result<(), CliError> {
         if self.lacks_model() {
-            let models = self.client.models().await.map_err(unlisted)?;
-            self.blueprint.model = Some(choose_model(models)?);
+            let models = self.client.models().await.map_err(|error| unlisted(error.into()))?;
+            self.new_session.model = Some(choose_model(models)?);
         }
         Ok(())
     }
 
     pub async fn open(&self) -> Result<(Snapshot, Feed), CliError> {
         let Some(id) = &self.existing else {
-            return self.client.create(self.blueprint.clone()).await;
+            return Ok(self.client.create(self.new_session.clone()).await?);
         };
         let opened = self.client.open(id).await?;
-        if let Some(model) = &self.blueprint.model {
+        if let Some(model) = &self.new_session.model {
             self.client.update(id, SessionChanges::default().model(model)).await?;
         }
         Ok(opened)
@@ -110,14 +132,15 @@ pub(super) async fn is_served(
     archive: &Archive,
     session: &SessionId,
 ) -> Result<bool, CliError> {
-    Ok(claim::find(&storage.home).is_some_and(|gateway| gateway.store == storage.database())
+    Ok(Announcement::find(&storage.home.state)
+        .is_some_and(|gateway| gateway.store == storage.database())
         && archive.is_owned(session).await?)
 }
 
 /// A client looks for a session in its own store, so that has to be the gateway's.
 pub(super) fn check_store(storage: &Storage, looks_for_session: bool) -> Result<(), CliError> {
-    let Some(gateway) =
-        claim::find(&storage.home).filter(|gateway| gateway.store != storage.database())
+    let Some(gateway) = Announcement::find(&storage.home.state)
+        .filter(|gateway| gateway.store != storage.database())
     else {
         return Ok(());
     };

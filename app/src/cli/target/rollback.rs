@@ -1,16 +1,14 @@
 //! Flags that change a continued session do not stick if every message with them is refused.
 
-use crate::cli::client::Client;
 use crate::cli::error::CliError;
-use crate::cli::startup::load_settings;
-use crate::compose::{self, Storage};
-use crate::config::Overrides;
+use crate::client::Client;
+use crate::host::Archive;
 use crate::{Delivery, FailureReason, Receipt, SessionChanges, Snapshot};
 
 /// What to go back to if a flag turns out to be mistyped.
 #[derive(Clone)]
 pub(in crate::cli) struct OverrideRollback {
-    pub(super) storage: Storage,
+    pub(super) archive: Archive,
     pub(super) client: Client,
     pub(super) before: Snapshot,
     /// The model that the flags chose.
@@ -38,23 +36,17 @@ impl OverrideRollback {
         if sent.is_empty() || !sent.iter().all(suggests_a_typo) {
             return Ok(false);
         }
-        let client = match &self.client {
-            Client::Remote(_) => self.client.clone(),
-            Client::Local(_) => {
-                let settings =
-                    load_settings(&self.storage.home, &Overrides::default(), Some(&self.before))?;
-                Client::Local(compose::host(&self.storage, &settings)?)
-            }
-        };
-        // A session takes on the profile and the endpoint of the host that opens it.
-        let _opened = client.open(id).await?;
+        let mut changes = SessionChanges::default();
         // One that was chosen since, as by /model, stays.
         if now.model == self.model {
-            let mut changes = SessionChanges::default().default_model();
+            changes = changes.default_model();
             changes.model.clone_from(&self.before.model);
-            client.update(id, changes).await?;
         }
-        client.leave().await;
+        // A gateway's profile and endpoint are its own, so only the model can have changed there.
+        match self.client.is_remote() {
+            true => self.client.update(id, changes).await?,
+            false => self.archive.restore_settings(&self.before, changes).await?,
+        }
         Ok(true)
     }
 }

@@ -3,7 +3,7 @@
 mod recorder;
 mod runner;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -25,7 +25,7 @@ use crate::{CommandOutput, ExecutionId};
 /// Live output that the session has not passed on yet. More is skipped, as the history has it.
 const LIVE_BACKLOG: usize = 16;
 
-/// Output of a provider's command that is not yet recorded. With more, the provider has to wait.
+/// Output of a provider's command that its task has yet to record. With more, the provider waits.
 const OBSERVED_BACKLOG: usize = 64;
 
 pub(super) struct Executions {
@@ -34,11 +34,15 @@ pub(super) struct Executions {
     tasks: JoinSet<(ExecutionId, Finished)>,
     running: HashMap<ExecutionId, Running>,
     live: (mpsc::Sender<CommandOutput>, mpsc::Receiver<CommandOutput>),
+    /// What did not fit in a command's backlog, oldest first.
+    overflow: VecDeque<(mpsc::Sender<Observation>, Observation)>,
 }
 
 pub(super) enum ExecutionEvent {
     Printed(CommandOutput),
     Ended(ExecutionId, Finished),
+    /// The history has taken what was waiting for it.
+    CaughtUp,
 }
 
 #[derive(Default)]
@@ -59,7 +63,14 @@ impl Executions {
             is_owned: true.into(),
         });
         let live = mpsc::channel(LIVE_BACKLOG);
-        Self { shared, destination, tasks: JoinSet::new(), running: HashMap::new(), live }
+        Self {
+            shared,
+            destination,
+            tasks: JoinSet::new(),
+            running: HashMap::new(),
+            live,
+            overflow: VecDeque::new(),
+        }
     }
 
     /// Marks an earlier owner's commands in the history, before the journal forgets them.
@@ -88,16 +99,23 @@ impl Executions {
         }
     }
 
-    pub async fn observe(&mut self, id: ExecutionId, observation: Observation) {
+    pub fn observe(&mut self, id: ExecutionId, observation: Observation) {
         if let Observation::Began(launch) = observation {
             let (observations, inbox) = mpsc::channel(OBSERVED_BACKLOG);
             self.running.entry(id.clone()).or_default().observations = Some(observations);
             let (shared, recorder) = (Arc::clone(&self.shared), self.recorder(&id, false));
             self.spawn(id, async move { runner::follow(&shared, launch, inbox, recorder).await });
         } else if let Some(task) = self.running.get(&id).and_then(|run| run.observations.as_ref()) {
-            // The task ends only after the last observation.
-            let _ = task.send(observation).await;
+            match task.try_reserve() {
+                Ok(room) if self.overflow.is_empty() => room.send(observation),
+                _ => self.overflow.push_back((task.clone(), observation)),
+            }
         }
+    }
+
+    /// Whether the history is too slow for a provider's output, so that the provider has to wait.
+    pub fn is_behind(&self) -> bool {
+        !self.overflow.is_empty()
     }
 
     /// Tells `watcher` of a command that is about to be executed.
@@ -115,12 +133,13 @@ impl Executions {
 
     /// Waits for output or for an end. Dropping the future loses nothing.
     pub async fn next(&mut self) -> ExecutionEvent {
-        if self.tasks.is_empty() && self.live.1.is_empty() {
+        if self.tasks.is_empty() && self.live.1.is_empty() && !self.is_behind() {
             return std::future::pending().await;
         }
         tokio::select! {
             biased;
             Some(output) = self.live.1.recv() => ExecutionEvent::Printed(output),
+            () = pass_on(&mut self.overflow), if !self.overflow.is_empty() => ExecutionEvent::CaughtUp,
             Some(Ok((id, finished))) = self.tasks.join_next() => {
                 for waiter in self.running.remove(&id).unwrap_or_default().waiters {
                     // A call that was stopped no longer listens.
@@ -139,6 +158,7 @@ impl Executions {
     /// Ends every command, and waits for that.
     pub async fn end_all(&mut self) {
         self.running.clear();
+        self.overflow.clear();
         while self.tasks.join_next().await.is_some() {}
     }
 
@@ -151,6 +171,17 @@ impl Executions {
         // An adapter's panic must not leave the command running in the journal for ever.
         let work = AssertUnwindSafe(work).catch_unwind();
         self.tasks.spawn(async { (id, work.await.unwrap_or_else(|_| Finished::bare(End::Lost))) });
+    }
+}
+
+/// Hands each observation to its command's task as that makes room. Dropping the future loses none.
+async fn pass_on(overflow: &mut VecDeque<(mpsc::Sender<Observation>, Observation)>) {
+    while let Some((task, _)) = overflow.front() {
+        let room = task.clone().reserve_owned().await;
+        // A task ends early only by a panic.
+        if let (Some((_, observation)), Ok(room)) = (overflow.pop_front(), room) {
+            room.send(observation);
+        }
     }
 }
 

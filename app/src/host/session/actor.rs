@@ -13,11 +13,11 @@ use crate::host::clock::Clock;
 use crate::host::executions::Executions;
 use crate::host::journal::{Writer, refusal};
 use crate::host::link::{Links, Manner};
-use crate::host::request::{Request, Responder, answer};
+use crate::host::request::{ReplyResponder, Request, Responder, answer};
 use crate::host::shared::Shared;
 use crate::host::subscription::Subscribers;
 use crate::host::turn_log::{self, Retained};
-use crate::{Error, ErrorKind, SessionId, StopOutcome, TaskId, TurnStatus};
+use crate::{Error, ErrorKind, InputId, SessionId, StopOutcome, TaskId, TurnStatus};
 
 pub(super) struct SessionActor {
     pub shared: Arc<Shared>,
@@ -31,6 +31,7 @@ pub(super) struct SessionActor {
     pub executions: Executions,
     pub subscribers: Subscribers,
     pub stoppers: Vec<Responder<StopOutcome>>,
+    pub awaited_replies: Vec<(InputId, ReplyResponder)>,
     pub deleter: Option<Responder<()>>,
     /// Log lines of turns whose end could not be stored.
     unstored_logs: Vec<TurnLog>,
@@ -70,6 +71,7 @@ impl SessionActor {
             links: Links::default(),
             subscribers: Subscribers::default(),
             stoppers: Vec::new(),
+            awaited_replies: Vec::new(),
             deleter: None,
             unstored_logs: Vec::new(),
         };
@@ -112,7 +114,7 @@ impl SessionActor {
                     self.executions.execute(id, launch, hides_keys)
                 }
                 Effect::EndCommand(id) => self.executions.end(&id),
-                Effect::Observe(id, observation) => self.executions.observe(id, observation).await,
+                Effect::Observe(id, observation) => self.executions.observe(id, observation),
                 Effect::Stopped(outcome) => self.answer_stoppers(outcome),
                 Effect::Log(log) => turn_log::write(&self.id, &log, Retained::Yes),
             }
@@ -148,6 +150,18 @@ impl SessionActor {
             StopOutcome::KillUnconfirmed
         });
         self.subscribers.fail(error);
+        self.awaited_replies.drain(..).for_each(|(_, reply)| answer(reply, Err(error.clone())));
+    }
+
+    /// Call this only when all that the machine has recorded is stored.
+    pub fn answer_awaited_replies(&mut self) {
+        for (input, reply) in std::mem::take(&mut self.awaited_replies) {
+            match self.machine.state().reply_to(&input) {
+                Some(outcome) => answer(reply, Ok(outcome)),
+                None if reply.is_closed() => {}
+                None => self.awaited_replies.push((input, reply)),
+            }
+        }
     }
 
     fn answer_stoppers(&mut self, outcome: StopOutcome) {

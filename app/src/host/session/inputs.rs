@@ -66,13 +66,18 @@ impl SessionActor {
         loop {
             self.machine.set_watched(self.subscribers.any_left());
             self.flush().await?;
+            self.answer_awaited_replies();
             if self.machine.is_at_rest() {
+                let left = Error::new(ErrorKind::SessionLocked, "the host has shut down");
+                self.awaited_replies.drain(..).for_each(|(_, it)| answer(it, Err(left.clone())));
                 return self.writer.finish().await;
             }
             let deadline = self.machine.next_deadline().map(|at| self.clock.instant_of(at));
+            // A Stop must hear how its turn ends, and kills a provider that goes on for too long.
+            let reads_providers = !self.executions.is_behind() || self.machine.is_stopping();
             tokio::select! {
                 Some(request) = mailbox.inbox.recv() => self.on_request(request).await?,
-                (task, event) = self.links.next() => self.on_provider_event(task, event),
+                (task, event) = self.links.next(), if reads_providers => self.on_provider_event(task, event),
                 event = self.executions.next() => self.on_execution_event(event),
                 () = sleep_until(deadline) => self.machine.advance(self.clock.now()),
                 error = self.writer.keep_synced() => return Err(error),
@@ -99,6 +104,7 @@ impl SessionActor {
                 self.machine.set_time(self.clock.now());
                 self.machine.command_ended(&id, finished);
             }
+            ExecutionEvent::CaughtUp => {}
         }
     }
 
@@ -113,6 +119,7 @@ impl SessionActor {
                 return stored;
             }
             Request::Stop(interrupt, reply) => return self.stop(&interrupt, reply).await,
+            Request::AwaitReply(input, reply) => self.awaited_replies.push((input, reply)),
             Request::Subscribe(reply) => {
                 let events = self.subscribers.add(self.on_unsubscribe());
                 answer(reply, Ok((self.machine.snapshot(Extent::Recent), events)));

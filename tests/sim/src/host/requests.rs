@@ -95,7 +95,10 @@ impl World {
     }
 
     /// Clients act on old news, so a refusal is no fault of the host.
-    pub(super) fn ask<T>(&mut self, call: impl FnOnce(&mut Machine) -> Result<T, Error>) -> Option<T> {
+    pub(super) fn ask<T>(
+        &mut self,
+        call: impl FnOnce(&mut Machine) -> Result<T, Error>,
+    ) -> Option<T> {
         let result = self.input(call)?;
         result.inspect_err(|error| self.env.note("host", || format!("refuses: {error}"))).ok()
     }

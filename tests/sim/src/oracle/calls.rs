@@ -67,7 +67,8 @@ impl Oracle {
         // A side agent's calls have no rows.
         let mut stored = self.ledger.calls.iter();
         let is_safe = task.is_some()
-            || stored.any(|(row, stored)| stored.name == name && row.0 <= self.synced);
+            || stored
+                .any(|(row, stored)| stored.name == name && *row <= RowId::of_record(self.synced));
         ensure(is_safe, Invariant::ToolCall, || format!("{name} is allowed before it is synced"))
     }
 
@@ -83,7 +84,7 @@ impl Oracle {
     pub(super) fn check_calls_in(&self, conversation: &Conversation, env: &mut Env) -> Verdict {
         let messages: Vec<&Message> =
             conversation.earlier_turns.iter().flatten().chain(&conversation.current_turn).collect();
-        let first = self.ledger.summarized_before.unwrap_or(RowId(0));
+        let first = self.ledger.summarized_before.unwrap_or(RowId::of_record(0));
         let stored = || self.ledger.calls.range(first..).map(|(_, call)| call);
         let expected = || stored().map(|call| &call.name);
         let made = messages.iter().flat_map(|message| &message.calls).map(|call| &call.id);
@@ -96,7 +97,9 @@ impl Oracle {
             env.count_if(call.result.is_none(), Situation::CutCallInContext);
             let found = result.content.text();
             let is_right = call.result.as_ref().map_or(!found.is_empty(), |it| *it == found);
-            ensure(is_right, Invariant::ToolCall, || format!("{} has the result {found:?}", call.name))
+            ensure(is_right, Invariant::ToolCall, || {
+                format!("{} has the result {found:?}", call.name)
+            })
         })
     }
 }

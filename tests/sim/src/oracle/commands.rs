@@ -85,7 +85,10 @@ impl Oracle {
                 env.count_if(life == Some(Life::Over(End::Lost)), Situation::CommandLostWithAgent);
                 let is_true = life.unwrap_or(Life::Over(End::Lost)) == Life::Over(finished.end);
                 ensure(is_true, Invariant::Command, || {
-                    format!("{execution} is stored as {:?}, which is not how it ended", finished.end)
+                    format!(
+                        "{execution} is stored as {:?}, which is not how it ended",
+                        finished.end
+                    )
                 })
             }
             _ => Ok(()),

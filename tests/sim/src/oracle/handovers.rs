@@ -18,12 +18,7 @@ pub struct Stopping {
 
 impl Oracle {
     /// The host passes `call` on, while these Stops wait for their answers.
-    pub fn called(
-        &mut self,
-        call: &ProviderCall,
-        stops: &[Stopping],
-        env: &mut Env,
-    ) -> Verdict {
+    pub fn called(&mut self, call: &ProviderCall, stops: &[Stopping], env: &mut Env) -> Verdict {
         match call {
             ProviderCall::Interrupt(_) => return self.ends_turn(),
             ProviderCall::Decide(request, decision) => {
@@ -91,7 +86,11 @@ impl Oracle {
     }
 
     /// These Stops are answered: no turn is live, and what they withdrew is never handed over.
-    pub fn stops_answered(&mut self, stops: impl IntoIterator<Item = Stopping>, env: &mut Env) -> Verdict {
+    pub fn stops_answered(
+        &mut self,
+        stops: impl IntoIterator<Item = Stopping>,
+        env: &mut Env,
+    ) -> Verdict {
         for stop in stops {
             stop.commands.iter().try_for_each(|id| self.check_stopped(id, env))?;
             self.stopped.extend(stop.messages);

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use turnkeep_domain::client::{Approval, Choice, Decision, Delivery, Mode, RunningCommand, Settlement};
+use turnkeep_domain::client::{
+    Approval, Choice, Decision, Delivery, Mode, RunningCommand, Settlement,
+};
 use turnkeep_domain::command::Starter;
 use turnkeep_domain::ids::{ApprovalId, ExecutionId, InputId, RowId, TaskId, TurnId};
 use turnkeep_domain::journal::{Entry, Record};
@@ -120,7 +122,7 @@ impl Ledger {
                 }
             }
             Entry::Row { text, tool: Some(_), .. } => {
-                self.calls.insert(RowId(seq), Call { name: text.clone(), result: None });
+                self.calls.insert(RowId::of_record(seq), Call { name: text.clone(), result: None });
             }
             Entry::RowEnded { row, text, .. } => {
                 self.calls.entry(*row).and_modify(|call| call.result = text.clone());

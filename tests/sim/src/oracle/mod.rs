@@ -22,9 +22,9 @@ use self::approvals::Approvals;
 use self::calls::Calls;
 use self::commands::Commands;
 pub use self::handovers::Stopping;
-use self::side_agents::SideAgents;
 pub use self::invariant::{Invariant, Verdict, Violation, ensure};
 use self::ledger::{Ledger, State};
+use self::side_agents::SideAgents;
 use crate::config::Kind;
 use crate::coverage::Situation;
 use crate::env::Env;
@@ -91,7 +91,9 @@ impl Oracle {
     pub fn heard(&mut self, task: Option<&TaskId>, report: &Report) {
         match report {
             Report::AboutToRun(call) => self.calls.harmless.extend([call.clone()]),
-            Report::Ended(_, Outcome::Completed) => self.side_agents.completed.extend(task.cloned()),
+            Report::Ended(_, Outcome::Completed) => {
+                self.side_agents.completed.extend(task.cloned())
+            }
             _ => {}
         }
     }

@@ -190,7 +190,8 @@ impl Provider {
 
     /// Lets the process do one thing that is due.
     pub fn step(&mut self, env: &mut Env) {
-        let Some(Process { mind: slot, inbox, reports, launches, delayed }) = &mut self.process else {
+        let Some(Process { mind: slot, inbox, reports, launches, delayed }) = &mut self.process
+        else {
             return;
         };
         let Some(mind) = slot else { return };

@@ -1,6 +1,5 @@
 //! The output of commands: a person's own as it comes, and of the others only the latest lines.
 
-use std::collections::VecDeque;
 use std::time::Instant;
 
 use turnkeep_domain::output::clean;

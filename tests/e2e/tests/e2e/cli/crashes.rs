@@ -2,6 +2,9 @@ use std::fs;
 
 use insta::assert_snapshot;
 use rustix::process::Signal;
+use turnkeep::adapters::fs::FileJournal;
+use turnkeep_ports::HostId;
+use turnkeep_ports::journal::{Batch, Durability, JournalStore};
 use turnkeep_testkit::openai::{Gate, Reply};
 
 use crate::support::gateway::Gateway;
@@ -129,4 +132,29 @@ fn a_newer_format_is_refused_by_name_and_left_untouched() {
     sandbox.run(&["run", "--session", session, "Again"]).assert_fails(1, "format version 7");
     assert_eq!(sandbox.run(&["doctor", "--repair"]).status, Some(1));
     assert_eq!(fs::read_to_string(sandbox.journal(session)).unwrap(), newer);
+}
+
+#[tokio::test]
+async fn a_newer_record_is_refused_by_its_number_and_never_taken_for_damage() {
+    let sandbox = Sandbox::new();
+    sandbox.server.push(Reply::text(["Hi"]));
+    sandbox.run(&["run", "Hello"]).ok();
+    let session = &sandbox.sessions()[0];
+    let (path, id) = (sandbox.journal(session), session.parse().unwrap());
+    let store = FileJournal::new(sandbox.home.join("sessions"));
+    let lease = store.acquire(&id, &HostId::from_number(1)).await.unwrap();
+    let record = r#"{"v":99,"seq":99,"fence":2,"at_ms":1,"entry":{"not_invented_yet":{}}}"#;
+    let batch = Batch::new(vec![record.to_owned()], Durability::Synced);
+    store.append(&id, lease.fence(), batch).await.unwrap();
+    store.release(&id, lease.fence()).await.unwrap();
+    // With real damage beside it, which a repair would otherwise drop.
+    let newer = fs::read_to_string(&path).unwrap().replacen("Hello", "Jello", 1);
+    for journal in [fs::read_to_string(&path).unwrap(), newer] {
+        fs::write(&path, &journal).unwrap();
+        sandbox.show().assert_fails(1, "format version 99");
+        sandbox.run(&["run", "--session", session, "Again"]).assert_fails(1, "format version 99");
+        let doctor = sandbox.run(&["doctor", "--repair"]);
+        assert!(doctor.status == Some(1) && doctor.stdout.contains("version 99"), "{doctor}");
+        assert_eq!(fs::read_to_string(&path).unwrap(), journal);
+    }
 }

@@ -5,6 +5,7 @@ mod commands;
 mod connections;
 mod ownership;
 mod redaction;
+mod replies;
 mod storage;
 mod subscriptions;
 mod tools;

@@ -207,3 +207,31 @@ async fn a_history_that_never_answers_does_not_keep_a_turn_from_being_stopped() 
     assert_eq!(stop.await.unwrap(), StopOutcome::Ended);
     client.until(|client| client.view.executions.is_empty()).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_is_read_while_the_history_holds_up_a_providers_output() {
+    let (provider, history) =
+        (ScriptedProvider::new(), Arc::new(Faulty::new(MemoryHistory::new())));
+    let host = builder(&provider, &new_store()).history(History::new(history.clone())).build();
+    let mut client = Client::new(host).await;
+    let turn = begin_reply(&mut client, &provider).await;
+    history.inject_everywhere(Fault::Hang);
+    let item = Handle::new("build");
+    provider
+        .report(Report::ToolStarted(
+            item.clone(),
+            ToolCall::new("shell", Default::default(), "make"),
+        ))
+        .await;
+    provider.report(Report::CommandBegan(item.clone(), "make".to_owned(), None)).await;
+    let began = tokio::time::Instant::now();
+    for _ in 0..100 {
+        provider.report(Report::CommandPrinted(item.clone(), "line\n".to_owned())).await;
+    }
+    tokio::time::sleep(Duration::from_millis(1)).await;
+    let stop = client.stop();
+    assert!(matches!(provider.next_call().await, Call::Interrupt(_)));
+    provider.report(Report::Ended(turn, Outcome::Interrupted)).await;
+    assert_eq!(stop.await.unwrap(), StopOutcome::Ended);
+    assert_eq!(began.elapsed().as_secs(), 0);
+}

@@ -1,0 +1,44 @@
+//! A gateway runs with its own settings, so a flag must either agree with them or be refused.
+
+use serde_json::json;
+
+use crate::cli::args::Options;
+use crate::cli::error::CliError;
+use crate::client::Client;
+use crate::config::ProviderKind;
+use crate::protocol::methods::GetInfo;
+use crate::protocol::params::NoParams;
+
+/// Gives the name of the gateway's provider.
+pub(super) async fn check_flags(
+    gateway: &Client,
+    options: &Options,
+    is_new: bool,
+) -> Result<String, CliError> {
+    let served = gateway.call::<GetInfo>(NoParams {}).await?;
+    let bare = |url: &str| url.trim().trim_end_matches('/').to_owned();
+    let is_served_url = |url: &str| served.base_url.as_deref().map(bare) == Some(bare(url));
+    let is_served_profile = |name: &str| {
+        served.profile.as_ref().is_some_and(|served| served.eq_ignore_ascii_case(name.trim()))
+    };
+    let (flag, why) = if options.provider.is_some_and(|kind| kind.name() != served.provider) {
+        ("--provider", format!("it serves `{}`", served.provider))
+    } else if !options.profile.as_deref().is_none_or(is_served_profile) {
+        let profile = served.profile.map(|name| format!("it serves profile `{name}`"));
+        ("--profile", profile.unwrap_or_else(|| "it was started without one".to_owned()))
+    } else if !options.base_url.as_deref().is_none_or(is_served_url) {
+        ("--base-url", "it uses the server that it was started with".to_owned())
+    } else if options.provider_command.is_some() {
+        ("--provider-command", "it runs the program that it was started with".to_owned())
+    } else if options.approve.is_some_and(|policy| served.approve != policy.into()) {
+        ("--approve", format!("its policy is {}", json!(served.approve)))
+    } else if options.no_tools && !is_new {
+        ("--no-tools", "a session's tools are chosen when it is created".to_owned())
+    } else if options.no_tools && ProviderKind::is_agent(&served.provider) {
+        ("--no-tools", "its agent has tools of its own".to_owned())
+    } else {
+        return Ok(served.provider);
+    };
+    Err(CliError::configuration(format!("the gateway cannot honour {flag}: {why}"))
+        .with_hint(format!("leave out {flag}, or give it to `turnkeep serve`")))
+}
