@@ -77,9 +77,6 @@ mod tests {
         assert!(members.values().all(|since| *since <= FORMAT_VERSION), "raise FORMAT_VERSION");
         members.retain(|_, since| *since == 1);
         let listed: String = members.into_keys().map(|member| member + "\n").collect();
-        if std::env::var("W").is_ok() {
-            std::fs::write("src/journal/v1.txt", &listed).unwrap();
-        }
         assert_eq!(listed, include_str!("v1.txt"), "mark what is new with `= since(N)`");
     }
 

@@ -5,7 +5,7 @@ use super::paths::Mention;
 
 struct Folder {
     name: &'static str,
-    /// The other folders that it may import. Where two may import each other, only one of them does.
+    /// The other folders that it may import.
     imports: &'static [&'static str],
     /// What it must not know, and the paths that would show that it does.
     never: &'static [(&'static str, &'static [&'static str])],
@@ -30,7 +30,7 @@ const FOLDERS: &[Folder] = &[
     },
     Folder {
         name: "client",
-        imports: &["gateway", "config", "service", "protocol", "host", "history"],
+        imports: &["service", "protocol"],
         never: &[("printing", PRINTING)],
     },
     Folder { name: "gateway", imports: &["service", "protocol"], never: &[] },
@@ -41,7 +41,7 @@ const FOLDERS: &[Folder] = &[
     },
     Folder {
         name: "config",
-        imports: &["agent", "history"],
+        imports: &["history"],
         never: &[("arguments", &["clap"]), ("exit statuses", EXIT_STATUSES)],
     },
     Folder {
@@ -51,18 +51,18 @@ const FOLDERS: &[Folder] = &[
     },
     Folder {
         name: "protocol",
-        imports: &["host", "history"],
+        imports: &[],
         never: &[("I/O", IO), ("a transport", TRANSPORTS)],
     },
     Folder {
         name: "host",
-        imports: &["agent", "tools", "history"],
+        imports: &["tools", "history"],
         never: &[("configuration", &["clap", "toml"]), ("a transport", TRANSPORTS)],
     },
     Folder { name: "agent", imports: &[], never: &[("a store", STORES)] },
     Folder {
         name: "tools",
-        imports: &["host", "agent", "history"],
+        imports: &["history"],
         never: &[("the machine", &["Machine"])],
     },
     Folder {
