@@ -8,5 +8,5 @@ use crate::workspace::Workspace;
 /// The test that compares the schema also writes it, so the product exports nothing for this.
 pub fn run(workspace: &Workspace) -> Result {
     let mut test = workspace.cargo(CARGO_TEST);
-    process::run(test.args(["--lib", "protocol::schema"]).env("TURNKEEP_WRITE_SCHEMA", "1"))
+    process::run(test.args(["--lib", "gateway::schema"]).env("TURNKEEP_WRITE_SCHEMA", "1"))
 }

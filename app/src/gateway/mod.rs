@@ -6,6 +6,8 @@
 mod access;
 mod lines;
 mod rpc;
+#[cfg(test)]
+mod schema;
 #[cfg(feature = "axum-0-8")]
 mod websocket;
 

@@ -10,8 +10,6 @@ mod fault;
 pub mod methods;
 pub mod params;
 pub mod results;
-#[cfg(test)]
-mod schema;
 
 pub use decode::decode_params;
 pub use detached::Detached;

@@ -28,11 +28,7 @@ const FOLDERS: &[Folder] = &[
         ],
         never: &[],
     },
-    Folder {
-        name: "client",
-        imports: &["service", "protocol"],
-        never: &[("printing", PRINTING)],
-    },
+    Folder { name: "client", imports: &["service", "protocol"], never: &[("printing", PRINTING)] },
     Folder { name: "gateway", imports: &["service", "protocol"], never: &[] },
     Folder {
         name: "compose",
@@ -49,22 +45,14 @@ const FOLDERS: &[Folder] = &[
         imports: &["protocol", "host", "history"],
         never: &[("a transport", TRANSPORTS)],
     },
-    Folder {
-        name: "protocol",
-        imports: &[],
-        never: &[("I/O", IO), ("a transport", TRANSPORTS)],
-    },
+    Folder { name: "protocol", imports: &[], never: &[("I/O", IO), ("a transport", TRANSPORTS)] },
     Folder {
         name: "host",
         imports: &["tools", "history"],
         never: &[("configuration", &["clap", "toml"]), ("a transport", TRANSPORTS)],
     },
     Folder { name: "agent", imports: &[], never: &[("a store", STORES)] },
-    Folder {
-        name: "tools",
-        imports: &["history"],
-        never: &[("the machine", &["Machine"])],
-    },
+    Folder { name: "tools", imports: &["history"], never: &[("the machine", &["Machine"])] },
     Folder {
         name: "history",
         imports: &[],
@@ -149,11 +137,10 @@ mod tests {
             ("gateway", "service"),
             ("service", "protocol"),
             ("service", "host"),
-            ("protocol", "host"),
             ("compose", "config"),
             ("compose", "host"),
             ("host", "history"),
-            ("tools", "agent"),
+            ("host", "tools"),
         ] {
             assert_eq!(check(outer, &format!("use crate::{inner}::A;")), [""; 0]);
             assert_refused(inner, &format!("use crate::{outer}::A;"), "must not import");
@@ -180,7 +167,7 @@ mod tests {
             ("agent", "use crate::ports::journal::JournalStore;", "a store"),
             ("agent", "use crate::history::History;", "import history"),
             ("tools", "use turnkeep_domain::machine::Machine;", "the machine"),
-            ("tools", "use crate::host::Machine;", "the machine"),
+            ("tools", "use crate::host::Host;", "import host"),
             ("history", "use turnkeep_domain::machine::Effect;", "a session's state"),
         ] {
             assert_refused(folder, text, reason);

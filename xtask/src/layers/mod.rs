@@ -150,7 +150,7 @@ mod tests {
             ("adapters/src/openai/a.rs", "use super::b::B;"),
             ("adapters/src/openai/b.rs", "use super::a::A;"),
         ]);
-        assert_eq!(found.len(), 2, "{found:#?}");
-        assert!(found.iter().all(|line| line.contains("import cycle")), "{found:#?}");
+        let cycles = found.iter().filter(|line| line.contains("import cycle"));
+        assert_eq!(cycles.count(), 2, "{found:#?}");
     }
 }

@@ -33,6 +33,8 @@ fn is_impure(mention: &Mention) -> bool {
     let impure_start = match path[..] {
         // A glob or a new name for `std` would hide what is used through it.
         ["std"] | ["std", "*" | "self"] => true,
+        // A generator with a seed gives the same numbers each time.
+        ["fastrand", "Rng"] | ["fastrand", "Rng", "with_seed"] => false,
         ["std", module, ..] => IMPURE_STD_MODULES.contains(&module),
         [library, _, ..] => IMPURE_CRATES.contains(&library),
         _ => false,
@@ -95,6 +97,7 @@ mod tests {
             "#[tokio::test] async fn f() {}",
             "fn f() -> u8 { rand::random::<u8>() }",
             "use std::hash::RandomState;",
+            "fn f() { fastrand::Rng::new(); }",
             "\u{feff}use std::fs;\r\n",
         ];
         assert_violations("domain/src/a.rs", 1, &sources);

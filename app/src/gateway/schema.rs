@@ -6,10 +6,9 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-use super::detached::Detached;
-use super::fault::Fault;
-use super::methods::{self, Method, with_methods};
 use crate::Event;
+use crate::protocol::methods::{self, Method, with_methods};
+use crate::protocol::{Detached, Fault};
 
 const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs");
 
