@@ -226,6 +226,8 @@ fn fresh(session: &SessionState, origin: Origin) -> SessionState {
 fn copy_of(session: &SessionState) -> SessionState {
     let mut copy = session.clone();
     (copy.thread, copy.tasks) = (None, Default::default());
+    // They are the session's, or another side agent's, and would be asked a second time.
+    copy.approvals.pending.clear();
     for sent in session.submissions.sent() {
         let turn = sent.steered_into.clone().unwrap_or_else(|| sent.id.clone().into());
         let entry = Entry::Accepted { input: sent.id.clone(), turn };

@@ -229,3 +229,13 @@ fn a_question_is_told_that_an_open_call_is_unfinished_and_not_that_it_was_interr
         assert!(rig.calls().contains("This call is still running"));
     }
 }
+
+#[test]
+fn a_side_question_does_not_ask_what_another_task_waits_for() {
+    let mut rig = Rig::running(AGENT);
+    let task = rig.running_task(NewTask::background("count"));
+    rig.task_report(&task, ask());
+    rig.start_task(NewTask::btw("why?"));
+    let askers: Vec<_> = rig.snapshot().approvals.into_iter().map(|it| it.task_id).collect();
+    assert_eq!(askers, [Some(task)]);
+}
