@@ -15,7 +15,7 @@ pub mod limits;
 pub mod machine;
 pub mod output;
 pub mod provider;
-mod provider_kind;
+mod provider_style;
 pub mod redaction;
 pub mod rejection;
 pub mod routing;

@@ -71,7 +71,8 @@ fn reduced(message: &Message, result_chars: usize) -> Message {
     let length = text.chars().count();
     if message.role == Role::Tool && length > result_chars {
         let head: String = text.chars().take(result_chars).collect();
-        message.content = format!("{head}\n... (truncated, {length} characters in all)").into();
+        let cut = format!("{head}\n... (truncated, {length} characters in all)");
+        message.content = message.content.with_text(cut);
     }
     message
 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::client::ClientError;
-use crate::config::{ConfigError, ProviderKind};
+use crate::config::{ProviderKind, SettingsError};
 use crate::{Error, ErrorKind, Failure, FailureReason};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,11 +97,11 @@ impl From<Error> for CliError {
     }
 }
 
-impl From<ConfigError> for CliError {
-    fn from(error: ConfigError) -> Self {
+impl From<SettingsError> for CliError {
+    fn from(error: SettingsError) -> Self {
         match error {
-            ConfigError::Invalid { cause, hint } => Self { hint, ..Self::configuration(cause) },
-            ConfigError::CurrentFolder(_) => Self::new("io", error.to_string(), Exit::Failed),
+            SettingsError::Invalid { cause, hint } => Self { hint, ..Self::configuration(cause) },
+            SettingsError::CurrentFolder(_) => Self::new("io", error.to_string(), Exit::Failed),
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::provider::provider;
 use super::storage::Storage;
 use crate::Toolset;
-use crate::config::{Backend, ConfigError, Home, STORE_VARIABLE, Settings};
+use crate::config::{Home, STORE_VARIABLE, Settings, SettingsError};
 use crate::host::{Host, HostBuilder};
 
 impl HostBuilder {
@@ -14,19 +14,19 @@ impl HostBuilder {
     /// # Errors
     ///
     /// If the server or the store is unusable as it is written, or needs a cargo feature that is off.
-    pub fn from_settings(home: &Home, settings: &Settings) -> Result<Self, ConfigError> {
+    pub fn from_settings(home: &Home, settings: &Settings) -> Result<Self, SettingsError> {
         host_builder(&Storage::new(home.clone())?, settings)
     }
 }
 
-pub(crate) fn host(storage: &Storage, settings: &Settings) -> Result<Host, ConfigError> {
+pub(crate) fn host(storage: &Storage, settings: &Settings) -> Result<Host, SettingsError> {
     host_builder(storage, settings).map(HostBuilder::build)
 }
 
 pub(crate) fn host_builder(
     storage: &Storage,
     settings: &Settings,
-) -> Result<HostBuilder, ConfigError> {
+) -> Result<HostBuilder, SettingsError> {
     let mut redactor = settings.redactor.clone();
     // Masking a plain word wherever it stands would spoil other text, and give the word away.
     if let Some(password) = storage.password()
@@ -45,9 +45,7 @@ pub(crate) fn host_builder(
     if let Some(endpoint) = settings.backend.endpoint() {
         builder = builder.endpoint(endpoint);
     }
-    if let Backend::OpenAi(server) | Backend::OpenAiResponses(server) = &settings.backend
-        && let Some(origin) = &server.key_origin
-    {
+    if let Some(origin) = settings.backend.server().and_then(|server| server.key_origin.as_ref()) {
         builder = builder.key_origin(origin);
     }
     if let Some(profile) = &settings.profile {
@@ -63,7 +61,7 @@ pub(crate) fn host_builder(
 fn with_terminal(
     builder: HostBuilder,
     toolsets: Option<&[Toolset]>,
-) -> Result<HostBuilder, ConfigError> {
+) -> Result<HostBuilder, SettingsError> {
     let terminal = std::sync::Arc::new(turnkeep_adapters::terminal::LocalTerminal::new());
     Ok(builder.terminal(terminal).toolsets(toolsets.unwrap_or(&[Toolset::Terminal])))
 }
@@ -72,10 +70,10 @@ fn with_terminal(
 fn with_terminal(
     builder: HostBuilder,
     toolsets: Option<&[Toolset]>,
-) -> Result<HostBuilder, ConfigError> {
+) -> Result<HostBuilder, SettingsError> {
     match toolsets.unwrap_or_default() {
         named if named.contains(&Toolset::Terminal) => {
-            Err(ConfigError::missing_feature("terminal", "the toolset `terminal`"))
+            Err(SettingsError::missing_feature("terminal", "the toolset `terminal`"))
         }
         named => Ok(builder.toolsets(named)),
     }

@@ -13,14 +13,14 @@ use turnkeep_ports::provider::Provider;
 
 use crate::agent::AgentLoop;
 use crate::config::{
-    AgentSettings, Backend, ConfigError, STORE_VARIABLE, SandboxMode, ServerSettings, Settings,
+    AgentSettings, Backend, STORE_VARIABLE, SandboxMode, ServerSettings, Settings, SettingsError,
     TOKEN_VARIABLE,
 };
 
 /// An agent may need the user's keys, but has no business with turnkeep's own.
 const OWN_VARIABLES: [&str; 2] = [STORE_VARIABLE, TOKEN_VARIABLE];
 
-pub(super) fn provider(settings: &Settings) -> Result<Arc<dyn Provider>, ConfigError> {
+pub(super) fn provider(settings: &Settings) -> Result<Arc<dyn Provider>, SettingsError> {
     use turnkeep_adapters as adapters;
     match &settings.backend {
         #[cfg(feature = "demo")]
@@ -43,7 +43,7 @@ pub(super) fn provider(settings: &Settings) -> Result<Arc<dyn Provider>, ConfigE
                 Backend::OpenAiResponses(_) => "openai",
                 _ => backend.name(),
             };
-            Err(ConfigError::missing_feature(feature, &format!("provider `{}`", backend.name())))
+            Err(SettingsError::missing_feature(feature, &format!("provider `{}`", backend.name())))
         }
     }
 }
@@ -75,9 +75,9 @@ fn program(agent: &AgentSettings) -> Program {
 }
 
 #[cfg(feature = "openai")]
-fn endpoint(server: &ServerSettings) -> Result<Endpoint, ConfigError> {
+fn endpoint(server: &ServerSettings) -> Result<Endpoint, SettingsError> {
     let unusable = |error: turnkeep_adapters::openai::ConfigError| {
-        ConfigError::new(error.to_string())
+        SettingsError::new(error.to_string())
             .with_hint("check the flags, the profile, OPENAI_BASE_URL and OPENAI_API_KEY")
     };
     let mut endpoint = Endpoint::new(&server.base_url).map_err(unusable)?;

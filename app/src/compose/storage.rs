@@ -9,7 +9,7 @@ use turnkeep_adapters::postgres::Postgres;
 use turnkeep_ports::history::HistoryStore;
 use turnkeep_ports::journal::JournalStore;
 
-use crate::config::{ConfigError, Home};
+use crate::config::{Home, SettingsError};
 use crate::history::{History, Limits};
 use crate::host::Archive;
 
@@ -30,19 +30,19 @@ enum Store {
 
 impl Storage {
     /// Nothing is read, written or connected to until it is needed.
-    pub fn new(home: Home) -> Result<Self, ConfigError> {
+    pub fn new(home: Home) -> Result<Self, SettingsError> {
         let store = match &home.store_url {
             #[cfg(feature = "postgres")]
             Some(url) => Postgres::new(url.trim()).map(Store::Postgres).map_err(|error| {
-                ConfigError::new(format!("the store's URL is unusable: {error}"))
+                SettingsError::new(format!("the store's URL is unusable: {error}"))
                     .with_hint("it looks like postgres://USER:PASSWORD@HOST:5432/DATABASE")
             }),
             #[cfg(not(feature = "postgres"))]
-            Some(_) => Err(ConfigError::missing_feature("postgres", "a store's URL")),
+            Some(_) => Err(SettingsError::missing_feature("postgres", "a store's URL")),
             #[cfg(feature = "fs")]
             None => Ok(Store::Files),
             #[cfg(not(feature = "fs"))]
-            None => Err(ConfigError::missing_feature("fs", "keeping sessions in files")),
+            None => Err(SettingsError::missing_feature("fs", "keeping sessions in files")),
         };
         store.map(|store| Self { home, store })
     }

@@ -5,7 +5,7 @@ use std::io;
 /// Why a configuration cannot be used. It never repeats a key or a password.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum ConfigError {
+pub enum SettingsError {
     /// The file, a variable or an override is wrong, or needs a cargo feature that is off.
     #[error("{cause}")]
     #[non_exhaustive]
@@ -20,7 +20,7 @@ pub enum ConfigError {
     CurrentFolder(io::Error),
 }
 
-impl ConfigError {
+impl SettingsError {
     /// What to do about it, such as ``did you mean `base_url`?``.
     pub fn hint(&self) -> Option<&str> {
         match self {

@@ -15,7 +15,7 @@ use serde::{Deserialize, Deserializer};
 use toml::de::DeTable;
 
 use super::de::{Key, Mistake, MistakeKind, from_table, keys_of};
-use super::error::ConfigError;
+use super::error::SettingsError;
 use super::provider_kind::ProviderKind;
 use super::text;
 use crate::history::Limits;
@@ -80,8 +80,8 @@ struct HistoryTable {
 
 impl Config {
     /// A missing file is an empty configuration.
-    pub fn load(path: &Utf8Path) -> Result<Self, ConfigError> {
-        let unreadable = |why: String| ConfigError::new(format!("cannot read {path}: {why}"));
+    pub fn load(path: &Utf8Path) -> Result<Self, SettingsError> {
+        let unreadable = |why: String| SettingsError::new(format!("cannot read {path}: {why}"));
         let mut bytes = Vec::new();
         match File::open(path).and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes)) {
             Ok(length) if length as u64 <= FILE_BYTES => {}
@@ -95,7 +95,7 @@ impl Config {
         Self::parse(path, &text::decode(&bytes).map_err(|error| unreadable(error.to_string()))?)
     }
 
-    pub(super) fn profile(&self, name: &str) -> Result<&Profile, ConfigError> {
+    pub(super) fn profile(&self, name: &str) -> Result<&Profile, SettingsError> {
         let wanted = name.trim().to_lowercase();
         let found = self.profiles.iter().find(|profile| profile.name.to_lowercase() == wanted);
         found.ok_or_else(|| {
@@ -104,11 +104,11 @@ impl Config {
                 true => format!("add [profiles.{name}] to config.toml"),
                 false => suggest(&wanted, &names),
             };
-            ConfigError::new(format!("there is no profile `{name}`")).with_hint(hint)
+            SettingsError::new(format!("there is no profile `{name}`")).with_hint(hint)
         })
     }
 
-    fn parse(path: &Utf8Path, text: &str) -> Result<Self, ConfigError> {
+    fn parse(path: &Utf8Path, text: &str) -> Result<Self, SettingsError> {
         let at = |offset: usize, cause: String, hint: Option<String>| {
             let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
             // Text that is copied from a web page often has one, and it looks like any other.
@@ -116,7 +116,7 @@ impl Config {
                 text.lines().nth(line - 1).is_some_and(|line| line.contains('\u{a0}'));
             let hint = hint.or(has_no_break_space
                 .then(|| "the line has a no-break space; type a plain one".to_owned()));
-            ConfigError::Invalid { cause: format!("{path}, line {line}: {cause}"), hint }
+            SettingsError::Invalid { cause: format!("{path}, line {line}: {cause}"), hint }
         };
         let table = DeTable::parse(text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);

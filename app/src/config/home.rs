@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 
-use super::error::ConfigError;
+use super::error::SettingsError;
 
 pub(crate) const STORE_VARIABLE: &str = "TURNKEEP_STORE";
 
@@ -31,7 +31,7 @@ impl Home {
     /// # Errors
     ///
     /// If the user has no home folder, or a variable is not UTF-8.
-    pub fn find() -> Result<Self, ConfigError> {
+    pub fn find() -> Result<Self, SettingsError> {
         let store_url = variable(STORE_VARIABLE)?;
         let home = match variable("TURNKEEP_HOME")? {
             Some(folder) => Self::at(folder),
@@ -69,24 +69,24 @@ impl Home {
 }
 
 /// A variable's value, trimmed. A blank one counts as unset.
-pub(crate) fn variable(name: &str) -> Result<Option<String>, ConfigError> {
+pub(crate) fn variable(name: &str) -> Result<Option<String>, SettingsError> {
     match env::var(name) {
         Ok(value) => Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty())),
         Err(VarError::NotPresent) => Ok(None),
-        Err(VarError::NotUnicode(_)) => Err(ConfigError::new(format!("{name} is not UTF-8"))),
+        Err(VarError::NotUnicode(_)) => Err(SettingsError::new(format!("{name} is not UTF-8"))),
     }
 }
 
-pub(crate) fn current_folder() -> Result<Utf8PathBuf, ConfigError> {
+pub(crate) fn current_folder() -> Result<Utf8PathBuf, SettingsError> {
     let folder = Utf8PathBuf::from(".").canonicalize_utf8();
-    folder.map_err(ConfigError::CurrentFolder)
+    folder.map_err(SettingsError::CurrentFolder)
 }
 
-fn ours(folder: PathBuf) -> Result<Utf8PathBuf, ConfigError> {
+fn ours(folder: PathBuf) -> Result<Utf8PathBuf, SettingsError> {
     let folder = Utf8PathBuf::try_from(folder.join("turnkeep"));
     folder.map_err(|_| homeless("the home folder's path is not UTF-8"))
 }
 
-fn homeless(cause: &str) -> ConfigError {
-    ConfigError::new(cause).with_hint("set TURNKEEP_HOME to a folder for turnkeep's files")
+fn homeless(cause: &str) -> SettingsError {
+    SettingsError::new(cause).with_hint("set TURNKEEP_HOME to a folder for turnkeep's files")
 }

@@ -4,9 +4,9 @@
 //!
 //! ```no_run
 //! use turnkeep::HostBuilder;
-//! use turnkeep::config::{ConfigError, Home, Settings};
+//! use turnkeep::config::{SettingsError, Home, Settings};
 //!
-//! # fn main() -> Result<(), ConfigError> {
+//! # fn main() -> Result<(), SettingsError> {
 //! let home = Home::find()?;
 //! let settings = Settings::load(&home, Some("support"))?;
 //! let host = HostBuilder::from_settings(&home, &settings)?.build();
@@ -27,7 +27,7 @@ mod provider_kind;
 mod settings;
 pub(crate) mod text;
 
-pub use self::error::ConfigError;
+pub use self::error::SettingsError;
 pub(crate) use self::file::{Config, SandboxMode};
 pub use self::home::Home;
 pub(crate) use self::home::{STORE_VARIABLE, current_folder, variable};

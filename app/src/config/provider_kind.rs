@@ -33,6 +33,9 @@ impl ProviderKind {
 
     /// Whether the provider of this name is a whole agent, with tools and a default model of its own.
     pub fn is_agent(name: &str) -> bool {
-        matches!(Self::named(name), Some(Self::Codex | Self::Acp))
+        match Self::named(name) {
+            Some(Self::Codex | Self::Acp) => true,
+            Some(Self::Openai | Self::OpenaiResponses | Self::Demo) | None => false,
+        }
     }
 }

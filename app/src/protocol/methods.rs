@@ -64,11 +64,11 @@ pub trait Method: 'static {
 pub enum AccessScope {
     /// List, read and watch sessions.
     Read,
-    /// Create, send to, stop, retitle and delete them.
+    /// Create, send to, stop, change and delete them.
     Chat,
     /// Answer their approvals.
     Approve,
-    /// Choose their model.
+    /// List the models that they can be given.
     Configure,
     /// Reach the machine.
     Shell,

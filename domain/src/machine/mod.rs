@@ -11,7 +11,7 @@
 //! - **From clients:** `submit`, `cancel`, `resolve`, `update`, `stop`, `compact`, `respond`,
 //!   `run_shell`, `kill_command`, `start_task` and `cancel_task`. One that returns an error has
 //!   changed nothing.
-//! - **From the provider:** `connected`, `connect_failed`, `report` and `disconnected`. Those of a
+//! - **From the provider:** `forked`, `connected`, `connect_failed`, `report` and `disconnected`. Those of a
 //!   side agent's provider go through `with_task`.
 //! - **From the host:** `advance` when a deadline has come, `set_watched`, `run_for_model`,
 //!   `command_ended` and `shut_down`.
@@ -34,7 +34,7 @@
 //!
 //! What must survive is in [`SessionState`], which changes only when `record` stores an entry. What
 //! may be lost with the process is in `parts`, each of which owns its fields. The other files hold
-//! the rules, a topic each. Every input ends in `run_pending`, which does whatever has become
+//! the rules, a topic each. Every input that could matter ends in `run_pending`, which does whatever has become
 //! possible and, in a debug build, checks the `invariants`.
 
 mod approvals;
@@ -71,7 +71,7 @@ use crate::ids::Fence;
 use crate::journal::{Entry, Record, Stamp};
 use crate::output::Capture;
 use crate::provider::{Capabilities, Report};
-use crate::provider_kind::ProviderKind;
+use crate::provider_style::ProviderStyle;
 use crate::redaction::Redactor;
 use crate::state::{Extent, SessionState};
 
@@ -299,8 +299,8 @@ impl Machine {
         self.state.route.capabilities
     }
 
-    fn provider(&self) -> ProviderKind {
-        ProviderKind::of(self.capabilities())
+    fn provider(&self) -> ProviderStyle {
+        ProviderStyle::of(self.capabilities())
     }
 
     fn redact(&self, error: &ProviderError) -> Failure {

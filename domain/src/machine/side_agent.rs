@@ -12,7 +12,7 @@ use crate::client::{
 use crate::command::{End, Finished};
 use crate::ids::{ApprovalId, ExecutionId, Fence, InputId, RowId, TaskId};
 use crate::journal::{Entry, Origin, Record};
-use crate::provider_kind::ProviderKind;
+use crate::provider_style::ProviderStyle;
 use crate::side_prompts;
 use crate::state::{SessionState, UNFINISHED};
 
@@ -61,7 +61,7 @@ impl SideAgent {
         let state = if is_question { copy_of(session) } else { fresh(session, origin) };
         let approvals = if is_question { ApprovalPolicy::Deny } else { ApprovalPolicy::Ask };
         let rules = Rules { approvals, on_restart: OnRestart::Reject, ..rules.clone() };
-        let has_context = ProviderKind::of(state.route.capabilities).is_sent_the_conversation();
+        let has_context = ProviderStyle::of(state.route.capabilities).is_sent_the_conversation();
         let preface = match is_question && !has_context {
             true => side_prompts::transcript(&session.messages()),
             false => None,

@@ -48,8 +48,9 @@ impl Machine {
         Ok(outcome)
     }
 
+    /// Whether the session or a side agent waits to hear how a stopped turn ends.
     pub fn is_stopping(&self) -> bool {
-        self.stop.is_some()
+        self.stop.is_some() || self.side_agents.iter().any(|agent| agent.machine().is_stopping())
     }
 
     /// Withdraws what is queued, and what is in flight if it comes back.

@@ -7,7 +7,7 @@ use crate::client::{Row, RowKind, RowStatus, ToolUse};
 use crate::conversation::{Call, Message, Role};
 use crate::ids::{InputId, RowId, TurnId};
 use crate::provider::Conversation;
-use crate::provider_kind::ProviderKind;
+use crate::provider_style::ProviderStyle;
 
 const NO_RESULT: &str =
     "[This call was interrupted. It may not have run, or may have run in part.]";
@@ -84,7 +84,7 @@ impl SessionState {
             }
             (RowKind::Tool, Some(ToolUse { call_id, name, arguments, result, .. })) => {
                 // An agent's calls have no ids, and are listed only for its side agents.
-                let has_ids = ProviderKind::of(self.route.capabilities).names_its_calls();
+                let has_ids = ProviderStyle::of(self.route.capabilities).names_its_calls();
                 let stand_in = || (!has_ids).then(|| row.id.to_string());
                 let Some(id) = &call_id.clone().or_else(stand_in) else { return };
                 let is_speaker = |message: &&mut Message| message.role != Role::Tool;

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use crate::config::error::ConfigError;
+use crate::config::error::SettingsError;
 use crate::config::file::{Profile, SandboxMode};
 use crate::config::home::current_folder;
 use crate::config::overrides::Overrides;
@@ -29,7 +29,7 @@ impl AgentSettings {
         kind: ProviderKind,
         overrides: &Overrides,
         profile: &Profile,
-    ) -> Result<(), ConfigError> {
+    ) -> Result<(), SettingsError> {
         let wants_no_tools =
             overrides.no_tools || profile.toolsets.as_ref().is_some_and(Vec::is_empty);
         let (cause, hint) = match kind {
@@ -43,7 +43,7 @@ impl AgentSettings {
             ),
             _ => return Ok(()),
         };
-        Err(ConfigError::new(cause).with_hint(hint))
+        Err(SettingsError::new(cause).with_hint(hint))
     }
 
     pub(super) fn configured_command(kind: ProviderKind, profile: &Profile) -> String {
@@ -51,11 +51,11 @@ impl AgentSettings {
         profile.provider_command.clone().or(default).unwrap_or_default()
     }
 
-    pub(super) fn run_by(mut command: String, profile: &Profile) -> Result<Self, ConfigError> {
-        let unclosed = || ConfigError::new("the provider command has an unclosed quote");
+    pub(super) fn run_by(mut command: String, profile: &Profile) -> Result<Self, SettingsError> {
+        let unclosed = || SettingsError::new("the provider command has an unclosed quote");
         let mut words = shlex::split(&command).ok_or_else(unclosed)?.into_iter();
         let mut program = words.next().ok_or_else(|| {
-            ConfigError::new("there is no provider command")
+            SettingsError::new("there is no provider command")
                 .with_hint("name the program with --provider-command, or in a profile")
         })?;
         let args: Vec<String> = words.collect();
@@ -64,7 +64,7 @@ impl AgentSettings {
             program = current_folder()?.join(program.trim_start_matches("./")).into_string();
             let words = [&program].into_iter().chain(&args).map(String::as_str);
             command = shlex::try_join(words)
-                .map_err(|_| ConfigError::new("the provider command holds a NUL"))?;
+                .map_err(|_| SettingsError::new("the provider command holds a NUL"))?;
         }
         Ok(Self { command, program, args, sandbox: profile.sandbox })
     }

@@ -2,7 +2,7 @@
 
 use super::agent::AgentSettings;
 use super::server::ServerSettings;
-use crate::config::error::ConfigError;
+use crate::config::error::SettingsError;
 use crate::config::file::Profile;
 use crate::config::overrides::Overrides;
 use crate::config::provider_kind::ProviderKind;
@@ -36,10 +36,10 @@ impl Backend {
         endpoints: &Endpoints<'_>,
         profile: &Profile,
         session: Option<&Snapshot>,
-    ) -> Result<Self, ConfigError> {
+    ) -> Result<Self, SettingsError> {
         let Endpoints { overrides, flagged, .. } = endpoints;
         check_flags(kind, overrides)?;
-        let server = || -> Result<ServerSettings, ConfigError> {
+        let server = || -> Result<ServerSettings, SettingsError> {
             let given = overrides.base_url.as_ref().or(flagged.base_url.as_ref());
             let url =
                 endpoints.choose(URL_FLAG, given, ServerSettings::configured_url(profile)?)?;
@@ -83,12 +83,16 @@ impl Backend {
         }
     }
 
-    /// What the user should be told before this is used.
-    pub fn warning(&self) -> Option<&str> {
+    pub fn server(&self) -> Option<&ServerSettings> {
         match self {
-            Self::OpenAi(server) | Self::OpenAiResponses(server) => server.warning.as_deref(),
+            Self::OpenAi(server) | Self::OpenAiResponses(server) => Some(server),
             Self::Codex(_) | Self::Acp(_) | Self::Demo => None,
         }
+    }
+
+    /// What the user should be told before this is used.
+    pub fn warning(&self) -> Option<&str> {
+        self.server()?.warning.as_deref()
     }
 
     /// Whether the provider chooses a model by itself when none is named.
@@ -103,13 +107,13 @@ impl Endpoints<'_> {
         flag: &str,
         given: Option<&String>,
         configured: String,
-    ) -> Result<String, ConfigError> {
+    ) -> Result<String, SettingsError> {
         match (given, self.remembered) {
             (Some(given), _) => Ok(given.clone()),
             (None, Some(remembered)) if !remembered.contains(MASK) => Ok(remembered.to_owned()),
             (None, Some(masked)) if self.redactor.mask(&configured) != masked => {
                 let cause = "the session's endpoint held a secret, which was not stored";
-                Err(ConfigError::new(cause).with_hint(format!("give it again with {flag}")))
+                Err(SettingsError::new(cause).with_hint(format!("give it again with {flag}")))
             }
             (None, _) => Ok(configured),
         }
@@ -117,8 +121,11 @@ impl Endpoints<'_> {
 }
 
 /// Refuses a flag that is for another kind of provider.
-fn check_flags(kind: ProviderKind, overrides: &Overrides) -> Result<(), ConfigError> {
-    let is_server = matches!(kind, ProviderKind::Openai | ProviderKind::OpenaiResponses);
+fn check_flags(kind: ProviderKind, overrides: &Overrides) -> Result<(), SettingsError> {
+    let is_server = match kind {
+        ProviderKind::Openai | ProviderKind::OpenaiResponses => true,
+        ProviderKind::Codex | ProviderKind::Acp | ProviderKind::Demo => false,
+    };
     let flag = if overrides.base_url.is_some() && !is_server {
         URL_FLAG
     } else if overrides.provider_command.is_some() && !ProviderKind::is_agent(kind.name()) {
@@ -126,5 +133,5 @@ fn check_flags(kind: ProviderKind, overrides: &Overrides) -> Result<(), ConfigEr
     } else {
         return Ok(());
     };
-    Err(ConfigError::new(format!("{flag} does not apply to provider `{}`", kind.name())))
+    Err(SettingsError::new(format!("{flag} does not apply to provider `{}`", kind.name())))
 }

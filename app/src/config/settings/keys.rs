@@ -1,14 +1,14 @@
 //! The configured keys, whichever profile is in use.
 
 use crate::Redactor;
-use crate::config::error::ConfigError;
+use crate::config::error::SettingsError;
 use crate::config::file::Config;
 use crate::config::home::variable;
 
 pub(super) const KEY_VARIABLE: &str = "OPENAI_API_KEY";
 pub(crate) const TOKEN_VARIABLE: &str = "TURNKEEP_TOKEN";
 
-pub(crate) fn redactor_for(config: &Config) -> Result<Redactor, ConfigError> {
+pub(crate) fn redactor_for(config: &Config) -> Result<Redactor, SettingsError> {
     let mut secrets: Vec<String> = key_variables(config)?.into_iter().map(|(_, key)| key).collect();
     for (name, value) in config.profiles.iter().flat_map(|profile| &profile.headers) {
         let name = name.to_lowercase();
@@ -21,7 +21,7 @@ pub(crate) fn redactor_for(config: &Config) -> Result<Redactor, ConfigError> {
 }
 
 /// The variables that hold a key, each with its value.
-pub(super) fn key_variables(config: &Config) -> Result<Vec<(&str, String)>, ConfigError> {
+pub(super) fn key_variables(config: &Config) -> Result<Vec<(&str, String)>, SettingsError> {
     let names = config.profiles.iter().filter_map(|profile| profile.api_key_env.as_deref());
     let set = |name| variable(name).map(|key| Some((name, key?))).transpose();
     names.chain([KEY_VARIABLE, TOKEN_VARIABLE]).filter_map(set).collect()

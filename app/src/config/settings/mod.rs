@@ -15,7 +15,7 @@ pub(crate) use self::keys::{TOKEN_VARIABLE, redactor_for};
 use self::provider::{choose_profile, choose_provider};
 pub(crate) use self::server::ServerSettings;
 use self::server::query_secrets;
-use super::error::ConfigError;
+use super::error::SettingsError;
 use super::file::Config;
 use super::home::Home;
 use super::overrides::Overrides;
@@ -52,7 +52,7 @@ impl Settings {
     /// # Errors
     ///
     /// If the file has a mistake or no such profile, or no provider or no key is configured.
-    pub fn load(home: &Home, profile: Option<&str>) -> Result<Self, ConfigError> {
+    pub fn load(home: &Home, profile: Option<&str>) -> Result<Self, SettingsError> {
         let overrides = Overrides { profile: profile.map(str::to_owned), ..Overrides::default() };
         Self::resolve(&overrides, &Config::load(&home.config)?, None)
     }
@@ -66,7 +66,7 @@ impl Settings {
         overrides: &Overrides,
         config: &Config,
         session: Option<&Snapshot>,
-    ) -> Result<Self, ConfigError> {
+    ) -> Result<Self, SettingsError> {
         let chosen = choose_profile(overrides, config, session)?;
         let profile = chosen.cloned().unwrap_or_default();
         let flagged = overrides.profile.as_ref().and(chosen).cloned().unwrap_or_default();

@@ -4,7 +4,7 @@ use super::agent::AgentSettings;
 use super::keys::KEY_VARIABLE;
 use super::server::URL_VARIABLE;
 use crate::Snapshot;
-use crate::config::error::ConfigError;
+use crate::config::error::SettingsError;
 use crate::config::file::{Config, Profile};
 use crate::config::home::variable;
 use crate::config::overrides::Overrides;
@@ -14,7 +14,7 @@ pub(super) fn choose_profile<'a>(
     overrides: &Overrides,
     config: &'a Config,
     session: Option<&Snapshot>,
-) -> Result<Option<&'a Profile>, ConfigError> {
+) -> Result<Option<&'a Profile>, SettingsError> {
     if let Some(name) = &overrides.profile {
         return config.profile(name).map(Some);
     }
@@ -37,7 +37,7 @@ pub(super) fn choose_provider(
     overrides: &Overrides,
     profile: &Profile,
     session: Option<&Snapshot>,
-) -> Result<ProviderKind, ConfigError> {
+) -> Result<ProviderKind, SettingsError> {
     let asked = overrides.provider.or(implied_provider(profile));
     if let Some(session) = session.filter(|session| !session.provider.is_empty()) {
         let (id, theirs) = (&session.session_id, &session.provider);
@@ -48,7 +48,7 @@ pub(super) fn choose_provider(
             (None, _) => "which this program does not have".to_owned(),
         };
         let cause = format!("session {id} belongs to provider `{theirs}`, {mismatch}");
-        return Err(ConfigError::new(cause).with_hint("begin a new session"));
+        return Err(SettingsError::new(cause).with_hint("begin a new session"));
     }
     if let Some(asked) = asked {
         return Ok(asked);
@@ -66,7 +66,7 @@ pub(super) fn choose_provider(
     if overrides.allows_demo {
         return Ok(ProviderKind::Demo);
     }
-    Err(ConfigError::new("no provider is configured").with_hint(
+    Err(SettingsError::new("no provider is configured").with_hint(
         "set OPENAI_API_KEY, set OPENAI_BASE_URL to any OpenAI-compatible server, or install \
          Codex; `--provider demo` tries turnkeep out offline",
     ))

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::keys::KEY_VARIABLE;
 use crate::Snapshot;
-use crate::config::error::ConfigError;
+use crate::config::error::SettingsError;
 use crate::config::file::Profile;
 use crate::config::home::variable;
 
@@ -24,7 +24,7 @@ pub(crate) struct ServerSettings {
 }
 
 impl ServerSettings {
-    pub(super) fn configured_url(profile: &Profile) -> Result<String, ConfigError> {
+    pub(super) fn configured_url(profile: &Profile) -> Result<String, SettingsError> {
         Ok(profile
             .base_url
             .clone()
@@ -47,7 +47,7 @@ impl ServerSettings {
         self
     }
 
-    pub(super) fn at(base_url: String, profile: &Profile) -> Result<Self, ConfigError> {
+    pub(super) fn at(base_url: String, profile: &Profile) -> Result<Self, SettingsError> {
         let key = match &profile.api_key_env {
             Some(name) => Some(variable(name)?.ok_or_else(|| missing_key(profile, name))?),
             // The general key is OpenAI's, and a profile's own server must not be sent it.
@@ -59,9 +59,9 @@ impl ServerSettings {
             && base_url.trim_end_matches('/') == OPENAI_URL
         {
             return Err(match profile.base_url {
-                Some(_) => ConfigError::new(format!("profile `{}` has no key", profile.name))
+                Some(_) => SettingsError::new(format!("profile `{}` has no key", profile.name))
                     .with_hint("name the variable that holds it in `api_key_env`"),
-                None => ConfigError::new(format!("{KEY_VARIABLE} is not set"))
+                None => SettingsError::new(format!("{KEY_VARIABLE} is not set"))
                     .with_hint("set it, or name another server with --base-url"),
             });
         }
@@ -97,10 +97,10 @@ fn origin(url: &str) -> String {
     format!("{scheme}://{}", authority.rsplit('@').next().unwrap_or_default()).to_lowercase()
 }
 
-fn missing_key(profile: &Profile, name: &str) -> ConfigError {
+fn missing_key(profile: &Profile, name: &str) -> SettingsError {
     // Anything but a usual variable name may be the key itself, pasted in the wrong place.
     let is_usual = name.len() <= 40 && !name.contains(|c: char| c.is_ascii_lowercase());
     let name = if is_usual { name } else { "the variable that `api_key_env` names" };
-    ConfigError::new(format!("{name} is not set"))
+    SettingsError::new(format!("{name} is not set"))
         .with_hint(format!("profile `{}` reads its key from there", profile.name))
 }

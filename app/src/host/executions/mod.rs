@@ -28,6 +28,9 @@ const LIVE_BACKLOG: usize = 16;
 /// Output of a provider's command that its task has yet to record. With more, the provider waits.
 const OBSERVED_BACKLOG: usize = 64;
 
+/// How much more is kept in memory, so that a Stop can hear its turn end.
+const OVERFLOW_BYTES: usize = 16 << 20;
+
 pub(super) struct Executions {
     shared: Arc<Shared>,
     destination: Arc<Destination>,
@@ -36,6 +39,8 @@ pub(super) struct Executions {
     live: (mpsc::Sender<CommandOutput>, mpsc::Receiver<CommandOutput>),
     /// What did not fit in a command's backlog, oldest first.
     overflow: VecDeque<(mpsc::Sender<Observation>, Observation)>,
+    /// What has gone into `overflow` since it was last empty.
+    overflow_bytes: usize,
 }
 
 pub(super) enum ExecutionEvent {
@@ -70,6 +75,7 @@ impl Executions {
             running: HashMap::new(),
             live,
             overflow: VecDeque::new(),
+            overflow_bytes: 0,
         }
     }
 
@@ -108,14 +114,18 @@ impl Executions {
         } else if let Some(task) = self.running.get(&id).and_then(|run| run.observations.as_ref()) {
             match task.try_reserve() {
                 Ok(room) if self.overflow.is_empty() => room.send(observation),
-                _ => self.overflow.push_back((task.clone(), observation)),
+                _ => {
+                    let earlier = if self.overflow.is_empty() { 0 } else { self.overflow_bytes };
+                    self.overflow_bytes = earlier + bytes_of(&observation);
+                    self.overflow.push_back((task.clone(), observation));
+                }
             }
         }
     }
 
-    /// Whether the history is too slow for a provider's output, so that the provider has to wait.
-    pub fn is_behind(&self) -> bool {
-        !self.overflow.is_empty()
+    /// Whether the history keeps up with a provider's output. If not, the provider has to wait.
+    pub fn has_room(&self, is_stopping: bool) -> bool {
+        self.overflow.is_empty() || (is_stopping && self.overflow_bytes < OVERFLOW_BYTES)
     }
 
     /// Tells `watcher` of a command that is about to be executed.
@@ -133,7 +143,7 @@ impl Executions {
 
     /// Waits for output or for an end. Dropping the future loses nothing.
     pub async fn next(&mut self) -> ExecutionEvent {
-        if self.tasks.is_empty() && self.live.1.is_empty() && !self.is_behind() {
+        if self.tasks.is_empty() && self.live.1.is_empty() && self.overflow.is_empty() {
             return std::future::pending().await;
         }
         tokio::select! {
@@ -172,6 +182,14 @@ impl Executions {
         let work = AssertUnwindSafe(work).catch_unwind();
         self.tasks.spawn(async { (id, work.await.unwrap_or_else(|_| Finished::bare(End::Lost))) });
     }
+}
+
+fn bytes_of(observation: &Observation) -> usize {
+    let text = match observation {
+        Observation::Output(text) | Observation::Exited { whole: Some(text), .. } => text.len(),
+        _ => 0,
+    };
+    size_of::<Observation>() + text
 }
 
 /// Hands each observation to its command's task as that makes room. Dropping the future loses none.

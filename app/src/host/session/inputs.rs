@@ -74,7 +74,7 @@ impl SessionActor {
             }
             let deadline = self.machine.next_deadline().map(|at| self.clock.instant_of(at));
             // A Stop must hear how its turn ends, and kills a provider that goes on for too long.
-            let reads_providers = !self.executions.is_behind() || self.machine.is_stopping();
+            let reads_providers = self.executions.has_room(self.machine.is_stopping());
             tokio::select! {
                 Some(request) = mailbox.inbox.recv() => self.on_request(request).await?,
                 (task, event) = self.links.next(), if reads_providers => self.on_provider_event(task, event),

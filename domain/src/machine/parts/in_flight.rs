@@ -3,7 +3,7 @@
 use super::phase::Ending;
 use crate::ids::InputId;
 use crate::machine::time::Moment;
-use crate::provider_kind::ProviderKind;
+use crate::provider_style::ProviderStyle;
 
 #[derive(Debug, Default)]
 pub struct InFlight {
@@ -37,7 +37,7 @@ enum Stage {
 }
 
 impl InFlightMessage {
-    pub fn new(input: InputId, purpose: Purpose, since: Moment, provider: ProviderKind) -> Self {
+    pub fn new(input: InputId, purpose: Purpose, since: Moment, provider: ProviderStyle) -> Self {
         let stage = if provider.answers_handovers() { Stage::Unanswered } else { Stage::Taken };
         Self { input, purpose, since, stage, is_stopped: false }
     }

@@ -231,6 +231,16 @@ fn a_question_is_told_that_an_open_call_is_unfinished_and_not_that_it_was_interr
 }
 
 #[test]
+fn a_cancelled_task_counts_as_a_stop_until_its_turn_ends() {
+    let mut rig = Rig::running(AGENT);
+    let task = rig.running_task(NewTask::background("count"));
+    rig.with(|machine| machine.cancel_task(&task)).unwrap();
+    assert!(rig.machine.is_stopping());
+    rig.end_task(&task, Outcome::Interrupted);
+    assert!(!rig.machine.is_stopping());
+}
+
+#[test]
 fn a_side_question_does_not_ask_what_another_task_waits_for() {
     let mut rig = Rig::running(AGENT);
     let task = rig.running_task(NewTask::background("count"));

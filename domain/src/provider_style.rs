@@ -3,14 +3,14 @@
 use crate::provider::Capabilities;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ProviderKind {
+pub(crate) enum ProviderStyle {
     /// It keeps its own conversation, so it is sent each message once.
     Agent,
     /// It keeps nothing. The journal is its conversation, and goes with each request.
     Model,
 }
 
-impl ProviderKind {
+impl ProviderStyle {
     pub fn of(capabilities: Capabilities) -> Self {
         if capabilities.stateless { Self::Model } else { Self::Agent }
     }
