@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::json;
+use turnkeep_domain::notices::asks_to_go_on;
 use turnkeep_ports::model::{Model, ModelError, ModelEvent, ModelRequest, Output, RawCall};
-use turnkeep_ports::{Content, Part, ProviderError, Role, Usage};
+use turnkeep_ports::{Content, Message, Part, ProviderError, Role, Usage};
 
 use crate::shared::content::unsupported_part;
 
@@ -38,7 +39,8 @@ impl DemoModel {
 #[async_trait]
 impl Model for DemoModel {
     async fn generate(&self, request: &ModelRequest, output: &Output) -> Result<(), ModelError> {
-        let Some(latest) = request.messages.last() else { return Ok(()) };
+        let (messages, written) = before_any_cut(&request.messages);
+        let Some(latest) = messages.last() else { return Ok(()) };
         let whole = text_of(&latest.content)?;
         // What goes before the last blank line is the host's: commands that were run, or a briefing.
         let said = whole.trim().rsplit("\n\n").next().unwrap_or_default();
@@ -55,8 +57,9 @@ impl Model for DemoModel {
             (word, "") if word.eq_ignore_ascii_case("count") => {
                 ((1..=COUNT_TO).map(|number| format!("{number} ")).collect(), COUNT_PAUSE)
             }
-            _ => (reply_to(request, &whole, said), WORD_PAUSE),
+            _ => (reply_to(messages, &whole, said), WORD_PAUSE),
         };
+        let reply = reply.strip_prefix(&written).unwrap_or(&reply);
         for word in reply.split_inclusive(' ') {
             output.send(ModelEvent::Text(word.to_owned())).await;
             tokio::time::sleep(pause).await;
@@ -66,7 +69,7 @@ impl Model for DemoModel {
         for message in &request.messages {
             read += words(&text_of(&message.content)?);
         }
-        output.send(ModelEvent::Usage(Usage::new(read, words(&reply)))).await;
+        output.send(ModelEvent::Usage(Usage::new(read, words(reply)))).await;
         Ok(())
     }
 
@@ -87,8 +90,26 @@ fn text_of(content: &Content) -> Result<String, ProviderError> {
     Ok(text)
 }
 
-fn reply_to(request: &ModelRequest, whole: &str, said: &str) -> String {
-    let number = request.messages.iter().filter(|message| message.role == Role::User).count();
+/// The messages that a cut reply was answering, and what it had said.
+fn before_any_cut(mut messages: &[Message]) -> (&[Message], String) {
+    let mut written = String::new();
+    while let [earlier @ .., last] = messages
+        && last.role == Role::User
+        && asks_to_go_on(&last.content.text())
+    {
+        messages = earlier;
+        if let [earlier @ .., reply] = messages
+            && reply.role == Role::Assistant
+        {
+            written.insert_str(0, &reply.content.text());
+            messages = earlier;
+        }
+    }
+    (messages, written)
+}
+
+fn reply_to(messages: &[Message], whole: &str, said: &str) -> String {
+    let number = messages.iter().filter(|message| message.role == Role::User).count();
     let mut reply = format!(
         "This is the demo model: a script, not an AI. Your message number {number} was {}.",
         quote(said)

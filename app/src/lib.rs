@@ -71,8 +71,8 @@ pub use turnkeep_domain::{
     conversation::{Content, Part, Usage},
     failure::{Failure, FailureReason},
     ids::{
-        ApprovalId, ExecutionId, Fence, InputId, InvalidId, RequestId, RowId, SessionId, TaskId,
-        TurnId,
+        ApprovalId, CallKey, ExecutionId, Fence, InputId, InvalidId, RequestId, RowId, SessionId,
+        TaskId, TurnId,
     },
     machine::{OnRestart, StopOutcome},
     provider::Capabilities,

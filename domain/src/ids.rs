@@ -93,6 +93,10 @@ text_id!(
     /// Names one run of a command, within its session.
     ExecutionId, "an execution id", ANY_TEXT
 );
+text_id!(
+    /// Names one tool call among all calls of all time. A call that is repeated keeps its key.
+    CallKey, "a call key", CLIENT_CHOSEN
+);
 
 /// The number of a session's ownership. It rises whenever another host takes the session.
 #[derive(
@@ -187,6 +191,11 @@ impl TaskId {
 }
 
 impl TurnId {
+    /// The id of the message that opened the turn, if one did.
+    pub(crate) fn opener(&self) -> InputId {
+        InputId(self.0.clone())
+    }
+
     pub(crate) fn numbered(number: u64) -> Self {
         Self(format!("turn_{number}"))
     }

@@ -13,6 +13,7 @@ pub mod ids;
 pub mod journal;
 pub mod limits;
 pub mod machine;
+pub mod notices;
 pub mod output;
 pub mod provider;
 mod provider_style;

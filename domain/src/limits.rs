@@ -38,3 +38,8 @@ pub const COMMAND_BYTES: usize = 120_000;
 pub const RUNNING_COMMANDS: usize = 32;
 /// A tool's result: room for an excerpt and what a tool says around it.
 pub const RESULT_CHARS: usize = 2 * EXCERPT_CHARS;
+
+/// How often a cut turn is continued with no reply or call finished in between.
+pub const CONTINUATIONS: u32 = 3;
+/// For how long after a cut a turn is continued, unless the host says otherwise.
+pub const CONTINUE_WITHIN: Duration = Duration::from_secs(3600);

@@ -1,13 +1,15 @@
 //! What the host and a provider say to each other. A provider reports facts; it decides nothing.
 
+use std::time::Duration;
+
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::client::{ApprovalKind, Question, RowStatus};
+use crate::client::{ApprovalKind, Decision, Question, RowStatus};
 use crate::conversation::{Content, Message, Usage};
 use crate::failure::ProviderError;
-use crate::ids::InputId;
+use crate::ids::{CallKey, InputId, TurnId};
 
 /// What a provider can do. The default is nothing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +82,40 @@ pub struct Conversation {
     pub current_turn: Vec<Message>,
     /// The ids of the messages being sent.
     pub sending: Vec<InputId>,
+    /// The turn that the request belongs to, or will open.
+    #[doc(hidden)]
+    pub turn: Option<TurnId>,
+    /// Whether the request goes on from a reply that was cut, which may have had nothing left to say.
+    #[doc(hidden)]
+    pub goes_on: bool,
+    /// Calls to see through in the place of a request. Only calls with [`CallTerms`] come back.
+    #[doc(hidden)]
+    pub unfinished_calls: Vec<UnfinishedCall>,
+}
+
+/// A stored call of the running turn, which an earlier connection left without a result.
+#[doc(hidden)]
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct UnfinishedCall {
+    /// The name to report it under.
+    pub item: Handle,
+    pub name: String,
+    pub arguments: Map<String, Value>,
+    pub key: CallKey,
+    /// The answer that allowed it, if it needed one and has it.
+    pub allowed_by: Option<Decision>,
+    /// Whether it had started, as a call that is safe to repeat.
+    pub has_started: bool,
+}
+
+/// What a stateless provider says of a call that it starts only on the host's word.
+#[doc(hidden)]
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CallTerms {
+    pub key: CallKey,
+    pub is_repeatable: bool,
+    /// How long an interrupt may have to wait for it.
+    pub finishes_within: Duration,
 }
 
 /// A fact from a provider. Reports must keep the order in which the facts became known.
@@ -185,6 +221,9 @@ pub struct ToolCall {
     pub summary: String,
     /// The id under which a stateless provider wants it back in its conversation.
     pub call_id: Option<String>,
+    /// Without these, the host cannot know whether the call has started.
+    #[doc(hidden)]
+    pub terms: Option<CallTerms>,
 }
 
 impl ToolCall {
@@ -194,7 +233,7 @@ impl ToolCall {
         arguments: Map<String, Value>,
         summary: impl Into<String>,
     ) -> Self {
-        Self { name: name.into(), arguments, summary: summary.into(), call_id: None }
+        Self { name: name.into(), arguments, summary: summary.into(), call_id: None, terms: None }
     }
 }
 

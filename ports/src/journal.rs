@@ -77,6 +77,16 @@ pub trait JournalStore: Send + Sync {
     }
 }
 
+/// Finds the sessions that need an owner, without listing all. A store that several hosts share
+/// offers this, so that each can take up what another has left.
+#[cfg_attr(feature = "mocks", mockall::automock)]
+#[async_trait]
+pub trait DueSessions: Send + Sync {
+    /// The sessions with no live lease whose latest [`Summary::due_ms`] is at most `now_ms`, in
+    /// any order. A host asks this twice a second.
+    async fn due(&self, now_ms: u64) -> Result<Vec<SessionId>, StoreError>;
+}
+
 /// Ownership of one session. Dropping it unlocks the session: see [`JournalStore::release`].
 pub struct Lease {
     fence: Fence,
@@ -168,6 +178,13 @@ pub struct Summary {
     pub updated_ms: u64,
     /// Whether messages wait to be sent.
     pub has_queued_work: bool,
+    /// Whether an approval or a question had no answer yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_pending_approvals: bool,
+    /// From when it needs an owner although nobody asks for it: 0 while it has unfinished work,
+    /// or the time at which the approval that it waits for runs out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due_ms: Option<u64>,
 }
 
 /// One session of a list.

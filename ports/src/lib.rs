@@ -14,5 +14,7 @@ pub mod tool;
 pub use async_trait::async_trait;
 pub use turnkeep_domain::conversation::{Call, Content, Message, Part, Role, Usage};
 pub use turnkeep_domain::failure::{Failure, FailureReason, ProviderError};
-pub use turnkeep_domain::ids::{ExecutionId, Fence, HostId, InputId, InvalidId, SessionId};
+pub use turnkeep_domain::ids::{
+    CallKey, ExecutionId, Fence, HostId, InputId, InvalidId, SessionId, TurnId,
+};
 pub use turnkeep_domain::redaction::{Cause, MaskStream, RedactionRule, Redactor};

@@ -11,6 +11,8 @@ pub use turnkeep_domain::client::{ApprovalKind, Choice, Decision, Question, RowS
 pub use turnkeep_domain::provider::{
     Answer, Ask, Capabilities, Conversation, Handle, Outcome, Outgoing, Report, TextKind, ToolCall,
 };
+#[doc(hidden)]
+pub use turnkeep_domain::provider::{CallTerms, UnfinishedCall};
 
 use crate::tool::{Tool, ToolSource};
 use crate::{InputId, ProviderError, SessionId};

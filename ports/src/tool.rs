@@ -1,25 +1,31 @@
 //! A tool that a model can call.
 
+use std::collections::BTreeMap;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
 use serde_json::{Map, Value};
+use tokio::sync::watch;
 
-use crate::SessionId;
 use crate::provider::{Ask, Handle};
+use crate::{CallKey, SessionId, TurnId};
 
 /// What a model passes to a tool: any JSON object, whatever the tool's schema says.
 pub type Arguments = Map<String, Value>;
 
-/// Something that a model can do. A call is stored before it runs, and never runs twice.
-#[cfg_attr(feature = "mocks", mockall::automock)]
+/// Something that a model can do. That a call has started is stored before it starts, and it never
+/// runs twice unless its tool is [`repeatable`](ToolSpec::repeatable).
 #[async_trait]
 pub trait Tool: Send + Sync {
     /// What the model is told about it.
     fn spec(&self) -> ToolSpec;
 
-    /// Does the work, and gives the text that the model gets. To stop it, the host drops the future.
+    /// Does the work, and gives the text that the model gets. To stop it, the host drops the future,
+    /// unless the tool [must finish](ToolSpec::must_finish) or [looks out for that](CallContext::stopped).
     async fn run(&self, arguments: &Arguments, call: &CallContext) -> Result<String, ToolError>;
 
     /// What must be approved before this call runs. The default is nothing. An error refuses the
@@ -30,6 +36,36 @@ pub trait Tool: Send + Sync {
         _call: &CallContext,
     ) -> Result<Option<Ask>, ToolError> {
         Ok(None)
+    }
+
+    /// The same as [`approval`](Self::approval), for a tool that has to look something up first.
+    /// The host calls only this. It must change nothing, since a restart can repeat it.
+    async fn ask(
+        &self,
+        arguments: &Arguments,
+        call: &CallContext,
+    ) -> Result<Option<Ask>, ToolError> {
+        self.approval(arguments, call)
+    }
+}
+
+// Without `ask`, so that a mock which expects `approval` still gets that call.
+#[cfg(feature = "mocks")]
+mockall::mock! {
+    /// A mock of [`Tool`].
+    pub Tool {}
+
+    #[async_trait]
+    impl Tool for Tool {
+        fn spec(&self) -> ToolSpec;
+
+        async fn run(&self, arguments: &Arguments, call: &CallContext) -> Result<String, ToolError>;
+
+        fn approval(
+            &self,
+            _arguments: &Arguments,
+            _call: &CallContext,
+        ) -> Result<Option<Ask>, ToolError>;
     }
 }
 
@@ -51,6 +87,14 @@ impl<T: Tool + ?Sized> Tool for Arc<T> {
         call: &CallContext,
     ) -> Result<Option<Ask>, ToolError> {
         (**self).approval(arguments, call)
+    }
+
+    async fn ask(
+        &self,
+        arguments: &Arguments,
+        call: &CallContext,
+    ) -> Result<Option<Ask>, ToolError> {
+        (**self).ask(arguments, call).await
     }
 }
 
@@ -76,6 +120,20 @@ pub struct ToolSpec {
     /// The text argument that stands for a whole call in the transcript, as a shell's command does.
     /// Without one, a call is shown as the tool's name and all of its arguments.
     pub summary_argument: Option<String>,
+    /// Whether a call that was cut off may run again under the same [`CallContext::call_key`].
+    pub is_repeatable: bool,
+    /// How long a call may take, and whether it must finish. The default is no limit.
+    pub time_limit: Option<TimeLimit>,
+}
+
+/// How long a call may run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TimeLimit {
+    /// This long, unless it is stopped first.
+    UnlessStopped(Duration),
+    /// This long, even through a Stop or a shutdown.
+    MustFinish(Duration),
 }
 
 impl ToolSpec {
@@ -86,6 +144,8 @@ impl ToolSpec {
             description: description.into(),
             parameters,
             summary_argument: None,
+            is_repeatable: false,
+            time_limit: None,
         }
     }
 
@@ -93,6 +153,25 @@ impl ToolSpec {
     #[must_use]
     pub fn summarized_by(self, argument: impl Into<String>) -> Self {
         Self { summary_argument: Some(argument.into()), ..self }
+    }
+
+    /// Promises that running a call twice under one [`CallContext::call_key`] has the effect of
+    /// running it once, even if the two runs overlap. A turn that is continued then repeats it.
+    #[must_use]
+    pub fn repeatable(self) -> Self {
+        Self { is_repeatable: true, ..self }
+    }
+
+    /// Stops a call that has run for this long.
+    #[must_use]
+    pub fn time_limit(self, limit: Duration) -> Self {
+        Self { time_limit: Some(TimeLimit::UnlessStopped(limit)), ..self }
+    }
+
+    /// Makes a Stop or a shutdown wait for a call and store its result. `limit` is its time limit.
+    #[must_use]
+    pub fn must_finish(self, limit: Duration) -> Self {
+        Self { time_limit: Some(TimeLimit::MustFinish(limit)), ..self }
     }
 }
 
@@ -104,14 +183,52 @@ pub struct CallContext {
     pub session: SessionId,
     /// The folder that the session works in.
     pub cwd: Utf8PathBuf,
-    /// The call, as its provider reported it.
+    /// The call, as its provider reported it. Other calls may have the same.
     pub item: Handle,
+    /// The turn, or the task of the side agent that makes the call.
+    pub turn: TurnId,
+    /// Unique for all time, and the same if the call is repeated. Use it as an idempotency key.
+    pub call_key: CallKey,
+    /// The answers to the tool's questions, by question id.
+    pub answers: BTreeMap<String, Vec<String>>,
+    // No panic can leave a flag half set.
+    stop: Arc<AssertUnwindSafe<StopSignal>>,
+}
+
+#[derive(Debug, Default)]
+struct StopSignal {
+    is_stopping: watch::Sender<bool>,
+    is_heeded: AtomicBool,
 }
 
 impl CallContext {
-    /// The context of the call `item`.
+    /// The context of the call `item`, for a test. Its turn and its key are placeholders.
     pub fn new(session: SessionId, cwd: Utf8PathBuf, item: Handle) -> Self {
-        Self { session, cwd, item }
+        let (turn, call_key) = (TurnId::from_number(0), CallKey::from_number(0));
+        Self { session, cwd, item, turn, call_key, answers: BTreeMap::new(), stop: Arc::default() }
+    }
+
+    /// Whether the call is being stopped, by a Stop, a shutdown or its time limit.
+    ///
+    /// A tool that has asked this, or waits for [`stopped`](Self::stopped), then gets two seconds
+    /// to return a result.
+    pub fn is_stopping(&self) -> bool {
+        self.stop.is_heeded.store(true, Ordering::Relaxed);
+        *self.stop.is_stopping.borrow()
+    }
+
+    /// Ends when the call [is being stopped](Self::is_stopping).
+    pub async fn stopped(&self) {
+        self.stop.is_heeded.store(true, Ordering::Relaxed);
+        // This context keeps the sender alive.
+        let _ = self.stop.is_stopping.subscribe().wait_for(|is_stopping| *is_stopping).await;
+    }
+
+    /// Tells this context and its clones that the call is being stopped, as a host does.
+    /// Says whether the tool has looked out for that.
+    pub fn stop(&self) -> bool {
+        self.stop.is_stopping.send_replace(true);
+        self.stop.is_heeded.load(Ordering::Relaxed)
     }
 }
 

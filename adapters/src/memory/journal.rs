@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use async_trait::async_trait;
 use serde::de::IgnoredAny;
 use turnkeep_ports::journal::{
-    Batch, Durability, Journal, JournalStore, Lease, Listed, StoreError, Summary,
+    Batch, DueSessions, Durability, Journal, JournalStore, Lease, Listed, StoreError, Summary,
 };
 use turnkeep_ports::{Fence, HostId, SessionId};
 
@@ -127,6 +127,15 @@ impl JournalStore for MemoryJournal {
     async fn repair(&self, session: &SessionId) -> Result<Option<String>, StoreError> {
         self.sessions().get(session).ok_or(StoreError::NotFound)?.check_unowned()?;
         Ok(None)
+    }
+}
+
+#[async_trait]
+impl DueSessions for MemoryJournal {
+    async fn due(&self, now_ms: u64) -> Result<Vec<SessionId>, StoreError> {
+        let is_due =
+            |it: &Session| !it.is_owned() && it.summary.due_ms.is_some_and(|at| at <= now_ms);
+        Ok(self.sessions().iter().filter(|(_, it)| is_due(it)).map(|(id, _)| id.clone()).collect())
     }
 }
 

@@ -23,13 +23,14 @@ pub(super) const APPEND: Query = Query::repeatable(
         SELECT asked.*
         FROM unnest(
             $2::text[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[],
-            $8::bytea[]
-        ) AS asked (session, its_lease, its_fence, confirmed, number, added, new_summary)
+            $8::bytea[], $12::bigint[]
+        ) AS asked (session, its_lease, its_fence, confirmed, number, added, new_summary, new_due_ms)
         JOIN turnkeep_sessions ON id = session AND holder = $1 AND lease = its_lease
         ORDER BY id FOR NO KEY UPDATE OF turnkeep_sessions
     ), owned AS (
         UPDATE turnkeep_sessions
-        SET length = length + added, last_append = number, summary = coalesce(new_summary, summary)
+        SET length = length + added, last_append = number, summary = coalesce(new_summary, summary),
+            due_ms = CASE WHEN new_summary IS NULL THEN due_ms ELSE new_due_ms END
         FROM locked
         WHERE id = session AND fence = its_fence AND expires_at > clock_timestamp()
             AND last_append >= confirmed AND last_append < number
@@ -57,6 +58,8 @@ pub(super) struct Append {
     pub progress: Progress,
     pub records: Vec<String>,
     pub summary: Option<Vec<u8>>,
+    /// That of `summary`.
+    pub due_ms: Option<i64>,
 }
 
 /// The numbers of a lease's appends, which rise from 1.
@@ -121,6 +124,7 @@ impl Appends {
         let numbers = |of: fn(&Append) -> i64| group.iter().map(of).collect::<Vec<_>>();
         let sessions: Vec<_> = group.iter().map(|append| append.session.as_str()).collect();
         let summaries: Vec<_> = group.iter().map(|append| append.summary.as_deref()).collect();
+        let due_ms: Vec<_> = group.iter().map(|append| append.due_ms).collect();
         let records = group.iter().flat_map(|append| {
             (1..).zip(&append.records).map(|(place, text)| (append.lease, place, text.as_bytes()))
         });
@@ -141,6 +145,7 @@ impl Appends {
                     &owners,
                     &places,
                     &records,
+                    &due_ms,
                 ],
             )
             .await?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio_postgres::Row;
 use turnkeep_ports::journal::{
-    Batch, Damage, Journal, JournalStore, Lease, Listed, StoreError, Summary,
+    Batch, Damage, DueSessions, Journal, JournalStore, Lease, Listed, StoreError, Summary,
 };
 use turnkeep_ports::{Fence, HostId, SessionId};
 
@@ -17,7 +17,7 @@ use super::leases::Leases;
 const CREATE: Query = Query::once(
     "create a session",
     "WITH created AS (
-        INSERT INTO turnkeep_sessions (id, summary, length) VALUES ($1, $2, 1)
+        INSERT INTO turnkeep_sessions (id, summary, length, due_ms) VALUES ($1, $2, 1, $4)
         ON CONFLICT DO NOTHING RETURNING id
     )
     INSERT INTO turnkeep_records SELECT id, 1, $3 FROM created RETURNING number",
@@ -41,6 +41,11 @@ const READ: Query = Query::repeatable(
 const LIST: Query =
     Query::repeatable("list the sessions", "SELECT id, summary FROM turnkeep_sessions");
 
+const DUE: Query = Query::repeatable(
+    "look for sessions that are due",
+    "SELECT id FROM turnkeep_sessions WHERE due_ms <= $1 AND expires_at <= clock_timestamp()",
+);
+
 const DELETE: Query = Query::once(
     "delete a session",
     "DELETE FROM turnkeep_sessions
@@ -48,7 +53,8 @@ const DELETE: Query = Query::once(
 )
 .within_seconds(30);
 
-/// Keeps sessions in PostgreSQL. Every append is durable, and a lease lasts 10 s unless renewed.
+/// Keeps sessions in PostgreSQL. Every append is durable, and a lease runs out unless it is renewed:
+/// after 10 s, or the URL's `lease_seconds`.
 ///
 /// A task of the runtime renews the leases, so they are lost if that runtime is blocked for long.
 #[derive(Clone)]
@@ -95,8 +101,13 @@ impl JournalStore for PostgresJournal {
         summary: &Summary,
     ) -> Result<bool, StoreError> {
         self.check_records(std::slice::from_ref(&first))?;
-        let (id, summary) = (session.as_str(), self.encode(summary)?);
-        Ok(!self.database.run(CREATE, &[&id, &summary, &first.as_bytes()]).await?.is_empty())
+        let (id, due_ms) = (session.as_str(), summary.due_ms.map(bigint));
+        let summary = self.encode(summary)?;
+        Ok(!self
+            .database
+            .run(CREATE, &[&id, &summary, &first.as_bytes(), &due_ms])
+            .await?
+            .is_empty())
     }
 
     async fn acquire(&self, session: &SessionId, host: &HostId) -> Result<Lease, StoreError> {
@@ -123,6 +134,7 @@ impl JournalStore for PostgresJournal {
             progress: *progress,
             records,
             summary,
+            due_ms: batch.summary.and_then(|summary| summary.due_ms).map(bigint),
         };
         if !self.appends.write(append).await? {
             match column::<i64>(&self.standing(session, lease).await?, "last_append")? {
@@ -184,6 +196,21 @@ impl JournalStore for PostgresJournal {
              restore it from a backup, or delete it"
         )))
     }
+}
+
+#[async_trait]
+impl DueSessions for PostgresJournal {
+    async fn due(&self, now_ms: u64) -> Result<Vec<SessionId>, StoreError> {
+        let mut due = Vec::new();
+        for row in self.database.run(DUE, &[&bigint(now_ms)]).await? {
+            due.extend(column::<&str>(&row, "id")?.parse::<SessionId>());
+        }
+        Ok(due)
+    }
+}
+
+fn bigint(millis: u64) -> i64 {
+    millis.try_into().unwrap_or(i64::MAX)
 }
 
 fn journal_of(rows: &[Row]) -> Result<Journal, StoreError> {

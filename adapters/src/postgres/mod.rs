@@ -42,7 +42,7 @@ impl Postgres {
         let settings = Arc::new(Settings::parse(url)?);
         let database = Arc::new(Database::new(Arc::clone(&settings), CONNECTIONS));
         let renewals = Database::new(Arc::clone(&settings), 1);
-        let leases = Arc::new(Leases::new(Arc::clone(&database), renewals));
+        let leases = Arc::new(Leases::new(Arc::clone(&database), renewals, settings.lease));
         Ok(Self { settings, database, leases })
     }
 

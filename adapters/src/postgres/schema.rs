@@ -6,8 +6,11 @@ use tokio_postgres::error::SqlState;
 use super::fault::Fault;
 
 /// Version n is the first n of these. One that was released never changes.
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/1_journal.sql"), include_str!("migrations/2_history.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/1_journal.sql"),
+    include_str!("migrations/2_history.sql"),
+    include_str!("migrations/3_due.sql"),
+];
 
 /// The advisory lock of migrations.
 const LOCK: i64 = i64::from_be_bytes(*b"turnkeep");

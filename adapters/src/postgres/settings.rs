@@ -11,6 +11,7 @@ use super::tls::Trust;
 
 const DEFAULT_PORT: u16 = 5432;
 const DEFAULT_CONNECT_SECONDS: u64 = 5;
+const DEFAULT_LEASE_SECONDS: u64 = 10;
 
 /// How soon the system gives up on a server that has gone silent.
 const SILENCE: Duration = Duration::from_secs(10);
@@ -25,6 +26,7 @@ pub(super) struct Settings {
     pub trust: Trust,
     pub password: Option<String>,
     pub location: String,
+    pub lease: Duration,
 }
 
 impl Settings {
@@ -40,6 +42,9 @@ impl Settings {
         let seconds = take("connect_timeout").map_or(Ok(DEFAULT_CONNECT_SECONDS), |s| s.parse());
         let seconds = seconds.ok().filter(|seconds| *seconds > 0);
         let seconds = seconds.ok_or(UrlError("has a `connect_timeout` that is not 1 or more"))?;
+        let lease = take("lease_seconds").map_or(Ok(DEFAULT_LEASE_SECONDS), |s| s.parse());
+        let lease = lease.ok().filter(|seconds| (1..=3600).contains(seconds));
+        let lease = lease.ok_or(UrlError("has a `lease_seconds` that is not from 1 to 3600"))?;
         let (mode, trust) = security(take("sslmode").as_deref(), take("sslrootcert"))?;
         let (mode, trust) =
             if host.starts_with('/') { (SslMode::Disable, Trust::Anyone) } else { (mode, trust) };
@@ -56,12 +61,12 @@ impl Settings {
         if !parts.is_empty() {
             return Err(UrlError(
                 "has an unknown option: the options are sslmode, sslrootcert, connect_timeout, \
-                 application_name, options, host, port, user, password and dbname",
+                 lease_seconds, application_name, options, host, port, user, password and dbname",
             ));
         }
         let host = if host.contains(':') { format!("[{host}]") } else { host };
         let location = format!("{host}:{port}/{}", config.get_dbname().unwrap_or_default());
-        Ok(Self { config, trust, password, location })
+        Ok(Self { config, trust, password, location, lease: Duration::from_secs(lease) })
     }
 }
 

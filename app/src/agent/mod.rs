@@ -1,5 +1,6 @@
 //! The agent loop: a provider made from any [`Model`].
 
+mod interrupt;
 mod messages;
 mod reply;
 mod request;
@@ -10,7 +11,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use tokio::sync::oneshot;
+use tokio::sync::watch;
 use turnkeep_ports::ProviderError;
 use turnkeep_ports::model::Model;
 use turnkeep_ports::provider::{
@@ -18,6 +19,7 @@ use turnkeep_ports::provider::{
     Provider, Report, Reporter, Setup,
 };
 
+use self::interrupt::InterruptSignal;
 use self::reply::Agent;
 use self::request::ModelClient;
 use self::tools::ToolRunner;
@@ -105,23 +107,28 @@ struct AgentConnection {
 #[derive(Default)]
 struct Current {
     number: u64,
-    /// Dropping this drops the request.
-    running: Option<(Handle, oneshot::Sender<()>)>,
+    /// Setting this interrupts the request, and dropping it drops the request.
+    running: Option<(Handle, watch::Sender<bool>)>,
 }
 
 impl AgentConnection {
-    fn launch(&self, work: impl Future<Output = Result<Outcome, ProviderError>> + Send + 'static) {
-        let (keep_going, stopped) = oneshot::channel();
+    fn launch<F>(&self, work: impl FnOnce(InterruptSignal) -> F)
+    where
+        F: Future<Output = Result<Outcome, ProviderError>> + Send + 'static,
+    {
+        let (interrupt, signal) = watch::channel(false);
+        let signal = InterruptSignal(signal);
+        let work = work(signal.clone());
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
         current.number += 1;
         let turn = Handle::new(current.number.to_string());
-        current.running = Some((turn.clone(), keep_going));
+        current.running = Some((turn.clone(), interrupt));
         let reporter = self.agent.reporter.clone();
         tokio::spawn(async move {
             reporter.send(Report::Opened(turn.clone())).await;
             let outcome = tokio::select! {
                 biased;
-                _ = stopped => Outcome::Interrupted,
+                () = signal.abandoned() => Outcome::Interrupted,
                 done = work => done.unwrap_or_else(Outcome::Failed),
             };
             reporter.send(Report::Ended(turn, outcome)).await;
@@ -137,8 +144,10 @@ impl Connection for AgentConnection {
     }
 
     async fn interrupt(&self, turn: Handle) {
-        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
-        current.running.take_if(|(running, _)| *running == turn);
+        let current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, interrupt)) = current.running.as_ref().filter(|(it, _)| *it == turn) {
+            interrupt.send_replace(true);
+        }
     }
 
     async fn decide(&self, request: Handle, decision: Decision) {
@@ -147,13 +156,14 @@ impl Connection for AgentConnection {
 
     async fn respond(&self, conversation: Conversation) {
         let agent = Arc::clone(&self.agent);
-        self.launch(async move { agent.reply(conversation).await });
+        self.launch(|interrupt| async move { agent.reply(conversation, &interrupt).await });
     }
 
     async fn compact(&self, conversation: Option<Conversation>) {
         let agent = Arc::clone(&self.agent);
-        self.launch(async move {
-            summary::compact(&agent.model, conversation.unwrap_or_default()).await
+        self.launch(|interrupt| async move {
+            let compaction = summary::compact(&agent.model, conversation.unwrap_or_default());
+            interrupt.or(compaction).await.unwrap_or(Ok(Outcome::Interrupted))
         });
     }
 }

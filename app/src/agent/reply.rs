@@ -3,10 +3,11 @@
 use serde_json::Value;
 use turnkeep_ports::model::{ModelEvent, ModelRequest, RawCall};
 use turnkeep_ports::provider::{
-    Conversation, Handle, Outcome, Report, Reporter, RowStatus, TextKind,
+    Conversation, Handle, Outcome, Report, Reporter, RowStatus, TextKind, UnfinishedCall,
 };
 use turnkeep_ports::{Content, FailureReason, Message, ProviderError};
 
+use super::interrupt::InterruptSignal;
 use super::messages::{cut_results, in_words};
 use super::request::{ModelClient, Sink, is_overflow};
 use super::summary::summarize;
@@ -29,18 +30,17 @@ impl Agent {
     pub(super) async fn reply(
         &self,
         mut conversation: Conversation,
+        interrupt: &InterruptSignal,
     ) -> Result<Outcome, ProviderError> {
-        let echoes = conversation.sending.drain(..).map(Report::Echoed).collect();
-        let mut reply = ReplySink::new(&self.reporter, echoes);
-        let tools = self.tools.offer().await;
-        self.send_or_compact(&mut conversation, &tools, &mut reply).await?;
-        reply.check_not_empty()?;
-        let calls = reply.finish().await;
-        if calls.is_empty() {
-            return Ok(Outcome::Completed);
+        let earlier_rounds = conversation.current_turn.iter().filter(|m| !m.calls.is_empty());
+        let rounds = earlier_rounds.count() + usize::from(conversation.unfinished_calls.is_empty());
+        let Ok(next) = interrupt.or(self.next_calls(&mut conversation)).await else {
+            return Ok(Outcome::Interrupted);
+        };
+        let Some((tools, calls)) = next? else { return Ok(Outcome::Completed) };
+        if self.tools.run_calls(&tools, calls, conversation.turn, interrupt).await.is_err() {
+            return Ok(Outcome::Interrupted);
         }
-        self.tools.run_calls(&tools, calls, &conversation).await;
-        let rounds = 1 + conversation.current_turn.iter().filter(|m| !m.calls.is_empty()).count();
         if rounds >= self.tool_rounds {
             let message = format!(
                 "the turn reached its limit of {rounds}; another message goes on from there"
@@ -48,6 +48,32 @@ impl Agent {
             return Err(ProviderError::internal("tool rounds", message));
         }
         Ok(Outcome::Continues)
+    }
+
+    /// The calls that an earlier connection left unfinished, or else those of the model's reply.
+    /// `None` if that makes none.
+    async fn next_calls(
+        &self,
+        conversation: &mut Conversation,
+    ) -> Result<Option<(OfferedTools, Vec<UnfinishedCall>)>, ProviderError> {
+        let tools = self.tools.offer().await;
+        if !conversation.unfinished_calls.is_empty() {
+            self.tools.take_up(&tools, &conversation.unfinished_calls).await;
+            return Ok(Some((tools, std::mem::take(&mut conversation.unfinished_calls))));
+        }
+        let echoes = conversation.sending.drain(..).map(Report::Echoed).collect();
+        let mut reply = ReplySink::new(&self.reporter, echoes);
+        self.send_or_compact(conversation, &tools, &mut reply).await?;
+        // The cut may have come after the reply's last word.
+        if !conversation.goes_on {
+            reply.check_not_empty()?;
+        }
+        let calls = reply.finish().await;
+        if calls.is_empty() {
+            return Ok(None);
+        }
+        let calls = self.tools.store(&tools, calls, conversation).await;
+        Ok(Some((tools, calls)))
     }
 
     async fn send_or_compact(

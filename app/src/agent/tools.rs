@@ -4,26 +4,28 @@
 use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::sync::oneshot;
+use turnkeep_domain::notices::{NEVER_STARTED, RAN_IN_PART};
 use turnkeep_ports::model::RawCall;
 use turnkeep_ports::provider::{
-    Choice, Conversation, Decision, Handle, Report, Reporter, RowStatus, Setup, ToolCall,
+    CallTerms, Choice, Conversation, Decision, Handle, Report, Reporter, RowStatus, Setup,
+    ToolCall, UnfinishedCall,
 };
-use turnkeep_ports::tool::{Arguments, CallContext, Tool, ToolError, ToolSource, ToolSpec};
-use turnkeep_ports::{Message, SessionId};
+use turnkeep_ports::tool::{
+    Arguments, CallContext, TimeLimit, Tool, ToolError, ToolSource, ToolSpec,
+};
+use turnkeep_ports::{CallKey, Message, SessionId, TurnId};
+use uuid::Uuid;
+
+use super::interrupt::{InterruptSignal, Interrupted, within};
 
 /// The one length of id that every known server takes back.
 const ID_CHARS: usize = 9;
-
-struct Checked {
-    item: Handle,
-    name: String,
-    arguments: Result<Arguments, ToolError>,
-}
 
 /// The tools of one request. Its calls are run by these, whatever their sources have by then.
 #[derive(Clone)]
@@ -36,6 +38,26 @@ impl OfferedTools {
 
     fn named(&self, name: &str) -> Option<&(ToolSpec, Arc<dyn Tool>)> {
         self.0.iter().find(|(spec, _)| spec.name == name)
+    }
+
+    fn lacks(&self, name: &str) -> ToolError {
+        let names: Vec<&str> = self.0.iter().map(|(spec, _)| spec.name.as_str()).collect();
+        let offered = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        ToolError::new(format!("there is no tool `{name}`; the tools are: {offered}"))
+    }
+
+    fn describe(&self, UnfinishedCall { name, arguments, key, .. }: &UnfinishedCall) -> ToolCall {
+        let spec = self.named(name).map(|(spec, _)| spec);
+        let mut call = ToolCall::new(name, arguments.clone(), self.summary(name, arguments));
+        call.terms = Some(CallTerms {
+            key: key.clone(),
+            is_repeatable: spec.is_some_and(|spec| spec.is_repeatable),
+            finishes_within: match spec.and_then(|spec| spec.time_limit) {
+                Some(TimeLimit::MustFinish(limit)) => limit,
+                _ => Duration::ZERO,
+            },
+        });
+        call
     }
 
     /// A call in one line for a person.
@@ -84,71 +106,135 @@ impl ToolRunner {
         offered
     }
 
-    pub async fn run_calls(
+    /// All are stored first, so that a Stop leaves the reply whole, with a result for each.
+    pub async fn store(
         &self,
         tools: &OfferedTools,
         calls: Vec<RawCall>,
         conversation: &Conversation,
-    ) {
+    ) -> Vec<UnfinishedCall> {
         let messages =
             conversation.earlier_turns.iter().flatten().chain(&conversation.current_turn);
         let mut ids: HashSet<String> =
             messages.filter_map(|m: &Message| m.call_id.clone()).collect();
-        let mut checked = Vec::new();
-        // All are stored first, so that a Stop leaves the reply whole, with a result for each.
+        let mut stored = Vec::new();
         for RawCall { mut id, name, arguments, .. } in calls {
             while id.trim().is_empty() || !ids.insert(id.clone()) {
                 id = std::iter::repeat_with(fastrand::alphanumeric).take(ID_CHARS).collect();
             }
-            let (item, arguments) = (Handle::new(format!("call {id}")), parse(&arguments));
-            let stored = arguments.clone().unwrap_or_default();
-            let mut call = ToolCall::new(&name, stored.clone(), tools.summary(&name, &stored));
-            call.call_id = Some(id);
-            self.reporter.send(Report::ToolStarted(item.clone(), call)).await;
-            checked.push(Checked { item, name, arguments });
+            let arguments = parse(&arguments);
+            let call = UnfinishedCall {
+                item: Handle::new(format!("call {id}")),
+                name,
+                arguments: arguments.clone().unwrap_or_default(),
+                key: CallKey::from_number(Uuid::new_v4().as_u128()),
+                allowed_by: None,
+                has_started: false,
+            };
+            let mut report = tools.describe(&call);
+            report.call_id = Some(id);
+            let mistake = arguments.err().filter(|_| tools.named(&call.name).is_some());
+            // With terms, a later owner would take it up and run it without its arguments.
+            report.terms.take_if(|_| mistake.is_some());
+            self.reporter.send(Report::ToolStarted(call.item.clone(), report)).await;
+            match mistake {
+                Some(mistake) => {
+                    let ended = Report::ToolEnded(call.item, RowStatus::Error, mistake.to_string());
+                    self.reporter.send(ended).await;
+                }
+                None => stored.push(call),
+            }
         }
-        for call in checked {
-            let item = call.item.clone();
-            let (status, result) =
-                match AssertUnwindSafe(self.run_call(tools, call)).catch_unwind().await {
-                    Ok(Ok(result)) => (RowStatus::Complete, result),
-                    Ok(Err(error)) => (RowStatus::Error, error.to_string()),
-                    Err(_) => {
-                        (RowStatus::Error, "the tool crashed, and may have run in part".to_owned())
-                    }
-                };
-            self.reporter.send(Report::ToolEnded(item, status, result)).await;
+        stored
+    }
+
+    /// The tools may have changed since these were stored, so the host is told today's terms.
+    pub async fn take_up(&self, tools: &OfferedTools, calls: &[UnfinishedCall]) {
+        for call in calls {
+            self.reporter.send(Report::ToolStarted(call.item.clone(), tools.describe(call))).await;
         }
+    }
+
+    pub async fn run_calls(
+        &self,
+        tools: &OfferedTools,
+        calls: Vec<UnfinishedCall>,
+        turn: Option<TurnId>,
+        interrupt: &InterruptSignal,
+    ) -> Result<(), Interrupted> {
+        for call in calls {
+            let mut context =
+                CallContext::new(self.session.clone(), self.cwd.clone(), call.item.clone());
+            context.call_key = call.key.clone();
+            context.turn = turn.clone().unwrap_or(context.turn);
+            let run = AssertUnwindSafe(self.run_call(tools, &call, context, interrupt));
+            let crashed = |_| Ok(Err(ToolError::new("the tool crashed, and may have run in part")));
+            let (status, result) = match run.catch_unwind().await.unwrap_or_else(crashed)? {
+                Ok(result) => (RowStatus::Complete, result),
+                Err(error) => (RowStatus::Error, error.to_string()),
+            };
+            self.reporter.send(Report::ToolEnded(call.item, status, result)).await;
+        }
+        interrupt.or(async {}).await
     }
 
     async fn run_call(
         &self,
         tools: &OfferedTools,
-        Checked { item, name, arguments }: Checked,
-    ) -> Result<String, ToolError> {
-        let Some((_, tool)) = tools.named(&name) else {
-            let names: Vec<&str> = tools.0.iter().map(|(spec, _)| spec.name.as_str()).collect();
-            let offered = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-            return Err(ToolError::new(format!(
-                "there is no tool `{name}`; the tools are: {offered}"
-            )));
-        };
-        let arguments = arguments?;
-        let context = CallContext::new(self.session.clone(), self.cwd.clone(), item.clone());
-        let report = match tool.approval(&arguments, &context)? {
-            Some(mut ask) => {
-                ask.item = Some(item.clone());
-                Report::Asked(item.clone(), ask)
+        call: &UnfinishedCall,
+        mut context: CallContext,
+        interrupt: &InterruptSignal,
+    ) -> Result<Result<String, ToolError>, Interrupted> {
+        match interrupt.or(self.allow(tools, call, &mut context)).await? {
+            Ok((spec, tool)) => {
+                let run = tool.run(&call.arguments, &context);
+                interrupt.run_call(run, spec.time_limit, &context).await
             }
-            None => Report::AboutToRun(item.clone()),
+            Err(refusal) => Ok(Err(refusal)),
+        }
+    }
+
+    /// Gives the call's tool, once the host has stored that the call starts.
+    async fn allow<'a>(
+        &self,
+        tools: &'a OfferedTools,
+        call: &UnfinishedCall,
+        context: &mut CallContext,
+    ) -> Result<&'a (ToolSpec, Arc<dyn Tool>), ToolError> {
+        let offered = tools.named(&call.name);
+        if call.has_started && !offered.is_some_and(|(spec, _)| spec.is_repeatable) {
+            return Err(ToolError::new(RAN_IN_PART));
+        }
+        let offered @ (spec, tool) = offered.ok_or_else(|| tools.lacks(&call.name))?;
+        let ask = if call.has_started || call.allowed_by.is_some() {
+            None
+        } else {
+            let too_slow = |_| ToolError::new("not run: the tool took too long to prepare it");
+            within(spec.time_limit, tool.ask(&call.arguments, context))
+                .await
+                .map_err(too_slow)??
+        };
+        let report = match ask {
+            Some(mut ask) => {
+                ask.item = Some(call.item.clone());
+                Report::Asked(call.item.clone(), ask)
+            }
+            None => Report::AboutToRun(call.item.clone()),
         };
         let (decide, decision) = oneshot::channel();
-        *self.undecided.lock().unwrap_or_else(PoisonError::into_inner) = Some((item, decide));
+        *self.undecided.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some((call.item.clone(), decide));
         self.reporter.send(report).await;
-        match decision.await {
-            Ok(Decision::Choice(Choice::Once)) => tool.run(&arguments, &context).await,
-            _ => Err(ToolError::new("not run: the user declined it. Do not try it again unasked.")),
+        match (decision.await, &call.allowed_by) {
+            (Ok(Decision::Answers(answers)), _) => context.answers = answers,
+            (Ok(Decision::Choice(Choice::Once)), Some(Decision::Answers(answers))) => {
+                context.answers.clone_from(answers);
+            }
+            (Ok(Decision::Choice(Choice::Once)), _) => {}
+            // Where it knows more, the host has stored that already.
+            _ => return Err(ToolError::new(NEVER_STARTED)),
         }
+        Ok(offered)
     }
 
     pub fn decide(&self, request: &Handle, decision: Decision) {

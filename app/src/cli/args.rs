@@ -5,8 +5,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use clap::builder::PossibleValue;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::config::{Overrides, ProviderKind};
-use crate::{ApprovalPolicy, ExecutionId, InputId};
+use crate::config::{Fallbacks, Overrides, ProviderKind};
+use crate::{ApprovalId, ApprovalPolicy, ExecutionId, InputId, OnRestart};
 
 /// How much of stdin is read for one prompt: more than any within the limit takes, in any encoding.
 pub(super) const PROMPT_BYTES: u64 = 8 << 20;
@@ -53,6 +53,14 @@ pub(super) enum CliCommand {
         #[arg(long)]
         json: bool,
     },
+    /// List the approvals that wait for an answer
+    Approvals {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Answer an approval, so that its turn goes on
+    Approve(ApproveArgs),
     /// Own sessions while clients come and go, over WebSocket or stdio
     Serve(ServeArgs),
     /// Copy stdin to stdout, with secrets masked
@@ -102,9 +110,24 @@ pub(super) struct RunArgs {
     /// Send at most once under this id; a repeat prints the stored reply
     #[arg(long, value_name = "ID")]
     pub input_id: Option<InputId>,
+    /// Finish the job under --input-id: continue a cut or failed turn, or resend what never arrived
+    #[arg(long, requires = "input_id")]
+    pub retry: bool,
     /// Print one JSON event per line, ending with `run.result`
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub(super) struct ApproveArgs {
+    /// The session's id, or the start of it
+    #[arg(value_name = "SESSION")]
+    pub id: String,
+    /// The approval, if more than one waits
+    pub approval: Option<ApprovalId>,
+    /// Decline it
+    #[arg(long)]
+    pub deny: bool,
 }
 
 #[derive(Args)]
@@ -118,12 +141,15 @@ pub(super) struct ServeArgs {
     /// Let in web pages from this origin. May be repeated
     #[arg(long, value_name = "ORIGIN", value_parser = parse_origin)]
     pub allow_origin: Vec<String>,
+    /// On SIGTERM, start nothing new and give running replies and calls this long to finish
+    #[arg(long, value_name = "SECONDS")]
+    pub drain: Option<u32>,
     /// Serve one client on stdin and stdout, one JSON message per line
     #[arg(long, conflicts_with_all = ["listen", "allow_remote", "allow_origin"])]
     pub stdio: bool,
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Provider options")]
 pub(super) struct Options {
     /// The kind of provider
@@ -142,6 +168,9 @@ pub(super) struct Options {
     /// How to answer approvals
     #[arg(long, global = true, ignore_case = true, value_name = "POLICY")]
     pub approve: Option<Approve>,
+    /// What becomes of work that a crash or a shutdown left. The default is reject, or deliver for `serve`
+    #[arg(long, global = true, ignore_case = true, value_name = "CHOICE")]
+    pub on_restart: Option<Restart>,
     /// Offer the model no tools, as for one that cannot take them
     #[arg(long, global = true)]
     pub no_tools: bool,
@@ -157,6 +186,8 @@ pub(super) struct Options {
     /// Whether `demo` stands in when nothing is configured.
     #[arg(skip)]
     pub allows_demo: bool,
+    #[arg(skip)]
+    pub fallbacks: Fallbacks,
 }
 
 impl Options {
@@ -168,7 +199,9 @@ impl Options {
             base_url: self.base_url.clone(),
             provider_command: self.provider_command.clone(),
             approve: self.approve.map(Into::into),
+            on_restart: self.on_restart.map(Into::into),
             no_tools: self.no_tools,
+            fallbacks: self.fallbacks,
             allows_demo: self.allows_demo,
         }
     }
@@ -200,6 +233,28 @@ pub(super) enum Approve {
     Allow,
     /// Decline everything
     Deny,
+    /// Ask on the terminal, and without one leave it for `turnkeep approve`
+    Wait,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Restart {
+    /// End a cut turn, and reject queued messages
+    Reject,
+    /// End a cut turn, and deliver queued messages
+    Deliver,
+    /// Go on with a cut turn, and deliver queued messages
+    Continue,
+}
+
+impl From<Restart> for OnRestart {
+    fn from(restart: Restart) -> Self {
+        match restart {
+            Restart::Reject => Self::Reject,
+            Restart::Deliver => Self::Deliver,
+            Restart::Continue => Self::Continue,
+        }
+    }
 }
 
 impl From<Approve> for ApprovalPolicy {
@@ -208,6 +263,7 @@ impl From<Approve> for ApprovalPolicy {
             Approve::Ask => Self::Ask,
             Approve::Allow => Self::Allow,
             Approve::Deny => Self::Deny,
+            Approve::Wait => Self::Wait,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The `turnkeep` program. It reads arguments and prints, and nothing else in this crate imports it.
 
+mod approvals;
 mod args;
 mod claim;
 mod doctor;
@@ -46,7 +47,7 @@ fn execute(Cli { command, session, options }: Cli) -> Result<Exit, CliError> {
             .with_hint("put it after `run`, or leave the command out to chat"));
     }
     match command {
-        CliCommand::Run(args) => block_on(async { Ok(run::run(args, &options).await) }),
+        CliCommand::Run(args) => block_on(async { Ok(run::run(args, options).await) }),
         CliCommand::Sessions { json, command: None } => {
             block_on(sessions::list(&start(&options)?, json))
         }
@@ -57,6 +58,8 @@ fn execute(Cli { command, session, options }: Cli) -> Result<Exit, CliError> {
         CliCommand::History { id, execution, json } => {
             block_on(history::history(&start(&options)?, &id, execution, json))
         }
+        CliCommand::Approvals { json } => block_on(approvals::list(&start(&options)?, json)),
+        CliCommand::Approve(args) => block_on(approvals::answer(&start(&options)?, args, options)),
         CliCommand::Serve(args) => block_on_runtime(
             Builder::new_multi_thread(),
             serve::serve(&start(&options)?, args, &options),

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::error::{CliError, Exit};
 use super::target::find_session;
+use super::terminal::approvals::declined_subject;
 use super::terminal::{Stdout, print_stderr};
 use crate::compose::Storage;
 use crate::{
@@ -34,6 +35,7 @@ pub(super) fn stranded(session: &Snapshot) -> impl Iterator<Item = &Receipt> {
     let is_accepted = |receipt: &Receipt| matches!(receipt.state, Delivery::Accepted { .. });
     let latest = session.submissions.rsplit(is_accepted).next().unwrap_or_default();
     latest.iter().filter(|receipt| match receipt.state {
+        _ if receipt.continues.is_some() || receipt.resent_as.is_some() => false,
         Delivery::Rejected { category, .. } => category == Category::Undelivered,
         _ => is_unresolved(receipt),
     })
@@ -70,14 +72,21 @@ fn draw(session: &Snapshot, stdout: &mut Stdout) {
             stdout.line(&format!("\n{}", drawn(row, turn.map(|turn| turn.status))));
         }
         match turn {
-            Some(Turn { failure: Some(failure), .. }) => {
-                stdout.line(&format!("[error: {failure}]"))
+            Some(Turn { status, failure: Some(failure), .. }) => {
+                stdout.line(&format!("[{}: {failure}]", status.as_str()))
             }
             Some(turn) if turn.status != TurnStatus::Complete => {
                 stdout.line(&format!("[{}]", turn.status.as_str()));
             }
             _ => {}
         }
+    }
+    for approval in &session.approvals {
+        stdout.line(&format!(
+            "[waits for {}: {}]",
+            approval.approval_id,
+            declined_subject(approval)
+        ));
     }
     let outside = session.submissions.iter().filter_map(|receipt| Some((receipt, fate(receipt)?)));
     for (place, (receipt, fate)) in outside.enumerate() {

@@ -7,13 +7,13 @@ use super::feed::Feed;
 use super::transport::Client;
 use crate::protocol::methods;
 use crate::protocol::params::{
-    CancelParams, CancelTaskParams, CreateParams, InterruptParams, KillParams, NoParams,
-    PreviewParams, ReadParams, ResolveParams, RespondParams, ResumeParams, RunParams,
-    SessionParams, SubmitParams, TaskParams, UpdateParams,
+    CancelParams, CancelTaskParams, ContinueParams, CreateParams, InterruptParams, KillParams,
+    NoParams, PreviewParams, ReadParams, ResolveParams, RespondParams, ResumeParams, RetryParams,
+    RunParams, SessionParams, SubmitParams, TaskParams, UpdateParams,
 };
 use crate::{
-    ApprovalId, Decision, ExecutionId, InputId, NewTask, Prompt, Receipt, Resolution,
-    SessionChanges, SessionId, ShellRun, Snapshot, TaskId, TaskKind, TurnId,
+    ApprovalId, Choice, Decision, ExecutionId, InputId, NewTask, Prompt, Receipt, Resolution,
+    SessionChanges, SessionId, Settlement, ShellRun, Snapshot, TaskId, TaskKind, TurnId,
 };
 
 /// The most bytes of a command's output that one read gives.
@@ -56,6 +56,12 @@ impl Client {
         self.call::<methods::CompactSession>(about(session)).await.map(drop)
     }
 
+    /// Goes on from the last turn.
+    pub async fn continue_turn(&self, session: &SessionId) -> Result<Receipt> {
+        let params = ContinueParams { session_id: session.clone(), turn_id: None };
+        self.call::<methods::ContinueSession>(params).await
+    }
+
     pub async fn delete(&self, session: &SessionId) -> Result<()> {
         self.call::<methods::DeleteSession>(about(session)).await.map(drop)
     }
@@ -83,6 +89,11 @@ impl Client {
         self.call::<methods::CancelPrompt>(params).await
     }
 
+    pub async fn retry(&self, session: &SessionId, input: &InputId) -> Result<Receipt> {
+        let params = RetryParams { session_id: session.clone(), input_id: input.clone() };
+        self.call::<methods::RetryPrompt>(params).await
+    }
+
     pub async fn resolve(
         &self,
         session: &SessionId,
@@ -98,14 +109,30 @@ impl Client {
         session: &SessionId,
         approval: &ApprovalId,
         decision: Decision,
-    ) -> Result<()> {
+    ) -> Result<Settlement> {
         let (choice, answers) = match decision {
             Decision::Choice(choice) => (Some(choice), None),
             Decision::Answers(answers) => (None, Some(answers)),
             _ => return Err(unsendable("decision")),
         };
         let (session_id, approval_id) = (session.clone(), approval.clone());
-        let params = RespondParams { session_id, approval_id, choice, answers };
+        let params = RespondParams { session_id, approval_id, choice, answers, unattended: None };
+        self.call::<methods::AnswerApproval>(params).await
+    }
+
+    /// Declines because there is no person to ask.
+    pub async fn decline_unattended(
+        &self,
+        session: &SessionId,
+        approval: &ApprovalId,
+    ) -> Result<()> {
+        let params = RespondParams {
+            session_id: session.clone(),
+            approval_id: approval.clone(),
+            choice: Some(Choice::Deny),
+            answers: None,
+            unattended: Some(true),
+        };
         self.call::<methods::AnswerApproval>(params).await.map(drop)
     }
 

@@ -36,12 +36,22 @@ pub(crate) fn host_builder(
     }
     let mut builder = Host::builder(provider(settings)?, storage.journal())
         .approvals(settings.approvals)
+        .on_restart(settings.on_restart)
         .redactor(redactor)
         .history(storage.history(&settings.history))
         .hide_variable(STORE_VARIABLE)
         .mask_output(settings.masks_output);
     builder = with_terminal(builder, settings.toolsets.as_deref())?;
     builder = settings.key_variables.iter().fold(builder, HostBuilder::hide_variable);
+    if let Some(finder) = storage.due_sessions() {
+        builder = builder.due_sessions(finder);
+    }
+    if let Some(timeout) = settings.approval_timeout {
+        builder = builder.approval_timeout(timeout);
+    }
+    if let Some(limit) = settings.continue_within {
+        builder = builder.continue_within(limit);
+    }
     if let Some(endpoint) = settings.backend.endpoint() {
         builder = builder.endpoint(endpoint);
     }

@@ -7,7 +7,7 @@ use turnkeep_adapters::fs::{FileHistory, FileJournal};
 #[cfg(feature = "postgres")]
 use turnkeep_adapters::postgres::Postgres;
 use turnkeep_ports::history::HistoryStore;
-use turnkeep_ports::journal::JournalStore;
+use turnkeep_ports::journal::{DueSessions, JournalStore};
 
 use crate::config::{Home, SettingsError};
 use crate::history::{History, Limits};
@@ -68,6 +68,14 @@ impl Storage {
             #[cfg(feature = "postgres")]
             Store::Postgres(ref postgres) => Arc::new(postgres.journal()),
         }
+    }
+
+    pub(super) fn due_sessions(&self) -> Option<Arc<dyn DueSessions>> {
+        #[cfg(feature = "postgres")]
+        if let Store::Postgres(postgres) = &self.store {
+            return Some(Arc::new(postgres.journal()));
+        }
+        None
     }
 
     /// Which database has the sessions, if one does, without a user or a password.

@@ -19,7 +19,7 @@ use super::error::SettingsError;
 use super::provider_kind::ProviderKind;
 use super::text;
 use crate::history::Limits;
-use crate::{ApprovalPolicy, Toolset};
+use crate::{ApprovalPolicy, OnRestart, Toolset};
 
 const FILE_BYTES: u64 = 1 << 20;
 
@@ -57,6 +57,9 @@ pub(crate) struct Profile {
     pub toolsets: Option<Vec<Toolset>>,
     pub mask_output: Option<bool>,
     pub approve: Option<ApprovalPolicy>,
+    pub approval_timeout_seconds: Option<NonZeroU32>,
+    pub on_restart: Option<OnRestart>,
+    pub continue_within_minutes: Option<NonZeroU32>,
     pub context_window: Option<NonZeroU32>,
     pub idle_timeout_seconds: Option<NonZeroU32>,
 }

@@ -31,7 +31,7 @@ pub use self::error::SettingsError;
 pub(crate) use self::file::{Config, SandboxMode};
 pub use self::home::Home;
 pub(crate) use self::home::{STORE_VARIABLE, current_folder, variable};
-pub(crate) use self::overrides::Overrides;
+pub(crate) use self::overrides::{Fallbacks, Overrides};
 pub(crate) use self::provider_kind::ProviderKind;
 pub use self::settings::Settings;
 pub(crate) use self::settings::{

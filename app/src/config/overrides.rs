@@ -1,7 +1,7 @@
 //! What one command asks for, over and above the file.
 
 use super::provider_kind::ProviderKind;
-use crate::ApprovalPolicy;
+use crate::{ApprovalPolicy, OnRestart};
 
 /// The settings that flags give.
 #[derive(Default)]
@@ -12,12 +12,27 @@ pub(crate) struct Overrides {
     pub base_url: Option<String>,
     pub provider_command: Option<String>,
     pub approve: Option<ApprovalPolicy>,
+    pub on_restart: Option<OnRestart>,
     pub no_tools: bool,
+    pub fallbacks: Fallbacks,
     /// Whether `demo` stands in when nothing is configured.
     pub allows_demo: bool,
 }
 
+/// What holds where neither a flag nor the profile says otherwise. It depends on the command.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Fallbacks {
+    pub approve: ApprovalPolicy,
+    pub on_restart: OnRestart,
+}
+
 impl Overrides {
+    /// Only those that a session does not remember.
+    pub fn for_this_run_only(self) -> Self {
+        let Self { approve, on_restart, fallbacks, .. } = self;
+        Self { approve, on_restart, fallbacks, ..Self::default() }
+    }
+
     /// Whether one of them says where the provider is. A profile may.
     pub fn names_endpoint(&self) -> bool {
         self.base_url.is_some() || self.provider_command.is_some() || self.profile.is_some()

@@ -66,7 +66,7 @@ impl Gateway {
         }
     }
 
-    /// The WebSocket at `/`, and `/health`. Set `TCP_NODELAY` on the connections that reach it.
+    /// The WebSocket at `/`, `/health` and `/ready`. Set `TCP_NODELAY` on the connections that reach it.
     #[cfg(feature = "axum-0-8")]
     pub fn router<S>(&self) -> axum::Router<S> {
         let Self { service, access, is_closing } = self.clone();
@@ -82,6 +82,12 @@ impl Gateway {
         writer: impl AsyncWrite + Unpin,
     ) -> io::Result<()> {
         lines::serve(self.service.clone(), self.is_closing.subscribe(), reader, writer).await
+    }
+
+    /// [Drains](Host::drain) the host for up to `wait`, while `/ready` answers 503, and then shuts down.
+    pub async fn drain(&self, wait: Duration) {
+        self.service.drain(wait).await;
+        self.shutdown().await;
     }
 
     /// Shuts the host down, gives clients the events that this causes, and closes their connections.

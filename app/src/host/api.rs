@@ -2,14 +2,16 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
+use futures_util::future::join_all;
 use tokio::sync::oneshot;
 use turnkeep_domain::machine::Machine;
 use turnkeep_domain::state::events_after;
 
 use super::archive::Archive;
 use super::params::{Interrupt, NewSession, Resumed, random_id};
+use super::registry::Stage;
 use super::request::{Request, Responder};
 use super::session;
 use super::shared::Shared;
@@ -19,9 +21,6 @@ use crate::{
     Receipt, Reply, ReplyError, Resolution, SessionChanges, SessionId, Settlement, ShellRun,
     Snapshot, StopOutcome, TaskId, TaskKind, TurnId,
 };
-
-/// How many sessions with queued messages are recovered side by side.
-const OPENED_AT_ONCE: usize = 16;
 
 /// Owns sessions, stores all that happens in them, and drives their provider.
 ///
@@ -45,8 +44,10 @@ impl Host {
 
     /// Creates a session and subscribes to it. A known `request_id` gives its earlier session.
     pub async fn create_session(&self, new: NewSession) -> Result<(Snapshot, Subscription), Error> {
-        let id = self.archive().create(&new, self.shared().route.clone()).await?;
-        self.subscribe(&id).await
+        self.shared().registry.check_open()?;
+        let created = self.archive().create(&new, self.shared().route.clone()).await;
+        self.shared().health.note_write(&created);
+        self.subscribe(&created?).await
     }
 
     /// Gives a snapshot of a session, and the events after it.
@@ -111,7 +112,31 @@ impl Host {
         self.call(session, move |machine| machine.resolve(&input, resolution)).await
     }
 
-    /// Stop: withdraws everything queued and ends the running turn. It works without storage.
+    /// Goes on from a turn that ended as interrupted or in error, in a new turn that names it.
+    ///
+    /// The default is the last turn. This gives the receipt of the host's message that opens the
+    /// new turn, and the same one if it is asked again for the same turn.
+    pub async fn continue_turn(
+        &self,
+        session: &SessionId,
+        turn: Option<&TurnId>,
+    ) -> Result<Receipt, Error> {
+        let turn = turn.cloned();
+        self.call(session, move |machine| machine.continue_turn(turn.as_ref())).await
+    }
+
+    /// Does whatever a message still needs for a complete reply, and gives the receipt to follow.
+    ///
+    /// A rejected message is sent again, and a turn that was cut or failed is continued. An unknown
+    /// message is never sent again: its turn goes on only if the agent turns out to have it.
+    pub async fn retry(&self, session: &SessionId, input: &InputId) -> Result<Receipt, Error> {
+        let input = input.clone();
+        self.call(session, move |machine| machine.retry(&input)).await
+    }
+
+    /// Stop: withdraws everything queued and ends the running turn. It works without storage, but
+    /// then fails where a restart could undo it: under [`OnRestart::Continue`](crate::OnRestart) or
+    /// [`ApprovalPolicy::Wait`](crate::ApprovalPolicy).
     pub async fn interrupt(
         &self,
         session: &SessionId,
@@ -195,40 +220,40 @@ impl Host {
         provider.models().await.map_err(|error| error.redact(&rules.redactor, []))
     }
 
-    /// Opens every session that was left with queued messages, so that the choice made with
-    /// [`on_restart`](crate::HostBuilder::on_restart) applies to them now.
+    /// Opens every session that was left with queued messages or a cut turn, so that the choice made
+    /// with [`on_restart`](crate::HostBuilder::on_restart) applies to them now. From then on the host
+    /// also opens a session when the approval that it waits for runs out, or when its
+    /// [`due_sessions`](crate::HostBuilder::due_sessions) names it.
     ///
-    /// A session that cannot be opened is passed over, and keeps its queue. A locked one is tried
+    /// A session that cannot be opened is passed over, and keeps its work. A locked one is tried
     /// again for 25 s after this returns, since a dead owner's lease may have yet to run out.
     pub async fn recover_queued(&self) -> Result<(), Error> {
-        let mut sessions = self.archive().list().await?;
-        sessions.retain(|info| info.summary.has_queued_work);
-        let open = stream::iter(sessions).for_each_concurrent(OPENED_AT_ONCE, |info| async move {
-            let session_id = info.session_id;
-            match self.call(&session_id, |_| Ok(())).await {
-                Err(error) if error.kind == ErrorKind::StorageUnavailable => {
-                    tracing::warn!(%session_id, %error, "queued messages could not be recovered");
-                }
-                Err(Error { kind: ErrorKind::SessionLocked, .. }) => {
-                    tokio::spawn(session::recover_after_lock(
-                        Arc::downgrade(self.shared()),
-                        session_id,
-                    ));
-                }
-                // Another profile's is not this host's to recover.
-                _ => {}
-            }
-        });
-        open.await;
-        Ok(())
+        session::pick_up_all(self.shared()).await
+    }
+
+    /// Whether clients should be sent here: the host is not shutting down, and its storage works.
+    pub async fn is_ready(&self) -> bool {
+        let Shared { registry, health, archive, .. } = &**self.shared();
+        registry.check_open().is_ok() && health.is_up(&*archive.store).await
+    }
+
+    /// Starts no new work, gives running replies and calls up to `wait` to finish, and shuts down.
+    ///
+    /// Each session is unlocked as soon as it is done. Until then it can still be watched, answered
+    /// and stopped.
+    pub async fn drain(&self, wait: Duration) {
+        let finished = join_all(self.shared().registry.close(Stage::Draining));
+        // What has not finished by then is the shutdown's to end.
+        let _ = tokio::time::timeout(wait, finished).await;
+        self.shutdown().await;
     }
 
     /// Interrupts every turn, syncs, ends the providers and commands, and unlocks. Later requests are refused.
+    ///
+    /// A call that must finish is waited for. A turn that can go on is left for the next owner.
     pub async fn shutdown(&self) {
-        for finished in self.shared().registry.close() {
-            // The sender is dropped, never used, once its session is released.
-            let _ = finished.await;
-        }
+        // Each sender is dropped, never used, once its session is released.
+        join_all(self.shared().registry.close(Stage::Closed)).await;
     }
 
     async fn call<T: Send + 'static>(
@@ -265,6 +290,19 @@ impl Host {
 
     pub(crate) fn approval_policy(&self) -> crate::ApprovalPolicy {
         self.shared().rules.approvals
+    }
+
+    pub(crate) fn on_restart(&self) -> crate::OnRestart {
+        self.shared().rules.on_restart
+    }
+
+    pub(crate) async fn decline_unattended(
+        &self,
+        session: &SessionId,
+        approval: &ApprovalId,
+    ) -> Result<Settlement, Error> {
+        let approval = approval.clone();
+        self.call(session, move |machine| machine.decline_unattended(&approval)).await
     }
 
     /// A session's folder, if that can be had without reading its journal.

@@ -15,7 +15,7 @@ use super::clock::{Clock, unix_ms};
 use super::journal::{Writer, encode, refusal, summary_of, unavailable};
 use super::params::{NewSession, random_id};
 use crate::history::History;
-use crate::{Error, ErrorKind, Fence, MessagePage, RowId, SessionId, Snapshot};
+use crate::{Approval, Error, ErrorKind, Fence, MessagePage, RowId, SessionId, Snapshot};
 
 /// The sessions in a store. It needs no provider, and works while another process owns them.
 ///
@@ -86,6 +86,29 @@ impl Archive {
         let mut snapshot = state.snapshot(stored.fence, Extent::Whole);
         snapshot.damage = stored.damage.iter().map(Damage::to_string).collect();
         Ok(snapshot)
+    }
+
+    /// Every approval and question that can be answered now, with its session, the oldest session first.
+    pub async fn approvals(&self) -> Result<Vec<(SessionId, Approval)>, Error> {
+        let mut found = Vec::new();
+        let sessions = self.list().await?.into_iter().rev();
+        // A crash can come between an approval and the summary that tells of it.
+        let may_ask = |it: &Summary| it.has_pending_approvals || it.due_ms.is_some();
+        for info in sessions.filter(|info| may_ask(&info.summary)) {
+            let pending = match self.view(&info.session_id).await {
+                Ok((state, stored)) => state.snapshot(stored.fence, Extent::Recent).approvals,
+                // One session that cannot be read must not hide the others.
+                Err(error) => {
+                    tracing::warn!(session_id = %info.session_id, %error, "its approvals are not listed");
+                    continue;
+                }
+            };
+            let is_open = |it: &Approval| it.expires_ms.is_none_or(|at| at > unix_ms());
+            found.extend(
+                pending.into_iter().filter(is_open).map(|it| (info.session_id.clone(), it)),
+            );
+        }
+        Ok(found)
     }
 
     /// The last `limit` rows before `page`, which is an earlier `next_page`, or before the end.
@@ -211,8 +234,11 @@ impl Archive {
 
     async fn view(&self, session: &SessionId) -> Result<(SessionState, Stored), Error> {
         let (state, stored) = self.fold(session).await?;
-        let state =
-            if stored.owned { state } else { Machine::as_if_recovered(state, stored.fence) };
+        let state = if stored.owned {
+            state
+        } else {
+            Machine::as_if_recovered(state, stored.fence, unix_ms())
+        };
         Ok((state, stored))
     }
 }

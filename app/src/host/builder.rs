@@ -1,11 +1,12 @@
 //! How a host is set up.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use turnkeep_domain::journal::Route;
 use turnkeep_domain::machine::Rules;
 use turnkeep_ports::HostId;
-use turnkeep_ports::journal::JournalStore;
+use turnkeep_ports::journal::{DueSessions, JournalStore};
 use turnkeep_ports::provider::Provider;
 use turnkeep_ports::terminal::Terminal;
 use turnkeep_ports::tool::Tool;
@@ -13,6 +14,7 @@ use turnkeep_ports::tool::Tool;
 use super::api::Host;
 use super::archive::Archive;
 use super::params::random_id;
+use super::schedule::Schedule;
 use super::shared::{RoutePins, Shared};
 use crate::history::History;
 use crate::tools::ToolConfig;
@@ -23,6 +25,7 @@ use crate::{ApprovalPolicy, OnRestart, Redactor, Toolset};
 pub struct HostBuilder {
     provider: Arc<dyn Provider>,
     store: Arc<dyn JournalStore>,
+    due_sessions: Option<Arc<dyn DueSessions>>,
     rules: Rules,
     tools: ToolConfig,
     history: Option<History>,
@@ -44,6 +47,7 @@ impl HostBuilder {
         Self {
             provider,
             store,
+            due_sessions: None,
             rules: Rules::default(),
             tools: ToolConfig::default(),
             history: None,
@@ -60,7 +64,25 @@ impl HostBuilder {
         self
     }
 
-    /// What becomes of messages that a host left queued. The default is to reject them.
+    /// Declines an approval that has had no answer for this long. By default there is no limit.
+    pub fn approval_timeout(mut self, timeout: Duration) -> Self {
+        self.rules.approval_timeout = Some(timeout);
+        self
+    }
+
+    /// For how long after a cut [`OnRestart::Continue`] goes on with a turn. The default is an hour.
+    pub fn continue_within(mut self, limit: Duration) -> Self {
+        self.rules.continue_within = Some(limit);
+        self
+    }
+
+    /// Where to look, after [`Host::recover_queued`], for work that other hosts of the store leave.
+    pub fn due_sessions(mut self, finder: Arc<dyn DueSessions>) -> Self {
+        self.due_sessions = Some(finder);
+        self
+    }
+
+    /// What becomes of the turns and messages that a host left. The default is to end and reject them.
     pub fn on_restart(mut self, choice: OnRestart) -> Self {
         self.rules.on_restart = choice;
         self
@@ -194,6 +216,8 @@ impl HostBuilder {
             rules,
             tools,
             registry: Default::default(),
+            schedule: Schedule::new(self.due_sessions),
+            health: Default::default(),
         };
         Host::new(shared)
     }

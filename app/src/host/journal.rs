@@ -111,7 +111,10 @@ impl Writer {
     /// The time alone does not count, or every delta would rewrite the summary.
     fn is_summary_stale(&self, state: &SessionState) -> bool {
         self.summary.as_ref().is_none_or(|summary| {
-            summary.title != state.title || summary.has_queued_work != state.has_queued_work()
+            summary.title != state.title
+                || summary.has_queued_work != state.has_queued_work()
+                || summary.has_pending_approvals != state.has_pending_approvals()
+                || summary.due_ms != state.due_ms()
         })
     }
 }
@@ -123,6 +126,8 @@ pub(super) fn summary_of(state: &SessionState) -> Summary {
     summary.source = state.origin.source.clone();
     summary.updated_ms = state.latest.at_ms;
     summary.has_queued_work = state.has_queued_work();
+    summary.has_pending_approvals = state.has_pending_approvals();
+    summary.due_ms = state.due_ms();
     summary
 }
 

@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
+use turnkeep_domain::machine::Outage;
 use turnkeep_ports::journal::Lease;
 
 use super::request::{Mailbox, Request};
@@ -15,9 +16,18 @@ pub(super) struct Registry(Mutex<Sessions>);
 
 #[derive(Default)]
 struct Sessions {
-    is_closed: bool,
+    stage: Stage,
     slots: HashMap<SessionId, Slot>,
-    outages: HashMap<SessionId, Outage>,
+    outages: HashMap<SessionId, OutageNotes>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    #[default]
+    Open,
+    /// Only the sessions that are owned already take requests.
+    Draining,
+    Closed,
 }
 
 struct Slot {
@@ -30,10 +40,12 @@ struct Slot {
 
 /// What happened to a session while it could not be stored.
 #[derive(Clone, Default)]
-pub(super) struct Outage {
+pub(super) struct OutageNotes {
     /// The fence that this host had. Under any other, someone else has had the session since.
     pub fence: Option<Fence>,
-    pub was_stopped: bool,
+    pub unstored: Outage,
+    /// The turn that will go on once storage is back, unless it is stopped.
+    pub cut_turn: Option<TurnId>,
     pub logged_turns: Vec<TurnId>,
 }
 
@@ -46,7 +58,7 @@ impl Registry {
         start: impl FnOnce(Mailbox) -> AbortHandle,
     ) -> Result<(), Error> {
         let mut sessions = self.lock();
-        if sessions.is_closed {
+        if sessions.stage == Stage::Closed {
             return Err(closed());
         }
         let slot = sessions.slots.entry(id.clone()).or_insert_with(|| {
@@ -81,11 +93,11 @@ impl Registry {
         drop(earlier);
     }
 
-    pub fn outage(&self, id: &SessionId) -> Option<Outage> {
+    pub fn outage(&self, id: &SessionId) -> Option<OutageNotes> {
         self.lock().outages.get(id).cloned()
     }
 
-    pub fn note_outage(&self, id: &SessionId, note: impl FnOnce(&mut Outage)) {
+    pub fn note_outage(&self, id: &SessionId, note: impl FnOnce(&mut OutageNotes)) {
         note(self.lock().outages.entry(id.clone()).or_default());
     }
 
@@ -93,13 +105,29 @@ impl Registry {
         self.lock().outages.remove(id);
     }
 
-    /// Refuses new requests and tells every session to finish. Each receiver ends when one has.
-    pub fn close(&self) -> Vec<oneshot::Receiver<()>> {
+    pub fn is_draining(&self) -> bool {
+        self.lock().stage == Stage::Draining
+    }
+
+    pub fn check_open(&self) -> Result<(), Error> {
+        match self.lock().stage {
+            Stage::Open => Ok(()),
+            Stage::Draining => {
+                Err(Error::new(ErrorKind::SessionLocked, "the host is shutting down")
+                    .with_hint("try again at another host, or when this one is back"))
+            }
+            Stage::Closed => Err(closed()),
+        }
+    }
+
+    /// Moves on to `stage`, and tells every session to finish. Each receiver ends when one has.
+    pub fn close(&self, stage: Stage) -> Vec<oneshot::Receiver<()>> {
         let mut sessions = self.lock();
-        sessions.is_closed = true;
+        sessions.stage = sessions.stage.max(stage);
         let ends = sessions.slots.values_mut().map(|slot| {
             let (end, ended) = oneshot::channel();
-            if slot.requests.send(Request::Shutdown).is_ok() {
+            let request = if stage == Stage::Closed { Request::Shutdown } else { Request::Drain };
+            if slot.requests.send(request).is_ok() {
                 slot.awaiting_end.push(end);
             }
             ended
@@ -108,7 +136,7 @@ impl Registry {
     }
 
     pub fn crash(&self) {
-        self.lock().is_closed = true;
+        self.lock().stage = Stage::Closed;
         let slots = std::mem::take(&mut self.lock().slots);
         slots.values().for_each(|slot| slot.task.abort());
     }

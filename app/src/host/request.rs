@@ -43,6 +43,7 @@ pub(super) enum Request {
     /// The receiver ends with the command, or at once if that is not running.
     AwaitCommand(ExecutionId, Responder<oneshot::Receiver<Finished>>),
     Unsubscribed,
+    Drain,
     Shutdown,
 }
 
@@ -67,7 +68,7 @@ impl Request {
             Self::Delete(reply) => answer(reply, Err(error)),
             Self::RunForModel { reply, .. } => answer(reply, Err(error)),
             Self::AwaitCommand(_, reply) => answer(reply, Err(error)),
-            Self::Unsubscribed | Self::Shutdown => {}
+            Self::Unsubscribed | Self::Drain | Self::Shutdown => {}
         }
     }
 }

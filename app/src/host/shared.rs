@@ -11,9 +11,11 @@ use turnkeep_ports::HostId;
 use turnkeep_ports::provider::Provider;
 
 use super::archive::Archive;
+use super::health::StorageHealth;
 use super::registry::Registry;
+use super::schedule::Schedule;
 use crate::tools::ToolConfig;
-use crate::{Error, ErrorKind, SessionId};
+use crate::{Error, ErrorKind, SessionId, StopOutcome};
 
 /// What a host's session tasks share. They must not keep the host itself alive.
 pub(super) struct Shared {
@@ -25,6 +27,8 @@ pub(super) struct Shared {
     pub rules: Rules,
     pub tools: ToolConfig,
     pub registry: Registry,
+    pub schedule: Schedule,
+    pub health: StorageHealth,
 }
 
 impl Shared {
@@ -32,6 +36,18 @@ impl Shared {
     pub fn check_route(&self, state: &SessionState) -> Result<(), Error> {
         check_provider(state, &self.route.provider)?;
         check_pins(state, self)
+    }
+
+    /// The answer to a Stop that `error` kept from the journal. Where a restart could undo that
+    /// Stop, its client must ask again.
+    pub fn unstored_stop(&self, outcome: StopOutcome, error: &Error) -> Result<StopOutcome, Error> {
+        if error.kind == ErrorKind::SessionLocked {
+            Err(error.clone())
+        } else if self.rules.lets_turns_outlive_their_host() {
+            Err(error.clone().with_hint("nothing runs now, but repeat the Stop until it is stored"))
+        } else {
+            Ok(outcome)
+        }
     }
 
     /// Gives up the session's lease, if it has one.

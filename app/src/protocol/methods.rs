@@ -23,11 +23,13 @@ macro_rules! with_methods {
             "session.update"    UpdateSession     UpdateParams     Nothing         session Chat      Ordered;
             "session.detach"    DetachSession     SessionParams    Nothing         session Read      Immediate;
             "session.compact"   CompactSession    SessionParams    CompactResult   session Chat      Ordered;
+            "session.continue"  ContinueSession   ContinueParams   Receipt         session Chat      Ordered;
             "session.delete"    DeleteSession     SessionParams    Nothing         session Chat      Ordered;
             "session.interrupt" InterruptSession  InterruptParams  InterruptResult session Chat      Stops;
             "prompt.submit"     SubmitPrompt      SubmitParams     Receipt         session Chat      Ordered;
             "prompt.cancel"     CancelPrompt      CancelParams     Receipt         session Chat      Stops;
             "prompt.resolve"    ResolvePrompt     ResolveParams    Receipt         session Chat      Ordered;
+            "prompt.retry"      RetryPrompt       RetryParams      Receipt         session Chat      Ordered;
             "prompt.background" StartBackground   TaskParams       StartedTask     session Chat      Ordered;
             "prompt.btw"        StartBtw          TaskParams       StartedTask     session Chat      Ordered;
             "preview.restart"   RestartPreview    PreviewParams    StartedTask     session Shell     Ordered;

@@ -66,6 +66,15 @@ pub struct InterruptParams {
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
+pub struct ContinueParams {
+    pub session_id: SessionId,
+    /// The default is the last turn.
+    pub turn_id: Option<TurnId>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct ListParams {
     pub limit: Option<usize>,
     pub page: Option<String>,
@@ -107,6 +116,14 @@ pub struct CancelParams {
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
+pub struct RetryParams {
+    pub session_id: SessionId,
+    pub input_id: InputId,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct ResolveParams {
     pub session_id: SessionId,
     pub input_id: InputId,
@@ -121,6 +138,9 @@ pub struct RespondParams {
     pub approval_id: ApprovalId,
     pub choice: Option<Choice>,
     pub answers: Option<BTreeMap<String, Vec<String>>>,
+    /// With the choice `deny`: there was no person to ask, and the model is told so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unattended: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]

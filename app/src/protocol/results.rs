@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use turnkeep_domain::history::Execution;
 
-use crate::{ApprovalPolicy, ExecutionId, SessionId, Snapshot, StopOutcome, TaskId, TurnId};
+use crate::{
+    ApprovalPolicy, ExecutionId, OnRestart, SessionId, Snapshot, StopOutcome, TaskId, TurnId,
+};
 
 /// An empty object.
 #[derive(Serialize, Deserialize)]
@@ -50,6 +52,9 @@ pub struct ListedSession {
     /// When it last changed, in milliseconds since the Unix epoch.
     pub updated_ms: u64,
     pub has_queued_work: bool,
+    /// Whether an approval or a question had no answer yet. The session's snapshot has it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_pending_approvals: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,6 +89,7 @@ pub struct GatewayInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base_url: Option<String>,
     pub approve: ApprovalPolicy,
+    pub on_restart: Option<OnRestart>,
 }
 
 #[derive(Serialize, Deserialize)]

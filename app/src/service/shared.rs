@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
@@ -45,6 +46,15 @@ impl Service {
     /// Ends the host. Later requests to a session are refused.
     pub async fn shutdown(&self) {
         self.host.shutdown().await;
+    }
+
+    pub async fn drain(&self, wait: Duration) {
+        self.host.drain(wait).await;
+    }
+
+    #[cfg(feature = "axum-0-8")]
+    pub async fn is_ready(&self) -> bool {
+        self.host.is_ready().await
     }
 
     /// The provider is asked only when this is first needed, so it may start later than the service.

@@ -132,6 +132,14 @@ impl Tool for CustomTerminal {
         self.0.approval(arguments, call)
     }
 
+    async fn ask(
+        &self,
+        arguments: &Arguments,
+        call: &CallContext,
+    ) -> Result<Option<Ask>, ToolError> {
+        self.0.ask(arguments, call).await
+    }
+
     async fn run(&self, arguments: &Arguments, call: &CallContext) -> Result<String, ToolError> {
         self.0.run(arguments, call).await
     }

@@ -33,6 +33,12 @@ pub struct Approval {
     /// What a question asks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<Question>,
+    /// Whether it stays pending with nobody watching, and through restarts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waits: bool,
+    /// When it is declined for want of an answer, in milliseconds since the Unix epoch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_ms: Option<u64>,
 }
 
 /// What an approval is about.
@@ -117,7 +123,7 @@ pub struct Settlement {
 pub enum Decider {
     /// A client.
     Client,
-    /// The policy, or an earlier [`Choice::Session`].
+    /// The policy, its timeout, or an earlier [`Choice::Session`].
     Policy,
     /// Nobody: its turn ended, or the provider took it back.
     Closed,
@@ -136,4 +142,6 @@ pub enum ApprovalPolicy {
     Allow,
     /// Decline everything.
     Deny,
+    /// Wait for an answer, with or without a subscriber.
+    Wait,
 }

@@ -26,7 +26,7 @@ impl Event {
 impl EventKind {
     /// Makes a [`TurnStart`](Self::TurnStart).
     pub fn turn_start(turn_id: TurnId) -> Self {
-        Self::TurnStart { turn_id }
+        Self::TurnStart { turn_id, continues: None }
     }
 
     /// Makes a [`TurnNotice`](Self::TurnNotice).
@@ -91,6 +91,8 @@ impl Approval {
                 ApprovalKind::Question => vec![Choice::Deny],
             },
             questions: Vec::new(),
+            waits: false,
+            expires_ms: None,
         }
     }
 }
@@ -98,7 +100,7 @@ impl Approval {
 impl Turn {
     /// A turn with no usage and no failure.
     pub fn new(turn_id: TurnId, status: TurnStatus) -> Self {
-        Self { turn_id, status, usage: None, failure: None }
+        Self { turn_id, status, usage: None, continues: None, failure: None }
     }
 }
 

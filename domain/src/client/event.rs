@@ -62,6 +62,9 @@ pub enum EventKind {
     TurnStart {
         /// The turn.
         turn_id: TurnId,
+        /// The ended turn that it goes on from.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        continues: Option<TurnId>,
     },
     /// Something passing, such as a retry and its wait. It may come before the turn begins.
     #[serde(rename = "turn.notice")]

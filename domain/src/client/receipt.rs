@@ -90,7 +90,10 @@ pub struct Receipt {
     pub mode: Mode,
     /// Its text, which is kept in every state.
     pub text: String,
-    /// The message that a person sent in its place while it was unknown.
+    /// The turn that it goes on from, if the host wrote it for that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub continues: Option<TurnId>,
+    /// The message that was sent in its place, on request, while it was unknown or rejected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resent_as: Option<InputId>,
     /// Whether a person dismissed it while it was unknown.

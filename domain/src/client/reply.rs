@@ -1,4 +1,4 @@
-use super::{Error, Receipt, Turn};
+use super::{Approval, Error, Receipt, Turn};
 
 /// All that was said in answer to one message.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,6 +23,9 @@ pub enum ReplyError {
     /// The turn was interrupted or failed. This is what it had said.
     #[error("the turn ended as {}{}", .0.turn.status.as_str(), because(.0.turn.failure.as_ref()))]
     Unfinished(Box<Reply>),
+    /// The session waits for this approval, and nobody is watching. Answer it, and ask again.
+    #[error("the session waits for `{}`", .0.approval_id)]
+    Waiting(Box<Approval>),
 }
 
 fn because(failure: Option<&crate::failure::Failure>) -> String {

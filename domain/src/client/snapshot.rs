@@ -87,18 +87,21 @@ impl Snapshot {
             | EventKind::InputAccepted(receipt)
             | EventKind::InputRejected(receipt)
             | EventKind::InputUnknown(receipt) => {
-                if let Delivery::Rejected { failure: Some(failure), .. } = &receipt.state {
+                if let Delivery::Rejected { failure: Some(failure), .. } = &receipt.state
+                    && receipt.resent_as.is_none()
+                {
                     self.last_failure = Some(failure.clone());
                 }
                 put(&mut self.submissions, receipt, |known| known.input_id == receipt.input_id);
             }
-            EventKind::TurnStart { turn_id } => {
+            EventKind::TurnStart { turn_id, continues } => {
                 self.live_turn_id = Some(turn_id.clone());
-                self.turns.push(Turn::new(turn_id.clone(), TurnStatus::Running));
+                let turn = Turn::new(turn_id.clone(), TurnStatus::Running);
+                self.turns.push(Turn { continues: continues.clone(), ..turn });
             }
             EventKind::TurnComplete(turn) => {
                 self.live_turn_id = None;
-                if turn.status != TurnStatus::Interrupted {
+                if !turn.was_stopped() {
                     self.last_failure = turn.failure.clone();
                 }
                 put(&mut self.turns, turn, |known| known.turn_id == turn.turn_id);

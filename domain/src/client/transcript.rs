@@ -3,7 +3,7 @@ use serde_json::{Map, Value};
 
 use crate::conversation::Usage;
 use crate::failure::Failure;
-use crate::ids::{ExecutionId, InputId, RowId, TurnId};
+use crate::ids::{CallKey, ExecutionId, InputId, RowId, TurnId};
 
 /// One item of the transcript.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +76,9 @@ pub struct ToolUse {
     /// The model's id for the call, where the host builds the model's context.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call_id: Option<String>,
+    /// The key that the tool is given, where the host runs the tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call_key: Option<CallKey>,
     /// The command that it ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub execution_id: Option<ExecutionId>,
@@ -93,7 +96,10 @@ pub struct Turn {
     /// Its tokens, once it has ended, if the provider counts them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
-    /// Why it failed.
+    /// The ended turn that it goes on from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub continues: Option<TurnId>,
+    /// Why it failed, or what cut it off. A turn that a person stopped has none.
     #[serde(flatten)]
     pub failure: Option<Failure>,
 }
@@ -108,10 +114,17 @@ pub enum TurnStatus {
     Running,
     /// Ended normally.
     Complete,
-    /// Ended by a Stop or a crash.
+    /// Ended by a Stop, a crash, a shutdown or lost storage.
     Interrupted,
     /// Failed.
     Error,
+}
+
+impl Turn {
+    /// Whether a person ended it, so that it says nothing of how the session is doing.
+    pub(crate) fn was_stopped(&self) -> bool {
+        self.status == TurnStatus::Interrupted && self.failure.is_none()
+    }
 }
 
 impl TurnStatus {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use serde_json::{Map, Value};
 
-use crate::ids::{ApprovalId, ExecutionId, InputId, RequestId, RowId, TaskId, TurnId};
+use crate::ids::{ApprovalId, CallKey, ExecutionId, InputId, RequestId, RowId, TaskId, TurnId};
 use crate::redaction::Cause;
 
 /// The stored form of a `Live`.
@@ -161,7 +161,7 @@ macro_rules! own_form {
 own_form!(bool where |is_set: &bool| !is_set, String where String::is_empty);
 own_form!(i32, u64, Utf8PathBuf, Cause);
 own_form!(Value, Map<String, Value>, BTreeMap<String, Vec<String>>);
-own_form!(ApprovalId, ExecutionId, InputId, RequestId, RowId, TaskId, TurnId);
+own_form!(ApprovalId, CallKey, ExecutionId, InputId, RequestId, RowId, TaskId, TurnId);
 
 impl<Live, F: Form<Live>> Form<Option<Live>> for Option<F> {
     fn of(live: &Option<Live>) -> Self {

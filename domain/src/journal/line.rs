@@ -7,7 +7,7 @@ use super::{Record, Stamp, stored};
 use crate::ids::Fence;
 
 /// The newest version that can be read. Each record is written in the lowest that can express it.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum DecodeError {

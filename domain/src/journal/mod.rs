@@ -14,8 +14,8 @@ use crate::client::{
     TaskResult, ToolUse, Toolset, Turn, WaitingFor,
 };
 use crate::command::{Finished, Starter};
-use crate::conversation::Content;
-use crate::failure::Failure;
+use crate::conversation::{Content, Usage};
+use crate::failure::{Failure, FailureReason};
 use crate::ids::{ApprovalId, ExecutionId, Fence, InputId, RowId, TaskId, TurnId};
 use crate::provider::Capabilities;
 use crate::rejection::Rejection;
@@ -51,6 +51,8 @@ pub enum Entry {
         content: Content,
         waiting_for: WaitingFor,
         resend_of: Option<InputId>,
+        /// The turn that the host wrote it to go on from.
+        continues: Option<TurnId>,
     },
     /// The message came back to the queue, or waits for something else there.
     Waiting {
@@ -83,7 +85,20 @@ pub enum Entry {
     TurnStarted {
         turn: TurnId,
         kind: TurnKind,
+        /// For how long after a cut its owner would continue it, so that a reader can tell.
+        continue_within_ms: Option<u64>,
     },
+    /// A Stop has begun, so no restart brings back the live turn or the messages in flight.
+    Stopping,
+    /// The live turn is left for the next owner.
+    Paused,
+    /// The live turn goes on after a cut.
+    Continued {
+        turn: TurnId,
+        after: FailureReason,
+    },
+    /// The live turn's tokens so far.
+    Used(Usage),
     Notice {
         turn: TurnId,
         text: String,
@@ -112,6 +127,11 @@ pub enum Entry {
         text: String,
         name: String,
         arguments: Map<String, Value>,
+    },
+    /// A call with a key is about to start.
+    CallStarted {
+        row: RowId,
+        is_repeatable: bool,
     },
     /// In a model's context, `summary` stands for every row before `keep_from`.
     Summarized {
@@ -183,6 +203,10 @@ impl Entry {
             | Self::Sent { .. }
             | Self::Rejected { .. }
             | Self::Dismissed { .. }
+            | Self::Stopping
+            | Self::Paused
+            | Self::Continued { .. }
+            | Self::CallStarted { .. }
             | Self::CommandStarted { .. }
             | Self::Asked(_)
             | Self::Settled { .. }
@@ -201,6 +225,7 @@ impl Entry {
             | Self::RowEnded { .. }
             | Self::CallChanged { .. }
             | Self::Round { .. }
+            | Self::Used(_)
             | Self::CommandEnded { .. }
             | Self::Summarized { .. } => false,
         }

@@ -10,7 +10,7 @@ use camino::Utf8PathBuf;
 use serde_json::{Map, Value};
 
 use super::form::{Form, Stored, stored};
-use crate::ids::{ApprovalId, ExecutionId, InputId, RequestId, RowId, TaskId, TurnId};
+use crate::ids::{ApprovalId, CallKey, ExecutionId, InputId, RequestId, RowId, TaskId, TurnId};
 use crate::redaction::Cause;
 use crate::{client, command, conversation, failure, journal, provider, rejection};
 
@@ -25,6 +25,7 @@ stored!(enum Entry for journal {
         content: Vec<Part>,
         waiting_for: WaitingFor,
         resend_of: Option<InputId> = since(1),
+        continues: Option<TurnId> = since(2),
     },
     Waiting { input: InputId, waiting_for: WaitingFor },
     Sent { input: InputId, into: Option<TurnId> = since(1), preface: Option<String> = since(1) },
@@ -32,7 +33,11 @@ stored!(enum Entry for journal {
     Rejected { input: InputId, rejection: Rejection },
     Unknown { input: InputId, failure: Option<Failure> = since(1) },
     Dismissed { input: InputId },
-    TurnStarted { turn: TurnId, kind: TurnKind },
+    TurnStarted { turn: TurnId, kind: TurnKind, continue_within_ms: Option<u64> = since(2) },
+    Stopping = since(2),
+    Paused = since(2),
+    Continued { turn: TurnId, after: FailureReason } = since(2),
+    Used(usage: Usage) = since(2),
     Notice { turn: TurnId, text: String },
     Row {
         turn: TurnId,
@@ -44,6 +49,7 @@ stored!(enum Entry for journal {
     Delta { row: RowId, text: String },
     RowEnded { row: RowId, status: RowStatus, text: Option<String> = since(1) },
     CallChanged { row: RowId, text: String, name: String, arguments: Map<String, Value> },
+    CallStarted { row: RowId, is_repeatable: bool } = since(2),
     Summarized { summary: Vec<Part>, keep_from: RowId },
     Round { first: RowId, replay: Option<Value> = since(1) },
     CommandStarted { command: RunningCommand, by: Starter },
@@ -141,6 +147,7 @@ stored!(struct Turn for client {
     turn_id: TurnId,
     status: TurnStatus,
     usage: Option<Usage> = since(1),
+    continues: Option<TurnId> = since(2),
     #[serde(flatten)]
     failure: Option<Failure>,
 });
@@ -157,6 +164,7 @@ stored!(struct ToolUse for client {
     arguments: Map<String, Value>,
     result: Option<String>,
     call_id: Option<String> = since(1),
+    call_key: Option<CallKey> = since(2),
     execution_id: Option<ExecutionId> = since(1),
 });
 
@@ -194,6 +202,8 @@ stored!(struct Approval for client {
     cwd: Option<Utf8PathBuf> = since(1),
     choices: Vec<Choice>,
     questions: Vec<Question> = since(1),
+    waits: bool = since(2),
+    expires_ms: Option<u64> = since(2),
 });
 
 stored!(enum ApprovalKind for client { Command, FileChange, Tool, Question });

@@ -1,32 +1,55 @@
 //! Approvals and questions: stored, answered once, and only then passed on.
 
+use super::calls::{DENY, for_provider};
+use super::time::millis;
 use super::{Audience, Machine, ProviderCall};
 use crate::client::{
     Approval, ApprovalKind, ApprovalPolicy, Choice, Decider, Decision, Error, ErrorKind, Settlement,
 };
-use crate::ids::{ApprovalId, TaskId};
+use crate::ids::ApprovalId;
 use crate::journal::Entry;
+use crate::notices::Refusal;
 use crate::provider::{Ask, Handle};
 
-const DENY: Decision = Decision::Choice(Choice::Deny);
+/// An answer, and what a model is told of a no.
+#[derive(Clone)]
+pub(super) enum Ruling {
+    Allow(Decision),
+    Refuse(Refusal),
+}
 
 impl Machine {
     /// Answers an approval, and gives the answer that won: the first.
     pub fn respond(&mut self, id: &ApprovalId, decision: Decision) -> Result<Settlement, Error> {
+        match decision {
+            DENY => self.answer(id, Ruling::Refuse(Refusal::Declined)),
+            decision => self.answer(id, Ruling::Allow(decision)),
+        }
+    }
+
+    /// Declines for a client that has no person to ask.
+    pub fn decline_unattended(&mut self, id: &ApprovalId) -> Result<Settlement, Error> {
+        self.answer(id, Ruling::Refuse(Refusal::Unattended))
+    }
+
+    pub(super) fn answer(&mut self, id: &ApprovalId, ruling: Ruling) -> Result<Settlement, Error> {
         if let Some((_, winner)) = self.state.approvals.settled.get(id) {
             return Ok(winner.clone());
         }
         let Some(approval) = self.state.approvals.get(id) else {
             return Err(Error::new(ErrorKind::NotFound, format!("there is no approval `{id}`")));
         };
-        check_fit(approval, &decision)?;
-        let answer = Settlement { decision, by: Decider::Client };
-        self.settle_approval(id.clone(), answer.clone());
+        let answer = Settlement { decision: ruling.decision(), by: Decider::Client };
+        check_fit(approval, &answer.decision)?;
+        self.settle_approval(id.clone(), ruling, Decider::Client);
         self.run_pending();
         Ok(answer)
     }
 
     pub(super) fn on_ask(&mut self, request: Handle, ask: Ask) {
+        if self.is_left_for_next_owner(ask.item.as_ref()) {
+            return;
+        }
         if self.turn_for_output().is_none()
             || !self.admit_item(ask.summary.len() + ask.detail.len())
         {
@@ -44,12 +67,19 @@ impl Machine {
         self.ask(approval);
     }
 
-    pub(super) fn ask(&mut self, approval: Approval) {
+    pub(super) fn ask(&mut self, mut approval: Approval) {
         let (id, ruling) = (approval.approval_id.clone(), self.ruling_on(&approval));
+        if ruling.is_none() {
+            // Only a call that the host starts can be taken up by another owner.
+            approval.waits =
+                self.rules.lets_turns_outlive_their_host() && self.is_keyed(approval.row_id);
+            let timeout = self.rules.approval_timeout.map(millis);
+            approval.expires_ms = timeout.map(|ms| self.now.unix_ms.saturating_add(ms));
+            self.expiries.add(&approval, self.now);
+        }
         self.record(Entry::Asked(Box::new(approval)));
-        if let Some(choice) = ruling {
-            let decision = Decision::Choice(choice);
-            self.settle_approval(id, Settlement { decision, by: Decider::Policy });
+        if let Some(ruling) = ruling {
+            self.settle_approval(id, ruling, Decider::Policy);
         }
     }
 
@@ -59,44 +89,74 @@ impl Machine {
         }
     }
 
-    /// Closes the approvals of `task`, or those of the session's own turn.
-    pub(super) fn close_approvals(&mut self, task: Option<&TaskId>) {
-        let pending = self.state.approvals.pending.iter().filter(|a| a.task_id.as_ref() == task);
+    pub(super) fn expire_approvals(&mut self) {
+        while let Some(id) = self.expiries.first_expired(self.now.moment) {
+            self.settle_approval(id, Ruling::Refuse(Refusal::Expired), Decider::Policy);
+        }
+    }
+
+    pub(super) fn close_approvals(&mut self, is_meant: impl Fn(&Approval) -> bool) {
+        let pending = self.state.approvals.pending.iter().filter(|asked| is_meant(asked));
         for id in pending.map(|asked| asked.approval_id.clone()).collect::<Vec<ApprovalId>>() {
             self.close_approval(id);
         }
     }
 
     pub(super) fn close_approval(&mut self, id: ApprovalId) {
-        self.settle_approval(id, Settlement { decision: DENY, by: Decider::Closed });
+        self.settle_approval(id, Ruling::Refuse(Refusal::Stopped), Decider::Closed);
     }
 
     /// The policy's answer, or `None` to ask.
-    fn ruling_on(&self, approval: &Approval) -> Option<Choice> {
-        let is_allowed = match self.rules.approvals {
-            _ if self.stop.is_some() && approval.task_id.is_none() => return Some(Choice::Deny),
-            ApprovalPolicy::Deny => return Some(Choice::Deny),
+    fn ruling_on(&self, approval: &Approval) -> Option<Ruling> {
+        let policy = self.rules.approvals;
+        let is_allowed = match policy {
+            _ if self.stop.is_some() && approval.task_id.is_none() => {
+                return Some(Ruling::Refuse(Refusal::Stopped));
+            }
+            ApprovalPolicy::Deny => return Some(Ruling::Refuse(Refusal::Forbidden)),
             ApprovalPolicy::Allow => approval.kind != ApprovalKind::Question,
-            ApprovalPolicy::Ask => self.state.approvals.is_granted(approval),
+            ApprovalPolicy::Ask | ApprovalPolicy::Wait => self.state.approvals.is_granted(approval),
         };
-        match (is_allowed, self.audience) {
-            (true, _) => Some(Choice::Once),
-            (false, Audience::Watching | Audience::Parent) => None,
-            (false, Audience::Nobody | Audience::Leaving) => Some(Choice::Deny),
+        let can_be_answered = !self.is_leaving()
+            && (self.audience != Audience::Nobody || policy == ApprovalPolicy::Wait);
+        match (is_allowed, can_be_answered) {
+            (true, _) => Some(Ruling::Allow(Decision::Choice(Choice::Once))),
+            (false, true) => None,
+            (false, false) => Some(Ruling::Refuse(Refusal::Unattended)),
         }
     }
 
-    fn settle_approval(&mut self, approval: ApprovalId, answer: Settlement) {
+    fn settle_approval(&mut self, approval: ApprovalId, ruling: Ruling, by: Decider) {
         let waiting = self.progress.answer_ask(&approval);
-        // The host keeps a session's grants, since a provider's own may cover more.
-        let decision = match &answer.decision {
-            Decision::Choice(Choice::Session) => Decision::Choice(Choice::Once),
-            decision => decision.clone(),
-        };
-        self.side_agents.iter_mut().for_each(|agent| agent.on_settled(&approval, &decision));
-        self.record(Entry::Settled { approval, answer });
-        if let Some(request) = waiting {
-            self.call_provider(ProviderCall::Decide(request, decision));
+        let row = self.state.approvals.get(&approval).and_then(|asked| asked.row_id);
+        let call = row.filter(|_| self.is_keyed(row) && by != Decider::Closed);
+        let decision = ruling.decision();
+        self.expiries.remove(&approval);
+        self.side_agents.iter_mut().for_each(|agent| agent.on_settled(&approval, &ruling));
+        self.record(Entry::Settled {
+            approval,
+            answer: Settlement { decision: decision.clone(), by },
+        });
+        if let (Some(row), Ruling::Refuse(refusal)) = (call, &ruling) {
+            self.refuse_call(row, *refusal);
+        }
+        match waiting {
+            Some(request) if call.is_some() => {
+                self.start_call(call, request, for_provider(&decision))
+            }
+            Some(request) => {
+                self.call_provider(ProviderCall::Decide(request, for_provider(&decision)))
+            }
+            None => {}
+        }
+    }
+}
+
+impl Ruling {
+    fn decision(&self) -> Decision {
+        match self {
+            Self::Allow(decision) => decision.clone(),
+            Self::Refuse(_) => DENY,
         }
     }
 }

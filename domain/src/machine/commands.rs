@@ -2,9 +2,8 @@
 
 use camino::Utf8PathBuf;
 
-use super::parts::Phase;
-use super::{Effect, Machine, Observation, ProviderCall};
-use crate::client::{Choice, Decision, Error, ErrorKind, RowStatus, RunningCommand, ShellRun};
+use super::{Effect, Machine, Observation};
+use crate::client::{Error, ErrorKind, RowStatus, RunningCommand, ShellRun};
 use crate::command::{End, Finished, Launch, Starter};
 use crate::ids::{ExecutionId, RowId, TaskId};
 use crate::journal::Entry;
@@ -103,13 +102,6 @@ impl Machine {
         self.record(Entry::CommandEnded { execution: id.clone(), finished, answers });
     }
 
-    /// A call may run only once its row would survive power loss.
-    pub(super) fn on_about_to_run(&mut self, item: Handle) {
-        let choice = if self.runnable_row(&item).is_some() { Choice::Once } else { Choice::Deny };
-        self.effects.push(Effect::Sync);
-        self.call_provider(ProviderCall::Decide(item, Decision::Choice(choice)));
-    }
-
     /// Ends the host's commands that `is_meant` picks.
     pub(super) fn end_commands(&mut self, is_meant: fn(&RunningCommand) -> bool) {
         for (command, by) in &self.state.commands.running {
@@ -159,10 +151,7 @@ impl Machine {
     }
 
     fn runnable_row(&self, item: &Handle) -> Option<RowId> {
-        let is_going = matches!(self.phase, Phase::Running(_)) && self.stop.is_none();
-        self.progress
-            .row(item)
-            .filter(|row| is_going && self.state.transcript.streaming.contains(row))
+        self.progress.row(item).filter(|row| self.can_run(*row))
     }
 
     fn launch(
@@ -171,7 +160,10 @@ impl Machine {
         by: Starter,
         purpose: RunFor,
     ) -> Result<ExecutionId, Error> {
-        self.check_open()?;
+        // A call that has started may run its command during a drain.
+        if by != Starter::Model || self.is_leaving() {
+            self.check_open()?;
+        }
         if launch.command.trim().is_empty() {
             return Err(Error::new(ErrorKind::InvalidParams, "the command is blank"));
         }

@@ -17,7 +17,7 @@ impl Machine {
         if !self.capabilities().compact {
             return Err(Error::new(ErrorKind::InvalidParams, "this provider cannot compact"));
         }
-        if self.has_work() {
+        if self.has_work() || self.phase == Phase::Paused {
             return Err(Error::new(ErrorKind::SessionBusy, "a turn is running or a message waits")
                 .with_hint("compact when the session is idle"));
         }
@@ -46,7 +46,7 @@ impl Machine {
             Phase::CompactionDue { open_by } | Phase::CompactionOpening { open_by } => {
                 self.stop.is_none().then_some(open_by)
             }
-            Phase::Idle | Phase::Opening | Phase::Running(_) => None,
+            Phase::Idle | Phase::Opening | Phase::Running(_) | Phase::Paused => None,
         }
     }
 
@@ -82,7 +82,9 @@ impl Machine {
         }
         let (status, text) = match ending {
             Ending::Completed => (RowStatus::Complete, COMPACTED.to_owned()),
-            Ending::Interrupted => (RowStatus::Interrupted, "Compaction stopped".to_owned()),
+            Ending::Interrupted | Ending::Cut(_) => {
+                (RowStatus::Interrupted, "Compaction stopped".to_owned())
+            }
             Ending::Failed(failure) => (RowStatus::Error, format!("Compaction failed: {failure}")),
         };
         self.draw(turn, RowKind::Notice, status, text);

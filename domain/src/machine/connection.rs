@@ -46,8 +46,11 @@ impl Machine {
         self.link.on_gone(true);
         self.lose_observed();
         let failure = self.redact(error);
+        if self.phase == Phase::Paused {
+            return self.give_up_on_in_flight(Some(&failure));
+        }
         let ending = match self.stop {
-            Some(_) => Ending::Interrupted,
+            Some(_) => self.interruption(),
             None => Ending::Failed(failure.clone()),
         };
         self.abandon_turn(Some(&failure), ending);
@@ -62,9 +65,10 @@ impl Machine {
     pub(super) fn retire_if_idle(&mut self) {
         let need = match self.audience {
             _ if self.has_work() => Need::Now,
+            _ if self.is_leaving() => Need::None,
             Audience::Parent => Need::Kept,
             Audience::Watching => Need::Soon,
-            Audience::Nobody | Audience::Leaving => Need::None,
+            Audience::Nobody => Need::None,
         };
         let Some(retire) = self.link.retire_if_idle(need, self.now.moment) else { return };
         // Only a shutdown retires a provider that still owes an answer.
@@ -77,7 +81,7 @@ impl Machine {
     /// Rejects everything that waits for the provider, so that a broken one is not started in a loop.
     fn fail_start(&mut self, failure: Failure) {
         let rejection = Rejection::new(RejectionKind::StartFailed, failure.clone());
-        if matches!(self.phase, Phase::CompactionDue { .. }) {
+        if matches!(self.phase, Phase::CompactionDue { .. } | Phase::Paused) {
             self.end_turn(Ending::Failed(failure));
         } else if let Some(input) = self.next_opener() {
             let since = self.link.connecting_since().unwrap_or(self.now.moment);

@@ -4,20 +4,24 @@ use super::parts::{InFlightMessage, Phase, Purpose, TurnProgress};
 use super::{Machine, ProviderCall};
 use crate::client::{Delivery, Mode, WaitingFor};
 use crate::command::preface;
+use crate::failure::FailureReason;
 use crate::ids::InputId;
 use crate::journal::Entry;
 use crate::limits;
-use crate::provider::{Handle, Outgoing};
-use crate::rejection::Rejection;
+use crate::provider::{Conversation, Handle, Outgoing};
+use crate::rejection::{Rejection, RejectionKind};
 
 impl Machine {
     pub(super) fn dispatch(&mut self) {
         if self.stop.is_some() || self.is_leaving() {
             return;
         }
+        if self.phase == Phase::Paused && self.can_resume() && self.backoff.deadline().is_none() {
+            self.resume_turn();
+        }
         match self.phase.clone() {
             Phase::CompactionDue { open_by } => self.dispatch_compaction(open_by),
-            _ if self.backoff.deadline().is_some() => {}
+            _ if self.backoff.deadline().is_some() || !self.is_staying() => {}
             // A send that still awaits its answer may come back to the head of the queue.
             Phase::Idle if self.in_flight.is_empty() => self.open_turn(),
             Phase::Running(turn)
@@ -34,16 +38,43 @@ impl Machine {
         if !self.provider().is_sent_the_conversation() || self.stop.is_some() {
             return false;
         }
-        let steers = if self.takes_steers() { self.queued_steers() } else { Vec::new() };
+        let steers = self.steers_to_send();
         if steers.is_empty() && !has_results {
             return false;
+        }
+        if self.is_handing_over() {
+            self.pause_turn();
+            return true;
         }
         for input in &steers {
             self.hand_over(input, Purpose::Steer);
         }
         self.phase = Phase::Opening;
-        self.call_provider(ProviderCall::Respond(self.state.conversation(steers)));
+        self.call_provider(ProviderCall::Respond(self.request(steers)));
         true
+    }
+
+    /// One request to a model, which ends with the messages of `sending`.
+    pub(super) fn request(&self, sending: Vec<InputId>) -> Conversation {
+        let live = self.state.transcript.live_id().cloned();
+        let turn = live.or_else(|| Some(self.turn_name(Some(sending.first()?.clone()))));
+        Conversation { turn, ..self.state.conversation(sending) }
+    }
+
+    /// The steers that a model's next request takes.
+    pub(super) fn steers_to_send(&self) -> Vec<InputId> {
+        if self.takes_steers() && self.is_staying() { self.queued_steers() } else { Vec::new() }
+    }
+
+    /// Hands over the message that opens a turn, or that takes a paused one up again.
+    pub(super) fn send_opener(&mut self, input: InputId) {
+        self.phase = Phase::Opening;
+        let Some(message) = self.hand_over(&input, Purpose::Open) else { return };
+        self.call_provider(if self.provider().is_sent_the_conversation() {
+            ProviderCall::Respond(self.request(vec![input]))
+        } else {
+            ProviderCall::Start(message)
+        });
     }
 
     pub(super) fn reject_queue(&mut self, rejection: &Rejection) {
@@ -78,7 +109,10 @@ impl Machine {
 
     pub(super) fn refresh_waits(&mut self) {
         let stale = self.state.submissions.queued().filter_map(|submission| {
-            let waiting_for = self.waiting_for(submission.mode);
+            let waiting_for = match &submission.continues {
+                Some(turn) if self.state.transcript.live_id() == Some(turn) => WaitingFor::Provider,
+                _ => self.waiting_for(submission.mode),
+            };
             (submission.state != Delivery::Queued { waiting_for })
                 .then(|| Entry::Waiting { input: submission.id.clone(), waiting_for })
         });
@@ -94,18 +128,20 @@ impl Machine {
     }
 
     fn open_turn(&mut self) {
-        let Some(input) = self.next_opener() else { return };
-        if !self.ensure_link() {
-            return;
+        while let Some(input) = self.next_opener()
+            && self.ensure_link()
+        {
+            // The provider has started, and so has looked for unknown messages.
+            let continues = self.state.submissions.get(&input).and_then(|it| it.continues.as_ref());
+            if continues.is_none_or(|turn| self.state.transcript.has_message_in(turn)) {
+                self.progress = TurnProgress::starting_at(self.now.moment);
+                return self.send_opener(input);
+            }
+            let cause = "the message that it would go on from is still unknown";
+            let failure = self.own_failure(FailureReason::HostRestarted, cause);
+            let rejection = Rejection::new(RejectionKind::Undelivered, failure);
+            self.record(Entry::Rejected { input, rejection });
         }
-        self.progress = TurnProgress::starting_at(self.now.moment);
-        self.phase = Phase::Opening;
-        let Some(message) = self.hand_over(&input, Purpose::Open) else { return };
-        self.call_provider(if self.provider().is_sent_the_conversation() {
-            ProviderCall::Respond(self.state.conversation(vec![input]))
-        } else {
-            ProviderCall::Start(message)
-        });
     }
 
     fn steer(&mut self, turn: &Handle) {
@@ -121,7 +157,7 @@ impl Machine {
         steers.map(|submission| submission.id.clone()).collect()
     }
 
-    fn hand_over(&mut self, input: &InputId, purpose: Purpose) -> Option<Outgoing> {
+    pub(super) fn hand_over(&mut self, input: &InputId, purpose: Purpose) -> Option<Outgoing> {
         let room =
             limits::PROMPT_CHARS.saturating_sub(self.state.submissions.get(input)?.content.chars());
         let blocks = preface(&self.state.commands.pending_blocks(), room);

@@ -29,6 +29,7 @@ impl Machine {
         let is_killing = self.stop.as_ref().is_some_and(Stop::is_killing);
         match self.phase {
             Phase::Idle => assert!(transcript.live.is_none(), "an idle session has no live turn"),
+            Phase::Paused => assert!(transcript.live.is_some(), "a pause has its turn"),
             Phase::CompactionDue { .. } => {
                 assert!(transcript.is_compacting(), "a compaction that is due has its turn");
             }
@@ -51,6 +52,7 @@ impl Machine {
         for approval in &self.state.approvals.pending {
             let id = &approval.approval_id;
             let is_awaited = match &approval.task_id {
+                None if self.phase == Phase::Paused => approval.waits,
                 None => self.progress.awaited_approvals().any(|awaited| awaited == id),
                 Some(task) => self.side_agent(task).is_some_and(|agent| agent.awaits(id)),
             };

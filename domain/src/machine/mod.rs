@@ -8,13 +8,13 @@
 //! A machine begins with [`Machine::open`], on the fold of a session's journal. Each later input
 //! is one method:
 //!
-//! - **From clients:** `submit`, `cancel`, `resolve`, `update`, `stop`, `compact`, `respond`,
-//!   `run_shell`, `kill_command`, `start_task` and `cancel_task`. One that returns an error has
-//!   changed nothing.
+//! - **From clients:** `submit`, `cancel`, `resolve`, `retry`, `continue_turn`, `update`, `stop`,
+//!   `compact`, `respond`, `decline_unattended`, `run_shell`, `kill_command`, `start_task` and
+//!   `cancel_task`. One that returns an error has changed nothing.
 //! - **From the provider:** `forked`, `connected`, `connect_failed`, `report` and `disconnected`. Those of a
 //!   side agent's provider go through `with_task`.
 //! - **From the host:** `advance` when a deadline has come, `set_watched`, `run_for_model`,
-//!   `command_ended` and `shut_down`.
+//!   `command_ended`, `drain` and `shut_down`.
 //!
 //! # What comes out
 //!
@@ -38,16 +38,20 @@
 //! possible and, in a debug build, checks the `invariants`.
 
 mod approvals;
+mod calls;
 mod commands;
 mod compaction;
 mod connection;
+mod departure;
 mod dispatch;
 mod effect;
 mod invariants;
 mod output;
 mod parts;
+mod pause;
 mod recovery;
 mod requests;
+mod retry;
 mod settlement;
 mod side_agent;
 mod stop;
@@ -58,12 +62,15 @@ mod time;
 mod turn;
 
 pub use effect::{Effect, LinkAction, Observation, ProviderCall, TurnLog};
-pub use recovery::OnRestart;
+pub use recovery::{OnRestart, Outage};
 pub use requests::{check_changes, check_label};
 pub use stop::StopOutcome;
 pub use time::{Moment, Now};
 
-use self::parts::{Backoff, CommandTracker, InFlight, Link, Phase, Stop, TurnProgress};
+use std::time::Duration;
+
+use self::departure::Departure;
+use self::parts::{Backoff, CommandTracker, Expiries, InFlight, Link, Phase, Stop, TurnProgress};
 use self::side_agent::SideAgent;
 use crate::client::{ApprovalPolicy, Snapshot};
 use crate::failure::{Failure, FailureReason, ProviderError};
@@ -82,12 +89,14 @@ pub struct Machine {
     now: Now,
     effects: Vec<Effect>,
     audience: Audience,
+    departure: Departure,
     link: Link,
     phase: Phase,
     in_flight: InFlight,
     backoff: Backoff,
     progress: TurnProgress,
     stop: Option<Stop>,
+    expiries: Expiries,
     commands: CommandTracker,
     side_agents: Vec<SideAgent>,
     /// Goes before a side agent's message, for want of the conversation itself.
@@ -98,7 +107,10 @@ pub struct Machine {
 #[derive(Clone, Default)]
 pub struct Rules {
     pub approvals: ApprovalPolicy,
+    pub approval_timeout: Option<Duration>,
     pub on_restart: OnRestart,
+    /// In the place of `limits::CONTINUE_WITHIN`.
+    pub continue_within: Option<Duration>,
     pub redactor: Redactor,
     /// The system prompt, which a failure must not quote either.
     pub instructions: Option<String>,
@@ -107,6 +119,11 @@ pub struct Rules {
 }
 
 impl Rules {
+    /// Whether a turn can go on under another owner, which learns of a Stop only from the journal.
+    pub fn lets_turns_outlive_their_host(&self) -> bool {
+        self.on_restart == OnRestart::Continue || self.approvals == ApprovalPolicy::Wait
+    }
+
     pub fn capture(&self, pty: bool) -> Capture {
         Capture::new((!self.keeps_secrets_in_output).then(|| self.redactor.stream_for_code()), pty)
     }
@@ -118,8 +135,6 @@ enum Audience {
     Nobody,
     /// This is a side agent. Its session answers its approvals, and says when it ends.
     Parent,
-    /// The host is shutting down, so nothing new begins.
-    Leaving,
 }
 
 impl Machine {
@@ -137,6 +152,7 @@ impl Machine {
 
     pub fn take_effects(&mut self) -> Vec<Effect> {
         self.relay_side_agents();
+        self.finish_drain();
         std::mem::take(&mut self.effects)
     }
 
@@ -146,6 +162,7 @@ impl Machine {
         [stop, self.compaction_deadline(), self.backoff.deadline(), self.link.deadline()]
             .into_iter()
             .flatten()
+            .chain(self.expiries.deadline())
             .chain(self.side_agents.iter().filter_map(|agent| agent.machine().next_deadline()))
             .min()
     }
@@ -163,6 +180,7 @@ impl Machine {
         if self.next_deadline().is_some_and(|deadline| self.has_come(deadline)) {
             self.backoff.expire(now.moment);
             self.expire_compaction();
+            self.expire_approvals();
             self.run_pending();
         }
     }
@@ -170,17 +188,23 @@ impl Machine {
     /// Says whether the session has a subscriber, who could answer an approval.
     pub fn set_watched(&mut self, watched: bool) {
         let audience = if watched { Audience::Watching } else { Audience::Nobody };
-        if !self.is_leaving() && self.audience != audience {
+        if self.audience != audience {
             self.audience = audience;
             self.run_pending();
         }
     }
 
-    /// Whether a turn, a send, a Stop or a message that will be sent is outstanding.
+    /// Whether a turn, a send, a Stop or a message needs this owner. A turn that waits does not.
     pub fn has_work(&self) -> bool {
-        self.phase != Phase::Idle
-            || self.stop.is_some()
-            || (!self.is_leaving() && (!self.in_flight.is_empty() || self.state.has_queued_work()))
+        self.stop.is_some()
+            || match self.phase {
+                Phase::Idle => {
+                    (!self.is_leaving() && !self.in_flight.is_empty())
+                        || (self.is_staying() && self.state.has_queued_work())
+                }
+                Phase::Paused => self.can_resume(),
+                _ => true,
+            }
     }
 
     /// Whether the session can be given up: no work, command, side agent, subscriber or provider.
@@ -189,9 +213,9 @@ impl Machine {
             && self.state.commands.running.is_empty()
             && self.side_agents.is_empty()
             && match self.audience {
+                _ if self.is_leaving() => self.link.is_down() || self.link.is_unconfirmed(),
                 Audience::Watching | Audience::Parent => false,
                 Audience::Nobody => self.link.is_down(),
-                Audience::Leaving => self.link.is_down() || self.link.is_unconfirmed(),
             }
     }
 
@@ -244,12 +268,14 @@ impl Machine {
             now,
             effects: Vec::new(),
             audience: Audience::Nobody,
+            departure: Departure::Staying,
             link: Link::default(),
             phase: Phase::Idle,
             in_flight: InFlight::default(),
             backoff: Backoff::default(),
             progress: TurnProgress::starting_at(now.moment),
             stop: None,
+            expiries: Expiries::default(),
             commands: CommandTracker::default(),
             side_agents: Vec::new(),
             transcript_preface: None,
@@ -258,7 +284,8 @@ impl Machine {
 
     /// Does whatever the last input made possible.
     fn run_pending(&mut self) {
-        self.reject_queue_if_leaving();
+        self.pause_for_approval();
+        self.leave_nothing_behind();
         self.pursue_stop();
         self.name_turn_after_opener();
         self.dispatch();
@@ -281,10 +308,6 @@ impl Machine {
 
     fn call_provider(&mut self, call: ProviderCall) {
         self.effects.push(Effect::Provider(LinkAction::Call(call)));
-    }
-
-    fn is_leaving(&self) -> bool {
-        self.audience == Audience::Leaving
     }
 
     fn next_seq(&self) -> u64 {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Machine;
-use super::parts::Phase;
+use super::parts::{Phase, StopCause};
 use crate::client::{Row, RowKind, RowStatus, ToolUse};
 use crate::failure::{FailureReason, ProviderError};
 use crate::ids::{RowId, TurnId};
@@ -20,6 +20,7 @@ impl Machine {
         if text.is_empty() || !self.admit(&text) {
             return;
         }
+        self.claim_cut_reply(&item, kind);
         let row = match self.progress.row(&item) {
             Some(row) => row,
             None => {
@@ -38,20 +39,24 @@ impl Machine {
 
     /// What the deltas left out goes as one more, so a client that only appends shows it all.
     pub(super) fn on_whole_text(&mut self, item: Handle, kind: TextKind, whole: String) {
-        let row = self.row_of(&item);
-        let replacement = match whole.strip_prefix(row.map_or("", |row| &row.text)) {
+        self.claim_cut_reply(&item, kind);
+        let (earlier, streamed) = self
+            .row_of(&item)
+            .and_then(|row| row.text.split_at_checked(self.progress.earlier_length(row.id)))
+            .unwrap_or_default();
+        let replacement = match whole.strip_prefix(streamed) {
             Some(rest) => {
                 self.on_delta(item.clone(), kind, rest.to_owned());
                 None
             }
-            None => Some(whole).filter(|whole| !whole.is_empty()),
+            None => (!whole.is_empty()).then(|| format!("{earlier}{whole}")),
         };
         self.end_item(&item, RowStatus::Complete, replacement);
     }
 
     /// A call that is reported again while it runs has changed its input.
     pub(super) fn on_tool_started(&mut self, item: Handle, call: ToolCall) {
-        let ToolCall { name, mut arguments, summary, call_id } = call;
+        let ToolCall { name, mut arguments, summary, call_id, terms } = call;
         arguments.values_mut().for_each(flatten_if_deep);
         let known = self.row_of(&item);
         let is_news = known.is_none_or(|row| {
@@ -61,6 +66,9 @@ impl Machine {
             row.status == RowStatus::Streaming && row.tool.as_ref().is_some_and(differs)
         });
         let row = known.map(|row| row.id);
+        if let Some((row, terms)) = row.zip(terms.clone()) {
+            self.progress.set_terms(row, terms);
+        }
         let input = serde_json::to_string(&arguments).unwrap_or_default();
         if !is_news || ![&summary, &name, &input].into_iter().all(|text| self.admit(text)) {
             return;
@@ -68,8 +76,14 @@ impl Machine {
         match row {
             Some(row) => self.record(Entry::CallChanged { row, text: summary, name, arguments }),
             None => {
-                let tool = ToolUse { name, arguments, result: None, call_id, execution_id: None };
-                self.open_item(item, RowKind::Tool, summary, Some(tool));
+                let call_key = terms.as_ref().map(|terms| terms.key.clone());
+                let (result, execution_id) = (None, None);
+                let tool = ToolUse { name, arguments, result, call_id, call_key, execution_id };
+                let row = self.open_item(item, RowKind::Tool, summary, Some(tool));
+                if let Some((row, terms)) = row.zip(terms) {
+                    self.progress.set_terms(row, terms);
+                    self.record_usage();
+                }
             }
         }
     }
@@ -89,10 +103,11 @@ impl Machine {
         {
             return;
         }
-        if let Some(item) = item {
-            self.end_item(item, RowStatus::Complete, None);
+        let row = item.and_then(|item| self.progress.row(item)).or(self.progress.unclaimed_reply());
+        if let Some(row) = row.filter(|row| self.state.transcript.streaming.contains(row)) {
+            self.record(Entry::RowEnded { row, status: RowStatus::Complete, text: None });
         }
-        let row = item.and_then(|item| self.row_of(item));
+        let row = row.and_then(|row| self.state.transcript.rows.get(&row));
         let text_row = row.filter(|row| !row.text.trim().is_empty()).map(|row| row.id);
         // With no text, it begins at its first call, whose row is the record after this one.
         let first = text_row.unwrap_or(RowId(self.next_seq().saturating_add(1)));
@@ -141,6 +156,16 @@ impl Machine {
         Some(self.ensure_turn(self.in_flight.taken_opener()))
     }
 
+    /// The first text of a request that goes on from a cut reply is the rest of that reply.
+    fn claim_cut_reply(&mut self, item: &Handle, kind: TextKind) {
+        if let Some(row) = self.progress.unclaimed_reply()
+            && kind == TextKind::Reply
+            && self.progress.row(item).is_none()
+        {
+            self.progress.add_row(item.clone(), row);
+        }
+    }
+
     fn row_of(&self, item: &Handle) -> Option<&Row> {
         self.state.transcript.rows.get(&self.progress.row(item)?)
     }
@@ -175,7 +200,7 @@ impl Machine {
         self.progress.count(items, bytes);
         let Some(excess) = self.progress.excess() else { return true };
         if was_within {
-            self.begin_stop(Some(self.own_failure(FailureReason::Protocol, &excess)));
+            self.begin_stop(StopCause::Verdict(self.own_failure(FailureReason::Protocol, &excess)));
         }
         false
     }

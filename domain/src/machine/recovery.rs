@@ -1,40 +1,87 @@
-//! Taking a session over from a host that is gone, and leaving it in good order.
+//! Taking a session over from a host that is gone, or from this one after it lost its storage.
 
 use std::time::Duration;
 
-use super::parts::{Ending, InFlightMessage, Purpose, TurnProgress};
+use super::parts::{Ending, InFlightMessage, Phase, Purpose, TurnProgress};
 use super::{Audience, Effect, Machine, Now, Rules};
-use crate::client::{Error, RowKind, SessionChanges};
+use crate::client::{Error, RowKind, SessionChanges, WaitingFor};
 use crate::failure::{Failure, FailureReason};
 use crate::ids::{Fence, InputId};
 use crate::journal::{Entry, Route};
 use crate::rejection::{Rejection, RejectionKind};
 use crate::state::SessionState;
 
-/// What becomes of messages that were still queued when their host ended.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+/// What becomes of the work that a host left unfinished.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum OnRestart {
-    /// Reject them as undelivered, so that a person decides whether they still apply.
+    /// End a cut turn, and reject queued messages, so that a person decides whether they still apply.
     #[default]
     Reject,
-    /// Deliver them, once, when the session is next opened.
+    /// End a cut turn, and deliver queued messages, once, when the session is next opened.
     Deliver,
+    /// Go on with a cut turn, and then deliver queued messages.
+    Continue,
+}
+
+/// What a host knows that the journal lacks, after a failed write cost it a session.
+#[derive(Debug, Clone, Default)]
+pub struct Outage {
+    /// Whether a client has asked for a Stop since.
+    pub was_stopped: bool,
+    /// The messages that the write queued, whose senders were told to try again.
+    unacknowledged: Vec<InputId>,
+    /// The messages that it handed over.
+    unsent: Vec<InputId>,
+}
+
+impl Outage {
+    /// None of these effects ran, though any of their records may have been stored.
+    pub fn note_failed(&mut self, effects: &[Effect]) {
+        for effect in effects {
+            let Effect::Store(record) = effect else { continue };
+            match &record.entry {
+                Entry::Queued { input, .. } => self.unacknowledged.push(input.clone()),
+                Entry::Sent { input, .. } => self.unsent.push(input.clone()),
+                _ => {}
+            }
+        }
+    }
 }
 
 impl Machine {
-    /// Takes a session over, and closes whatever its last owner left open.
-    pub fn open(state: SessionState, route: Route, rules: Rules, fence: Fence, now: Now) -> Self {
+    /// Takes a session over, and closes or continues whatever its last owner left open.
+    /// An `outage` says that this host was that owner, and lost its storage.
+    pub fn open(
+        state: SessionState,
+        route: Route,
+        rules: Rules,
+        (fence, now): (Fence, Now),
+        outage: Option<&Outage>,
+    ) -> Self {
         let has_history = state.latest.seq > 1;
-        let mut machine = Self::recovered(state, rules, fence, now);
+        let mut machine = Self::recovered(state, rules, fence, now, outage);
         // The last owner may have died between a write and its sync, and clients will see that write.
         if has_history {
             machine.effects.push(Effect::Sync);
         }
-        if machine.rules.on_restart == OnRestart::Reject {
-            machine.reject_undelivered(Self::restart_failure);
+        let was_stopped = outage.is_some_and(|outage| outage.was_stopped);
+        // Messages behind an approval that waits were not left behind: they wait with it.
+        if machine.state.waiting_approval().is_none() {
+            if machine.phase == Phase::Paused && !was_stopped {
+                machine.record_continuation(cut_by(outage).0);
+            } else if machine.rules.on_restart == OnRestart::Reject {
+                let retried = outage.map_or(&[][..], |outage| &outage.unacknowledged);
+                machine.reject_undelivered(|it| it.cut_failure(outage), retried);
+            }
         }
         machine.reroute(route);
+        if was_stopped {
+            machine.begin_client_stop(None);
+        }
+        machine.expire_approvals();
         machine.run_pending();
         machine
     }
@@ -69,16 +116,23 @@ impl Machine {
         now: Now,
         transcript_preface: Option<String>,
     ) -> Self {
-        let mut machine = Self::recovered(state, rules, fence, now);
+        let mut machine = Self::recovered(state, rules, fence, now, None);
         machine.reject_queue(&Rejection::WITHDRAWN);
         Self { effects: Vec::new(), audience: Audience::Parent, transcript_preface, ..machine }
     }
 
     /// How a session without an owner reads. Its queue is left for the next owner to decide on.
-    pub fn as_if_recovered(state: SessionState, fence: Fence) -> SessionState {
+    /// A turn that its last owner would continue reads as running, for as long as it would.
+    pub fn as_if_recovered(state: SessionState, fence: Fence, unix_ms: u64) -> SessionState {
         let stored = state.latest;
-        let now = Now { unix_ms: stored.at_ms, ..Now::default() };
-        let mut state = Self::recovered(state, Rules::default(), fence, now).state;
+        let within_ms = state.transcript.live.as_ref().and_then(|live| live.continue_within_ms);
+        let rules = Rules {
+            on_restart: within_ms.map_or(OnRestart::Deliver, |_| OnRestart::Continue),
+            continue_within: within_ms.map(Duration::from_millis),
+            ..Rules::default()
+        };
+        let now = Now { unix_ms, ..Now::default() };
+        let mut state = Self::recovered(state, rules, fence, now, None).state;
         // A cursor has to name a record that exists.
         state.latest = stored;
         state
@@ -98,67 +152,84 @@ impl Machine {
         machine
     }
 
-    /// Ends the turn, the commands and the provider. [`is_at_rest`](Self::is_at_rest) says when it is done.
-    pub fn shut_down(&mut self) {
-        self.audience = Audience::Leaving;
-        self.end_commands(|_| true);
-        self.side_agents.iter_mut().for_each(|agent| agent.machine_mut().shut_down());
-        self.begin_stop(None);
-        self.run_pending();
-    }
-
-    /// A shutdown that somebody asked for, so no message is worth keeping.
-    pub(super) fn withdraw_and_shut_down(&mut self) {
-        self.withdraw_messages();
-        self.shut_down();
-    }
-
-    /// A send can come back to the queue until the provider is gone, so this follows each input.
-    pub(super) fn reject_queue_if_leaving(&mut self) {
-        if self.is_leaving() && self.rules.on_restart == OnRestart::Reject {
-            self.reject_undelivered(Self::closed_failure);
-        }
-    }
-
-    pub(super) fn closed_failure(&self) -> Failure {
-        self.own_failure(FailureReason::HostRestarted, "the host shut down first")
-    }
-
-    pub(super) fn restart_failure(&self) -> Failure {
-        self.own_failure(FailureReason::HostRestarted, "the host ended first")
+    pub(super) fn cut_failure(&self, outage: Option<&Outage>) -> Failure {
+        let (reason, cause) = cut_by(outage);
+        self.own_failure(reason, cause)
     }
 
     /// The failure is made only if it is needed, since redaction is costly to set up.
-    fn reject_undelivered(&mut self, failure: fn(&Self) -> Failure) {
-        if self.state.has_queued_work() {
-            self.reject_queue(&Rejection::new(RejectionKind::Undelivered, failure(self)));
+    pub(super) fn reject_undelivered(
+        &mut self,
+        failure: impl Fn(&Self) -> Failure,
+        except: &[InputId],
+    ) {
+        let queued = self.state.submissions.queued().filter(|it| !except.contains(&it.id));
+        for input in queued.map(|it| it.id.clone()).collect::<Vec<InputId>>() {
+            let rejection = Rejection::new(RejectionKind::Undelivered, failure(self));
+            self.record(Entry::Rejected { input, rejection });
         }
     }
 
-    fn recovered(state: SessionState, rules: Rules, fence: Fence, now: Now) -> Self {
-        let transcript = &state.transcript;
-        let started_ms = transcript.live.as_ref().map_or(u64::MAX, |live| live.started_ms);
-        let ran_for = Duration::from_millis(state.latest.at_ms.saturating_sub(started_ms));
-        let mut progress = TurnProgress::starting_at(now.moment.minus(ran_for));
-        // A compaction's notice is its last row, and must not be drawn a second time.
-        if transcript.rows.values().next_back().is_some_and(|row| {
-            row.kind == RowKind::Notice && Some(&row.turn_id) == transcript.live_id()
-        }) {
-            progress.on_compacted();
-        }
+    fn recovered(
+        state: SessionState,
+        rules: Rules,
+        fence: Fence,
+        now: Now,
+        outage: Option<&Outage>,
+    ) -> Self {
+        let since_cut = Duration::from_millis(now.unix_ms.saturating_sub(state.latest.at_ms));
+        let progress = progress_of(&state, now);
         let mut machine = Self { progress, ..Self::idle(state, rules, fence, now) };
-        for sent in machine.state.submissions.sent() {
-            let purpose = if sent.steered_into.is_some() { Purpose::Steer } else { Purpose::Open };
-            let message =
-                InFlightMessage::new(sent.id.clone(), purpose, now.moment, machine.provider());
-            machine.in_flight.push(message);
+        machine.state.approvals.pending.iter().for_each(|it| machine.expiries.add(it, now));
+        machine.recover_in_flight(outage.map_or(&[], |outage| &outage.unsent));
+        if machine.state.transcript.live.is_some() || !machine.in_flight.is_empty() {
+            let failure = machine.cut_failure(outage);
+            machine.give_up_on_provider(Some(&failure), &Ending::Cut(failure.clone()));
+            machine.cut_turn(failure, since_cut);
+        } else {
+            // A repair may have taken the turn, and left its rows and approvals.
+            machine.end_turn(Ending::Interrupted);
         }
-        let failure = (!machine.in_flight.is_empty()).then(|| machine.restart_failure());
-        machine.abandon_turn(failure.as_ref(), Ending::Interrupted);
         machine.lose_commands();
-        machine.lose_tasks();
+        machine.lose_tasks(outage);
         // They ended with their host.
         machine.effects.retain(|effect| !matches!(effect, Effect::EndCommand(_)));
         machine
     }
+
+    fn recover_in_flight(&mut self, unsent: &[InputId]) {
+        for sent in self.state.submissions.sent().cloned().collect::<Vec<_>>() {
+            if unsent.contains(&sent.id) {
+                self.record(Entry::Waiting { input: sent.id, waiting_for: WaitingFor::Provider });
+                continue;
+            }
+            let purpose = if sent.steered_into.is_some() { Purpose::Steer } else { Purpose::Open };
+            let message = InFlightMessage::new(sent.id, purpose, self.now.moment, self.provider());
+            self.in_flight.push(message.stopped_if(sent.is_stopped));
+        }
+    }
+}
+
+fn cut_by(outage: Option<&Outage>) -> (FailureReason, &'static str) {
+    match outage {
+        Some(_) => (FailureReason::StorageUnavailable, "the session could not be stored"),
+        None => (FailureReason::HostRestarted, "the host ended first"),
+    }
+}
+
+fn progress_of(state: &SessionState, now: Now) -> TurnProgress {
+    let transcript = &state.transcript;
+    let started_ms = transcript.live.as_ref().map_or(u64::MAX, |live| live.started_ms);
+    let ran_for = Duration::from_millis(state.latest.at_ms.saturating_sub(started_ms));
+    let mut progress = TurnProgress::starting_at(now.moment.minus(ran_for));
+    if let Some(usage) = transcript.live.as_ref().and_then(|live| live.usage) {
+        progress.add_usage(usage);
+    }
+    // A compaction's notice is its last row, and must not be drawn a second time.
+    if transcript.rows.values().next_back().is_some_and(|row| {
+        row.kind == RowKind::Notice && Some(&row.turn_id) == transcript.live_id()
+    }) {
+        progress.on_compacted();
+    }
+    progress
 }

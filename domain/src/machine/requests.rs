@@ -1,6 +1,8 @@
 //! What clients ask about messages and settings.
 
 use super::Machine;
+use super::parts::StopCause;
+use super::retry::Sequel;
 use crate::client::{
     Delivery, Error, ErrorKind, Mode, Prompt, Receipt, Resolution, SessionChanges,
 };
@@ -73,7 +75,12 @@ impl Machine {
         }
         if resolution == Resolution::Resend {
             let (mode, content) = (known.mode, known.content.clone());
-            self.enqueue(self.unused_input_id(), mode, content, Some(input.clone()))?;
+            self.enqueue(
+                self.unused_input_id(),
+                mode,
+                content,
+                Some(Sequel::Resend(input.clone())),
+            )?;
         } else {
             self.record(Entry::Dismissed { input: input.clone() });
             self.run_pending();
@@ -110,7 +117,7 @@ impl Machine {
     }
 
     pub(super) fn check_open(&self) -> Result<(), Error> {
-        if self.is_leaving() {
+        if !self.is_staying() {
             return Err(Error::new(ErrorKind::SessionLocked, "the host is shutting down"));
         }
         Ok(())
@@ -123,12 +130,12 @@ impl Machine {
         Ok(input)
     }
 
-    fn enqueue(
+    pub(super) fn enqueue(
         &mut self,
         input: InputId,
         mode: Mode,
         content: Content,
-        resend_of: Option<InputId>,
+        sequel: Option<Sequel>,
     ) -> Result<(), Error> {
         self.check_open()?;
         if self.state.submissions.queued().count() >= limits::QUEUED_MESSAGES {
@@ -137,11 +144,16 @@ impl Machine {
                 .with_hint("wait for some to be sent, or cancel some"));
         }
         if mode == Mode::Interrupt {
-            self.begin_stop(None);
+            self.begin_stop(StopCause::Client);
         }
         let title = self.state.title.is_none().then(|| title_from(&content.text()));
         let waiting_for = self.waiting_for(mode);
-        self.record(Entry::Queued { input, mode, content, waiting_for, resend_of });
+        let (resend_of, continues) = match sequel {
+            Some(Sequel::Resend(original)) => (Some(original), None),
+            Some(Sequel::Continue(turn)) => (None, Some(turn)),
+            None => (None, None),
+        };
+        self.record(Entry::Queued { input, mode, content, waiting_for, resend_of, continues });
         if let Some(title) = title {
             self.record(Entry::Updated(SessionChanges::default().title(title)));
         }
@@ -149,7 +161,7 @@ impl Machine {
         Ok(())
     }
 
-    fn unused_input_id(&self) -> InputId {
+    pub(super) fn unused_input_id(&self) -> InputId {
         let mut number = u128::from(self.next_seq());
         while self.state.submissions.get(&InputId::from_number(number)).is_some() {
             number += 1;
@@ -157,13 +169,13 @@ impl Machine {
         InputId::from_number(number)
     }
 
-    fn submission(&self, input: &InputId) -> Result<&Submission, Error> {
+    pub(super) fn submission(&self, input: &InputId) -> Result<&Submission, Error> {
         self.state.submissions.get(input).ok_or_else(|| {
             Error::new(ErrorKind::NotFound, format!("the session has no message `{input}`"))
         })
     }
 
-    fn receipt(&self, input: &InputId) -> Result<Receipt, Error> {
+    pub(super) fn receipt(&self, input: &InputId) -> Result<Receipt, Error> {
         self.submission(input).map(Submission::receipt)
     }
 }

@@ -1,7 +1,7 @@
 //! How a message that was handed over becomes accepted, rejected or unknown, or is queued again.
 
 use super::parts::{Ending, InFlightMessage, Phase, Purpose};
-use super::{Effect, Machine, TurnLog};
+use super::{Effect, Machine, OnRestart, TurnLog};
 use crate::client::{Delivery, TurnStatus, WaitingFor};
 use crate::failure::{Failure, FailureReason};
 use crate::ids::{InputId, TurnId};
@@ -42,7 +42,8 @@ impl Machine {
             }
         }
         if was_opening {
-            self.phase = Phase::Idle;
+            let was_resuming = self.state.transcript.live.is_some();
+            self.phase = if was_resuming { Phase::Paused } else { Phase::Idle };
         }
     }
 
@@ -57,7 +58,10 @@ impl Machine {
             Phase::Running(_) => !self.state.transcript.is_compacting(),
             // An echo that overtakes `Opened` must still name the turn.
             Phase::Opening => was_in_flight,
-            Phase::Idle | Phase::CompactionDue { .. } | Phase::CompactionOpening { .. } => false,
+            Phase::Idle
+            | Phase::Paused
+            | Phase::CompactionDue { .. }
+            | Phase::CompactionOpening { .. } => false,
         };
         let turn = if is_in_open_turn { self.ensure_turn(Some(input.clone())) } else { meant_for };
         self.backoff.forget_refusals();
@@ -101,8 +105,13 @@ impl Machine {
 
     /// An echo settles an opener, but only its answer says that a turn will open for it.
     fn on_answer_after_echo(&mut self, input: &InputId, answer: &Answer) {
+        let continues = self.state.submissions.get(input).and_then(|it| it.continues.as_ref());
         let is_awaited = self.phase == Phase::Opening
-            && self.state.transcript.live_id() == Some(&input.clone().into());
+            && self
+                .state
+                .transcript
+                .live_id()
+                .is_some_and(|live| live.opener() == *input || continues == Some(live));
         if let Answer::Lost(error) = answer
             && is_awaited
             && self.stop.is_none()
@@ -116,15 +125,35 @@ impl Machine {
         match ending {
             Ending::Completed => self.give_up_on(message, None),
             Ending::Interrupted => self.reject(message, Rejection::WITHDRAWN),
+            Ending::Cut(failure) => self.take_back(message, failure),
             Ending::Failed(failure) => {
                 self.reject(message, Rejection::new(RejectionKind::Refused, failure.clone()));
             }
         }
     }
 
+    /// A message that a cut kept from the provider. One to a model can go again, in its place.
+    pub(super) fn take_back(&mut self, message: &InFlightMessage, failure: &Failure) {
+        if message.is_stopped() {
+            self.reject(message, Rejection::WITHDRAWN);
+        } else if self.rules.on_restart == OnRestart::Reject
+            || self.provider().may_keep_unconfirmed()
+        {
+            self.reject(message, Rejection::new(RejectionKind::Undelivered, failure.clone()));
+        } else {
+            let input = message.input.clone();
+            self.record(Entry::Waiting { input, waiting_for: WaitingFor::Provider });
+        }
+    }
+
     fn give_up_on(&mut self, message: &InFlightMessage, failure: Option<Failure>) {
         if self.provider().may_keep_unconfirmed() {
-            return self.record(Entry::Unknown { input: message.input.clone(), failure });
+            self.record(Entry::Unknown { input: message.input.clone(), failure });
+            // No person wrote it, so none is asked what to do about it.
+            if self.state.submissions.get(&message.input).is_some_and(|it| it.continues.is_some()) {
+                self.record(Entry::Dismissed { input: message.input.clone() });
+            }
+            return;
         }
         let kind = match &failure {
             _ if message.is_stopped() => return self.reject(message, Rejection::WITHDRAWN),

@@ -4,17 +4,22 @@
 
 use std::collections::BTreeMap;
 
-use super::{Effect, LinkAction, Machine, Moment, Now, Observation, OnRestart, Rules, TurnLog};
+use super::approvals::Ruling;
+use super::calls::for_provider;
+use super::{
+    Effect, LinkAction, Machine, Moment, Now, Observation, OnRestart, ProviderCall, Rules, TurnLog,
+};
 use crate::client::{
-    Approval, ApprovalPolicy, Decision, Delivery, Error, NewTask, RowKind, RowStatus, TaskKind,
-    TaskResult, TurnStatus,
+    Approval, ApprovalPolicy, Delivery, Error, NewTask, RowKind, RowStatus, TaskKind, TaskResult,
+    TurnStatus,
 };
 use crate::command::{End, Finished};
 use crate::ids::{ApprovalId, ExecutionId, Fence, InputId, RowId, TaskId};
 use crate::journal::{Entry, Origin, Record};
+use crate::notices::UNFINISHED;
 use crate::provider_style::ProviderStyle;
 use crate::side_prompts;
-use crate::state::{SessionState, UNFINISHED};
+use crate::state::SessionState;
 
 pub(super) struct SideAgent {
     id: TaskId,
@@ -60,7 +65,8 @@ impl SideAgent {
         let is_question = request.kind == TaskKind::Btw;
         let state = if is_question { copy_of(session) } else { fresh(session, origin) };
         let approvals = if is_question { ApprovalPolicy::Deny } else { ApprovalPolicy::Ask };
-        let rules = Rules { approvals, on_restart: OnRestart::Reject, ..rules.clone() };
+        let (approval_timeout, on_restart) = (None, OnRestart::Reject);
+        let rules = Rules { approvals, approval_timeout, on_restart, ..rules.clone() };
         let has_context = ProviderStyle::of(state.route.capabilities).is_sent_the_conversation();
         let preface = match is_question && !has_context {
             true => side_prompts::transcript(&session.messages()),
@@ -113,7 +119,13 @@ impl SideAgent {
 
     pub fn take_relayed(&mut self) -> Vec<Relayed> {
         let relayed = self.machine.take_effects().into_iter().filter_map(|effect| match effect {
-            Effect::Provider(action) => Some(Relayed::Provider(action)),
+            Effect::Provider(mut action) => {
+                // Its own turn has a name that no client has seen.
+                if let LinkAction::Call(ProviderCall::Respond(conversation)) = &mut action {
+                    conversation.turn = Some(self.id.clone().into());
+                }
+                Some(Relayed::Provider(action))
+            }
             Effect::Observe(own, observation) => Some(Relayed::Observed(own, observation)),
             Effect::Log(log) => {
                 self.last_turn = Some(log);
@@ -151,10 +163,14 @@ impl SideAgent {
         self.approvals.contains_key(approval)
     }
 
-    pub fn on_settled(&mut self, approval: &ApprovalId, decision: &Decision) {
+    pub fn on_settled(&mut self, approval: &ApprovalId, ruling: &Ruling) {
         if let Some(own) = self.approvals.remove(approval) {
+            let ruling = match ruling {
+                Ruling::Allow(decision) => Ruling::Allow(for_provider(decision)),
+                Ruling::Refuse(refusal) => Ruling::Refuse(*refusal),
+            };
             // The session has checked the answer against the same choices.
-            let _ = self.machine.respond(&own, decision.clone());
+            let _ = self.machine.answer(&own, ruling);
         }
     }
 

@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::{Ending, Phase, Stop, StopStep};
-use super::{Effect, Machine, ProviderCall};
+use super::parts::{Phase, Stop, StopCause, StopStep};
+use super::{Effect, Machine, OnRestart, ProviderCall};
 use crate::client::Error;
-use crate::failure::{Failure, FailureReason};
+use crate::failure::FailureReason;
 use crate::ids::{Fence, TurnId};
+use crate::journal::Entry;
 use crate::provider::Handle;
 use crate::rejection::Rejection;
 
@@ -37,12 +38,7 @@ impl Machine {
         if meant.is_some_and(|meant| self.current_turn().as_ref() != Some(meant)) {
             return Ok(Some(StopOutcome::Idle));
         }
-        self.withdraw_messages();
-        self.backoff.reset();
-        if meant.is_none() {
-            self.end_commands(|command| !command.background && command.task_id.is_none());
-        }
-        self.begin_stop(None);
+        self.begin_client_stop(meant);
         let outcome = self.stop.is_none().then_some(StopOutcome::Idle);
         self.run_pending();
         Ok(outcome)
@@ -53,22 +49,52 @@ impl Machine {
         self.stop.is_some() || self.side_agents.iter().any(|agent| agent.machine().is_stopping())
     }
 
+    pub(super) fn begin_client_stop(&mut self, meant: Option<&TurnId>) {
+        // First, so that no crash can keep the withdrawals and lose the Stop.
+        self.record_stop();
+        self.withdraw_messages();
+        self.backoff.reset();
+        if meant.is_none() {
+            self.end_commands(|command| !command.background && command.task_id.is_none());
+        }
+        self.begin_stop(StopCause::Client);
+    }
+
     /// Withdraws what is queued, and what is in flight if it comes back.
     pub(super) fn withdraw_messages(&mut self) {
         self.reject_queue(&Rejection::WITHDRAWN);
         self.in_flight.on_stop();
     }
 
-    pub(super) fn begin_stop(&mut self, verdict: Option<Failure>) {
+    pub(super) fn begin_stop(&mut self, cause: StopCause) {
+        if cause != StopCause::Shutdown {
+            self.record_stop();
+        }
         let has_target = self.phase != Phase::Idle || self.commands.has_ending();
-        if has_target && self.stop.is_none() {
-            self.stop = Some(Stop::new(verdict));
+        match &mut self.stop {
+            Some(stop) => stop.add_cause(cause),
+            None => self.stop = has_target.then(|| Stop::new(cause)),
+        }
+    }
+
+    /// Stores a Stop if the next owner would take up what it is about to end, were this one to die.
+    fn record_stop(&mut self) {
+        let is_running = self.state.transcript.live.as_ref().is_some_and(|live| !live.is_stopped);
+        let is_sending = self.state.submissions.sent().any(|message| !message.is_stopped);
+        let sends_again =
+            self.rules.on_restart != OnRestart::Reject && !self.provider().may_keep_unconfirmed();
+        if (self.rules.lets_turns_outlive_their_host() && (is_running || is_sending))
+            || (sends_again && is_sending)
+            || self.state.waiting_approval().is_some()
+        {
+            self.record(Entry::Stopping);
         }
     }
 
     pub(super) fn pursue_stop(&mut self) {
+        let (has_ending, busy_until) = (self.commands.has_ending(), self.call_finishes_by());
         if let Some(stop) = &mut self.stop {
-            let step = stop.next_step(&self.phase, self.commands.has_ending(), self.now.moment);
+            let step = stop.next_step(&self.phase, has_ending, busy_until, self.now.moment);
             self.take_step(step);
         }
     }
@@ -85,7 +111,7 @@ impl Machine {
         if self.stop.as_ref().is_some_and(Stop::is_killing) {
             let message = "the provider was ended because its turn would not stop";
             let failure = self.own_failure(FailureReason::ProviderExited, message);
-            self.abandon_turn(Some(&failure), Ending::Interrupted);
+            self.abandon_turn(Some(&failure), self.interruption());
             self.finish_stop(match confirmed {
                 true => StopOutcome::Killed,
                 false => StopOutcome::KillUnconfirmed,
@@ -99,8 +125,8 @@ impl Machine {
             StopStep::Interrupt(turn) => self.call_provider(ProviderCall::Interrupt(turn)),
             StopStep::Kill => self.effects.push(Effect::Provider(self.link.kill())),
             StopStep::EndTurn => {
-                self.end_turn(Ending::Interrupted);
-                self.finish_stop(StopOutcome::Ended);
+                self.end_turn(self.interruption());
+                self.pursue_stop();
             }
             StopStep::Finish => self.finish_stop(StopOutcome::Ended),
         }

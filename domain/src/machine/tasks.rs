@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::commands::RunFor;
 use super::side_agent::{Relayed, SideAgent};
-use super::{Effect, Machine, Observation, TurnLog};
+use super::{Effect, Machine, Observation, Outage, TurnLog};
 use crate::client::{Error, ErrorKind, NewTask, TaskKind, TaskResult, TurnStatus};
 use crate::command::Starter;
 use crate::ids::{ApprovalId, ExecutionId, TaskId};
@@ -83,10 +83,10 @@ impl Machine {
     }
 
     /// Closes the tasks of an owner that is gone. None is run again.
-    pub(super) fn lose_tasks(&mut self) {
+    pub(super) fn lose_tasks(&mut self, outage: Option<&Outage>) {
         let lost: Vec<TaskId> = self.state.tasks.running().map(|t| t.task_id.clone()).collect();
         for task_id in lost {
-            let (status, failure) = (Some(TurnStatus::Interrupted), Some(self.restart_failure()));
+            let (status, failure) = (Some(TurnStatus::Interrupted), Some(self.cut_failure(outage)));
             let result =
                 TaskResult { task_id, text: String::new(), question: None, status, failure };
             self.end_task(result, Duration::ZERO);
@@ -154,7 +154,7 @@ impl Machine {
 
     fn end_task(&mut self, result: TaskResult, duration: Duration) {
         let task = result.task_id.clone();
-        self.close_approvals(Some(&task));
+        self.close_approvals(|approval| approval.task_id.as_ref() == Some(&task));
         for (command, by) in &self.state.commands.running {
             if command.task_id.as_ref() == Some(&task)
                 && *by == Starter::Model

@@ -19,12 +19,12 @@ impl Moment {
 
     #[must_use]
     pub fn plus(self, duration: Duration) -> Self {
-        Self(self.0.saturating_add(millis(duration)))
+        Self(self.0.saturating_add_unsigned(millis(duration)))
     }
 
     #[must_use]
     pub(super) fn minus(self, duration: Duration) -> Self {
-        Self(self.0.saturating_sub(millis(duration)))
+        Self(self.0.saturating_sub_unsigned(millis(duration)))
     }
 
     pub fn since(self, earlier: Self) -> Duration {
@@ -32,6 +32,6 @@ impl Moment {
     }
 }
 
-fn millis(duration: Duration) -> i64 {
-    duration.as_millis().try_into().unwrap_or(i64::MAX)
+pub(super) fn millis(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
 }

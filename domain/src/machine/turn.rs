@@ -1,6 +1,9 @@
 //! A turn's beginning, its name and its end.
 
+use std::time::Duration;
+
 use super::parts::{Ending, Phase, Stop, TurnProgress};
+use super::time::millis;
 use super::{Effect, Machine, TurnLog};
 use crate::client::{RowStatus, Turn, TurnStatus};
 use crate::failure::{Failure, FailureReason, ProviderError};
@@ -13,15 +16,15 @@ impl Machine {
     /// The log line for the turn under way, should the session be dropped with `failure`.
     pub fn unfinished_turn(&self, failure: Failure) -> Option<TurnLog> {
         Some(TurnLog {
-            turn_id: self.current_turn()?,
-            status: TurnStatus::Error,
+            turn_id: self.current_turn().filter(|_| self.state.waiting_approval().is_none())?,
+            status: TurnStatus::Interrupted,
             duration: self.now.moment.since(self.progress.since()),
             failure: Some(failure),
         })
     }
 
     /// The live turn, or the one that a message in flight is about to open.
-    pub(super) fn current_turn(&self) -> Option<TurnId> {
+    pub fn current_turn(&self) -> Option<TurnId> {
         let live = self.state.transcript.live_id().cloned();
         live.or_else(|| Some(self.in_flight.opener()?.input.clone().into()))
     }
@@ -36,7 +39,10 @@ impl Machine {
                 self.progress = TurnProgress::starting_at(self.now.moment);
             }
             Phase::Idle => self.progress = TurnProgress::starting_at(self.now.moment),
-            Phase::Opening | Phase::CompactionOpening { .. } | Phase::CompactionDue { .. } => {}
+            Phase::Opening
+            | Phase::Paused
+            | Phase::CompactionOpening { .. }
+            | Phase::CompactionDue { .. } => {}
         }
         self.phase = Phase::Running(turn);
     }
@@ -61,13 +67,21 @@ impl Machine {
     }
 
     pub(super) fn begin_turn(&mut self, opener: Option<InputId>, kind: TurnKind) -> TurnId {
-        let mut number = self.next_seq();
+        let turn = self.turn_name(opener);
+        let continue_within_ms = self.continue_within().map(millis);
+        self.record(Entry::TurnStarted { turn: turn.clone(), kind, continue_within_ms });
+        turn
+    }
+
+    /// It does not change once `opener` is handed over, so a request can be told it in advance.
+    pub(super) fn turn_name(&self, opener: Option<InputId>) -> TurnId {
+        let handover = opener.as_ref().and_then(|opener| self.state.submissions.get(opener));
+        let mut number = handover.map_or(self.next_seq(), |message| message.row.0);
         let mut turn = opener.map_or_else(|| TurnId::numbered(number), TurnId::from);
         while self.state.transcript.has_turn(&turn) {
             turn = TurnId::numbered(number);
             number = number.wrapping_add(1);
         }
-        self.record(Entry::TurnStarted { turn: turn.clone(), kind });
         turn
     }
 
@@ -90,9 +104,9 @@ impl Machine {
         }
         let has_results = matches!(outcome, Outcome::Continues);
         let ending = match outcome {
-            Outcome::Continues if self.stop.is_some() => Ending::Interrupted,
+            Outcome::Continues if self.stop.is_some() => self.interruption(),
             Outcome::Completed | Outcome::Continues => Ending::Completed,
-            Outcome::Interrupted => Ending::Interrupted,
+            Outcome::Interrupted => self.interruption(),
             Outcome::Failed(error) => Ending::Failed(self.redact(&error)),
         };
         if ending == Ending::Completed {
@@ -107,24 +121,38 @@ impl Machine {
                 return;
             }
         }
-        self.end_turn(ending);
+        self.end_or_pause_turn(ending);
     }
 
     /// Ends the turn without the provider's word on it, so nothing in flight can be settled.
     pub(super) fn abandon_turn(&mut self, why_unknown: Option<&Failure>, ending: Ending) {
-        let opener = self.in_flight.opener().map(|opener| opener.input.clone());
-        if opener.is_some() && self.provider().may_keep_unconfirmed() {
-            self.ensure_turn(opener);
+        self.give_up_on_provider(why_unknown, &ending);
+        self.end_or_pause_turn(ending);
+    }
+
+    pub(super) fn give_up_on_provider(&mut self, why_unknown: Option<&Failure>, ending: &Ending) {
+        if self.provider().may_keep_unconfirmed() {
+            if let Some(opener) = self.in_flight.opener() {
+                self.ensure_turn(Some(opener.input.clone()));
+            }
+        } else if let Ending::Cut(failure) = ending {
+            self.in_flight.remove_all().iter().for_each(|it| self.take_back(it, failure));
         }
         self.give_up_on_in_flight(why_unknown);
-        self.end_turn(ending);
+    }
+
+    fn end_or_pause_turn(&mut self, ending: Ending) {
+        match ending {
+            Ending::Cut(failure) => self.cut_turn(failure, Duration::ZERO),
+            ending => self.end_turn(ending),
+        }
     }
 
     pub(super) fn end_turn(&mut self, ending: Ending) {
         let verdict = self.stop.as_mut().and_then(Stop::take_verdict);
         let ending = verdict.map_or(ending, Ending::Failed);
         self.progress.forget_asks();
-        self.close_approvals(None);
+        self.close_approvals(|approval| approval.task_id.is_none());
         self.end_commands(|command| command.row_id.is_some() && !command.background);
         self.close_rows(&ending);
         self.draw_compaction_outcome(&ending);
@@ -135,13 +163,25 @@ impl Machine {
         let (status, failure) = match ending {
             Ending::Completed => (TurnStatus::Complete, None),
             Ending::Interrupted => (TurnStatus::Interrupted, None),
+            Ending::Cut(failure) => (TurnStatus::Interrupted, Some(failure)),
             Ending::Failed(failure) => (TurnStatus::Error, Some(failure)),
         };
-        let turn = Turn { turn_id, status, usage: progress.usage(), failure };
+        self.reject_resuming_message(&turn_id, failure.as_ref());
+        let continues = self.state.transcript.turn(&turn_id).and_then(|it| it.continues.clone());
+        let turn = Turn { turn_id, status, usage: progress.usage(), continues, failure };
         self.record(Entry::TurnEnded(turn.clone()));
         let (duration, Turn { turn_id, failure, .. }) =
             (self.now.moment.since(progress.since()), turn);
         self.effects.push(Effect::Log(TurnLog { turn_id, status, duration, failure }));
+    }
+
+    /// The host's message to a paused turn means nothing once that turn has ended.
+    fn reject_resuming_message(&mut self, turn: &TurnId, failure: Option<&Failure>) {
+        let queued = self.state.submissions.queued().find(|it| it.continues.as_ref() == Some(turn));
+        let Some(input) = queued.map(|message| message.id.clone()) else { return };
+        let undelivered = |why: &Failure| Rejection::new(RejectionKind::Undelivered, why.clone());
+        let rejection = failure.map_or(Rejection::WITHDRAWN, undelivered);
+        self.record(Entry::Rejected { input, rejection });
     }
 
     /// A model's request is no turn until the model has answered it.
@@ -159,7 +199,7 @@ impl Machine {
                 self.state.transcript.rows.get(&row).is_some_and(|row| row.tool.is_some());
             let status = match ending {
                 Ending::Completed if !is_tool => RowStatus::Complete,
-                Ending::Completed | Ending::Interrupted => RowStatus::Interrupted,
+                Ending::Completed | Ending::Interrupted | Ending::Cut(_) => RowStatus::Interrupted,
                 Ending::Failed(_) => RowStatus::Error,
             };
             self.record(Entry::RowEnded { row, status, text: None });

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use camino::Utf8PathBuf;
 
-use crate::client::{Approval, ApprovalKind, Choice, Decision, Settlement};
-use crate::ids::ApprovalId;
+use crate::client::{Approval, ApprovalKind, Choice, Decider, Decision, Settlement};
+use crate::ids::{ApprovalId, RowId};
 use crate::journal::Entry;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -33,6 +33,12 @@ impl Approvals {
 
     pub fn get(&self, id: &ApprovalId) -> Option<&Approval> {
         self.pending.iter().find(|asked| asked.approval_id == *id)
+    }
+
+    /// The answer that the call in `row` has, unless its approval was closed without one.
+    pub fn answer_for(&self, row: RowId) -> Option<&Settlement> {
+        let answers = self.settled.values().filter(|(asked, _)| asked.row_id == Some(row));
+        answers.map(|(_, answer)| answer).find(|answer| answer.by != Decider::Closed)
     }
 
     pub fn is_granted(&self, approval: &Approval) -> bool {

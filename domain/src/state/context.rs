@@ -6,14 +6,9 @@ use super::SessionState;
 use crate::client::{Row, RowKind, RowStatus, ToolUse};
 use crate::conversation::{Call, Message, Role};
 use crate::ids::{InputId, RowId, TurnId};
+use crate::notices::{NEVER_STARTED, NO_RESULT, RAN_IN_PART, UNFINISHED};
 use crate::provider::Conversation;
 use crate::provider_style::ProviderStyle;
-
-const NO_RESULT: &str =
-    "[This call was interrupted. It may not have run, or may have run in part.]";
-
-/// Only a side agent sees a call in this state.
-pub(crate) const UNFINISHED: &str = "[This call is still running, or waits for approval.]";
 
 /// One reply of a model: a text, calls, or both.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,7 +35,8 @@ impl SessionState {
         let mut current_turn = live.map(|(_, messages)| messages).unwrap_or_default();
         current_turn.extend(sending.iter().filter_map(|id| self.user_message(id)));
         let earlier_turns = turns.into_iter().map(|(_, messages)| messages).collect();
-        Conversation { model: self.model.clone(), summary, earlier_turns, current_turn, sending }
+        let (model, rest) = (self.model.clone(), Conversation::default());
+        Conversation { model, summary, earlier_turns, current_turn, sending, ..rest }
     }
 
     /// The conversation as one list, with the messages that are on their way to the provider.
@@ -82,7 +78,7 @@ impl SessionState {
             (RowKind::Assistant, _) if !row.text.trim().is_empty() => {
                 messages.push(self.assistant_message(row.id, &row.text));
             }
-            (RowKind::Tool, Some(ToolUse { call_id, name, arguments, result, .. })) => {
+            (RowKind::Tool, Some(ToolUse { call_id, name, arguments, result, call_key, .. })) => {
                 // An agent's calls have no ids, and are listed only for its side agents.
                 let has_ids = ProviderStyle::of(self.route.capabilities).names_its_calls();
                 let stand_in = || (!has_ids).then(|| row.id.to_string());
@@ -95,8 +91,12 @@ impl SessionState {
                 if let Some(caller) = messages.iter_mut().rfind(is_speaker) {
                     caller.calls.push(Call::new(id, name, arguments.clone()));
                 }
-                let otherwise =
-                    if row.status == RowStatus::Streaming { UNFINISHED } else { NO_RESULT };
+                let otherwise = match call_key {
+                    _ if row.status == RowStatus::Streaming => UNFINISHED,
+                    Some(_) if self.transcript.started_calls.contains_key(&row.id) => RAN_IN_PART,
+                    Some(_) => NEVER_STARTED,
+                    None => NO_RESULT,
+                };
                 messages.push(Message::tool_result(id, result.as_deref().unwrap_or(otherwise)));
             }
             _ => {}

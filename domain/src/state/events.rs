@@ -2,6 +2,7 @@
 
 use super::SessionState;
 use crate::client::{Cursor, Delivery, Event, EventKind, RowKind, TaskKind};
+use crate::failure::FailureReason;
 use crate::ids::{InputId, RowId, SessionId, TaskId};
 use crate::journal::{Entry, Record};
 
@@ -47,7 +48,15 @@ impl SessionState {
             | Entry::Unknown { input, .. }
             | Entry::Dismissed { input } => only(self.receipt(input)),
             Entry::TurnStarted { turn, .. } => {
-                only(Some(EventKind::TurnStart { turn_id: turn.clone() }))
+                let continues = self.transcript.turn(turn).and_then(|turn| turn.continues.clone());
+                only(Some(EventKind::TurnStart { turn_id: turn.clone(), continues }))
+            }
+            Entry::Continued { turn, after } => {
+                let text = match after {
+                    FailureReason::StorageUnavailable => "storage is back, and the turn goes on",
+                    _ => "the host restarted, and the turn goes on",
+                };
+                only(Some(EventKind::turn_notice(turn.clone(), text)))
             }
             Entry::Notice { turn, text } => {
                 only(Some(EventKind::TurnNotice { turn_id: turn.clone(), text: text.clone() }))
@@ -84,6 +93,10 @@ impl SessionState {
             Entry::Created { .. }
             | Entry::Rerouted(_)
             | Entry::Thread(_)
+            | Entry::Stopping
+            | Entry::Paused
+            | Entry::Used(_)
+            | Entry::CallStarted { .. }
             | Entry::Round { .. }
             | Entry::Summarized { .. } => only(None),
         }

@@ -12,7 +12,6 @@ mod submissions;
 mod tasks;
 mod transcript;
 
-pub(crate) use context::UNFINISHED;
 pub use events::events_after;
 pub use snapshot::Extent;
 pub(crate) use submissions::Submission;
@@ -25,7 +24,7 @@ use self::context::Round;
 use self::submissions::Submissions;
 use self::tasks::Tasks;
 use self::transcript::Transcript;
-use crate::client::TurnStatus;
+use crate::client::Approval;
 use crate::failure::Failure;
 use crate::ids::{ExecutionId, InputId, RequestId, RowId, SessionId};
 use crate::journal::{Entry, Origin, Record, Route, Stamp};
@@ -92,7 +91,7 @@ impl SessionState {
             Entry::Rejected { rejection, .. } if rejection.failure.is_some() => {
                 self.last_failure = rejection.failure.clone();
             }
-            Entry::TurnEnded(turn) if turn.status != TurnStatus::Interrupted => {
+            Entry::TurnEnded(turn) if !turn.was_stopped() => {
                 self.last_failure = turn.failure.clone();
             }
             _ => {}
@@ -101,6 +100,25 @@ impl SessionState {
 
     pub fn has_queued_work(&self) -> bool {
         self.submissions.queued().next().is_some()
+    }
+
+    pub fn has_pending_approvals(&self) -> bool {
+        !self.approvals.pending.is_empty()
+    }
+
+    /// The approval that the live turn waits for, with or without an owner.
+    pub fn waiting_approval(&self) -> Option<&Approval> {
+        self.transcript.live.as_ref().filter(|live| !live.is_stopped)?;
+        self.approvals.pending.iter().find(|approval| approval.waits)
+    }
+
+    /// From when the session needs an owner although nobody asks for it, if ever.
+    pub fn due_ms(&self) -> Option<u64> {
+        if let Some(approval) = self.waiting_approval() {
+            return approval.expires_ms;
+        }
+        let is_underway = self.has_queued_work() || self.submissions.sent().next().is_some();
+        (is_underway || self.transcript.live.is_some()).then_some(0)
     }
 
     pub fn has_task_request(&self, id: &RequestId) -> bool {
@@ -117,7 +135,7 @@ impl SessionState {
 
     /// Whether any message has been accepted.
     pub fn has_history(&self) -> bool {
-        self.transcript.rows.values().any(|row| row.input_id.is_some())
+        self.transcript.messages().next().is_some()
     }
 
     /// The messages that a provider should look for in its history.

@@ -31,6 +31,10 @@ pub(crate) struct Submission {
     pub preface: Option<String>,
     pub resent_as: Option<InputId>,
     pub dismissed: bool,
+    /// The turn that the host wrote it to go on from.
+    pub continues: Option<TurnId>,
+    /// Whether a Stop began after its latest handover.
+    pub is_stopped: bool,
 }
 
 impl Submissions {
@@ -38,7 +42,7 @@ impl Submissions {
         let here = RowId(record.stamp.seq);
         match &record.entry {
             Entry::Queued { input, .. } if self.places.contains_key(input) => {}
-            Entry::Queued { input, mode, content, waiting_for, resend_of } => {
+            Entry::Queued { input, mode, content, waiting_for, resend_of, continues } => {
                 if let Some(original) = resend_of.as_ref().and_then(|id| self.get_mut(id)) {
                     original.resent_as = Some(input.clone());
                 }
@@ -54,6 +58,8 @@ impl Submissions {
                     preface: None,
                     resent_as: None,
                     dismissed: false,
+                    continues: continues.clone(),
+                    is_stopped: false,
                 });
             }
             Entry::Waiting { input, waiting_for } => {
@@ -63,7 +69,7 @@ impl Submissions {
                 self.set(input, Delivery::Sent);
                 if let Some(submission) = self.get_mut(input) {
                     (submission.row, submission.steered_into) = (here, into.clone());
-                    submission.preface = preface.clone();
+                    (submission.preface, submission.is_stopped) = (preface.clone(), false);
                 }
             }
             Entry::Accepted { input, turn } => {
@@ -79,6 +85,13 @@ impl Submissions {
             Entry::Dismissed { input } => {
                 if let Some(submission) = self.get_mut(input) {
                     submission.dismissed = true;
+                }
+            }
+            Entry::Stopping => {
+                for &place in &self.underway {
+                    if let Some(submission) = self.all.get_mut(place) {
+                        submission.is_stopped = submission.state == Delivery::Sent;
+                    }
                 }
             }
             _ => {}
@@ -103,6 +116,11 @@ impl Submissions {
 
     pub fn unknown(&self) -> impl Iterator<Item = &Submission> {
         self.at(&self.unknown)
+    }
+
+    /// The host's messages that go on from `turn`, the latest first.
+    pub fn continuing<'a>(&'a self, turn: &'a TurnId) -> impl Iterator<Item = &'a Submission> {
+        self.all.iter().rev().filter(move |it| it.continues.as_ref() == Some(turn))
     }
 
     /// The latest `recent` submissions, and the older ones that somebody may still act on.
@@ -153,6 +171,7 @@ impl Submission {
             state: self.state.clone(),
             mode: self.mode,
             text: self.content.shown(),
+            continues: self.continues.clone(),
             resent_as: self.resent_as.clone(),
             dismissed: self.dismissed,
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::submissions::Submissions;
 use crate::client::{Row, RowKind, RowStatus, ToolUse, Turn, TurnStatus};
-use crate::conversation::Content;
+use crate::conversation::{Content, Usage};
 use crate::ids::{RowId, TurnId};
 use crate::journal::{Entry, Record, TurnKind};
 
@@ -15,6 +15,8 @@ pub(crate) struct Transcript {
     pub live: Option<LiveTurn>,
     /// The latest summary, and the first row that it does not stand for.
     pub summary: Option<(Content, RowId)>,
+    /// The calls with a key that have started, and whether each is safe to repeat.
+    pub started_calls: HashMap<RowId, bool>,
     turns: Vec<Turn>,
     turn_places: HashMap<TurnId, usize>,
 }
@@ -24,6 +26,11 @@ pub(crate) struct LiveTurn {
     pub id: TurnId,
     pub kind: TurnKind,
     pub started_ms: u64,
+    pub continue_within_ms: Option<u64>,
+    /// How often it was continued since a reply or a call last finished.
+    pub continuations: u32,
+    pub is_stopped: bool,
+    pub usage: Option<Usage>,
 }
 
 impl Transcript {
@@ -63,13 +70,28 @@ impl Transcript {
             Entry::Summarized { summary, keep_from } => {
                 self.summary = Some((summary.clone(), *keep_from));
             }
-            Entry::TurnStarted { turn, kind } => {
-                let started_ms = record.stamp.at_ms;
-                let live = LiveTurn { id: turn.clone(), kind: *kind, started_ms };
+            Entry::CallStarted { row, is_repeatable } => {
+                self.started_calls.insert(*row, *is_repeatable);
+            }
+            Entry::Stopping => self.change_live(|live| live.is_stopped = true),
+            Entry::Continued { .. } => self.change_live(|live| live.continuations += 1),
+            Entry::Used(usage) => self.change_live(|live| live.usage = Some(*usage)),
+            Entry::TurnStarted { turn, kind, continue_within_ms } => {
+                let opener = submissions.get(&turn.opener());
+                let live = LiveTurn {
+                    id: turn.clone(),
+                    kind: *kind,
+                    started_ms: record.stamp.at_ms,
+                    continue_within_ms: *continue_within_ms,
+                    continuations: 0,
+                    is_stopped: opener.is_some_and(|opener| opener.is_stopped),
+                    usage: None,
+                };
                 if let Some(never_ended) = self.live.replace(live) {
                     self.put_turn(Turn::new(never_ended.id, TurnStatus::Interrupted));
                 }
-                self.put_turn(Turn::new(turn.clone(), TurnStatus::Running));
+                let continues = opener.and_then(|opener| opener.continues.clone());
+                self.put_turn(Turn { continues, ..Turn::new(turn.clone(), TurnStatus::Running) });
             }
             Entry::TurnEnded(turn) => {
                 self.live.take_if(|live| live.id == turn.turn_id);
@@ -102,6 +124,22 @@ impl Transcript {
         self.turns.get(places.min().copied().unwrap_or(0)..).unwrap_or_default()
     }
 
+    /// The rows of accepted messages, the latest first.
+    pub fn messages(&self) -> impl Iterator<Item = &Row> {
+        self.rows.values().rev().filter(|row| row.input_id.is_some())
+    }
+
+    /// Whether any message was accepted into `turn`.
+    pub fn has_message_in(&self, turn: &TurnId) -> bool {
+        self.messages().any(|row| row.turn_id == *turn)
+    }
+
+    fn change_live(&mut self, change: impl FnOnce(&mut LiveTurn)) {
+        if let Some(live) = &mut self.live {
+            change(live);
+        }
+    }
+
     fn tool(&mut self, row: Option<RowId>) -> Option<&mut ToolUse> {
         self.rows.get_mut(&row?)?.tool.as_mut()
     }
@@ -128,6 +166,12 @@ impl Transcript {
         self.streaming.remove(&id);
         let Some(row) = self.rows.get_mut(&id) else { return };
         row.status = status;
+        let is_work = matches!(row.kind, RowKind::Assistant | RowKind::Tool);
+        if let Some(live) =
+            self.live.as_mut().filter(|_| is_work && status != RowStatus::Interrupted)
+        {
+            live.continuations = 0;
+        }
         match (text, &mut row.tool) {
             (Some(result), Some(tool)) => tool.result = Some(result.to_owned()),
             (Some(whole), None) => whole.clone_into(&mut row.text),

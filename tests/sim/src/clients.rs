@@ -17,6 +17,8 @@ pub enum Request {
     Submit(InputId, Mode),
     Cancel(InputId),
     Resolve(InputId, Resolution),
+    Retry(InputId),
+    Continue(Option<TurnId>),
     Stop(Option<TurnId>),
     Compact,
     Respond(ApprovalId, Choice),
@@ -26,6 +28,7 @@ pub enum Request {
     CancelTask(TaskId),
     Subscribe,
     Unsubscribe,
+    Drain,
     Shutdown,
 }
 
@@ -94,7 +97,7 @@ impl Clients {
         };
         self.due = env.within(pause);
         if env.strikes(Fault::Shutdown) {
-            return Some(Request::Shutdown);
+            return Some(env.one_of([|| Request::Drain, || Request::Shutdown])());
         }
         let loose_end = env.one_in(3).then(|| self.tie_up(env)).flatten();
         loose_end
@@ -160,6 +163,10 @@ impl Clients {
             7 => Request::Unsubscribe,
             8 => submit(env.recent(&self.unanswered)?),
             9..=13 if can_compact && env.config.is_compaction_heavy => Request::Compact,
+            14 if env.one_in(2) => Request::Retry(env.recent(&self.sent)?.0.clone()),
+            14 => Request::Continue(
+                env.recent(&self.view.as_ref()?.turns).map(|it| it.turn_id.clone()),
+            ),
             _ => return None,
         })
     }

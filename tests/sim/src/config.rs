@@ -10,8 +10,12 @@ use turnkeep_domain::provider::Capabilities;
 pub struct Config {
     /// The provider.
     pub kind: Kind,
-    /// What becomes of the queue when a host ends.
+    /// What becomes of the work when a host ends.
     pub on_restart: OnRestart,
+    /// For how long after a cut a turn is continued.
+    pub continue_within_ms: u64,
+    /// How long an approval waits.
+    pub approval_timeout_ms: Option<u64>,
     /// How approvals are answered.
     pub approvals: ApprovalPolicy,
     /// How often clients act before the faults stop.
@@ -46,12 +50,18 @@ pub enum Kind {
 impl Config {
     /// Draws the settings.
     pub fn draw(rng: &mut Rng) -> Self {
-        use ApprovalPolicy::{Allow, Ask, Deny};
+        use ApprovalPolicy::{Allow, Ask, Deny, Wait};
         use Kind::{Codex147, Codex157, Codex177, Plain, Stateless};
+        use OnRestart::{Continue, Deliver, Reject};
         Self {
-            kind: one_of(rng, [Codex177, Codex157, Codex147, Plain, Stateless]),
-            on_restart: one_of(rng, [OnRestart::Reject, OnRestart::Deliver]),
-            approvals: one_of(rng, [Ask, Ask, Allow, Deny]),
+            kind: one_of(
+                rng,
+                [Codex177, Codex157, Codex147, Plain, Stateless, Stateless, Stateless],
+            ),
+            on_restart: one_of(rng, [Reject, Deliver, Continue, Continue]),
+            continue_within_ms: one_of(rng, [1000, 3_600_000, 3_600_000]),
+            approvals: one_of(rng, [Ask, Ask, Wait, Wait, Allow, Deny]),
+            approval_timeout_ms: one_of(rng, [None, None, Some(300), Some(20_000)]),
             actions: rng.u32(5..=50),
             is_compaction_heavy: rng.u32(..5) == 0,
             has_side_work: rng.bool(),

@@ -15,6 +15,9 @@ pub fn request(request: &Request) -> String {
         Request::Submit(input, mode) => format!("sends {input} as {mode:?}"),
         Request::Cancel(input) => format!("cancels {input}"),
         Request::Resolve(input, resolution) => format!("resolves {input}: {resolution:?}"),
+        Request::Retry(input) => format!("retries {input}"),
+        Request::Continue(turn) => format!("continues {turn:?}"),
+        Request::Drain => "drains the host".to_owned(),
         Request::Stop(None) => "stops".to_owned(),
         Request::Stop(Some(turn)) => format!("stops turn {turn}"),
         Request::Compact => "compacts".to_owned(),
@@ -41,7 +44,7 @@ pub fn record(record: &Record) -> String {
             format!("{input} is rejected: {}", rejection.category().as_str())
         }
         Entry::Unknown { input, .. } => format!("{input} is unknown"),
-        Entry::TurnStarted { turn, kind } => format!("turn {turn} starts: {kind:?}"),
+        Entry::TurnStarted { turn, kind, .. } => format!("turn {turn} starts: {kind:?}"),
         Entry::TurnEnded(turn) => format!("turn {} ends: {:?}", turn.turn_id, turn.status),
         Entry::Row { turn, kind, text, .. } => format!("{kind:?} row {text:?}, in turn {turn}"),
         Entry::Delta { row, .. } => format!("{row} grows"),

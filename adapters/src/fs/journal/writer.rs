@@ -115,7 +115,7 @@ impl Writer {
         self.claim.release();
     }
 
-    /// Whenever the process dies, the summary may overstate queued work, but never hides any.
+    /// Whenever the process dies, the summary may overstate unfinished work, but never hides any.
     fn write_in_order(
         &self,
         tail: &mut Tail,
@@ -124,7 +124,12 @@ impl Writer {
     ) -> Result<(), StoreError> {
         let write_summary = |summary| summary::write(&self.folder.summary(), summary);
         let (before, after) = match &batch.summary {
-            Some(summary) if summary.has_queued_work => (Some(summary), None),
+            Some(summary)
+                if summary.due_ms == Some(0)
+                    || (summary.has_queued_work && !summary.has_pending_approvals) =>
+            {
+                (Some(summary), None)
+            }
             summary => (None, summary.as_ref()),
         };
         before.map_or(Ok(()), write_summary)?;

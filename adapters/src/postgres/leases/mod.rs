@@ -17,7 +17,7 @@ use turnkeep_ports::journal::{Lease, StoreError};
 use turnkeep_ports::{Fence, HostId, SessionId};
 
 pub(super) use self::state::Leases;
-use self::state::{Held, TERM, Term};
+use self::state::{Held, Term};
 use super::database::{Query, column};
 
 const ACQUIRE: Query = Query::repeatable(
@@ -60,7 +60,7 @@ impl Leases {
         let (held, address) = self.reserve(session)?;
         let guard = Guard { leases: Arc::clone(self), held: Arc::clone(&held) };
         let (id, host, address) = (session.as_str(), host.as_str(), address.as_bytes());
-        let seconds = TERM.as_secs_f64();
+        let seconds = self.term.as_secs_f64();
         let taken = self
             .database
             .run(ACQUIRE, &[&id, &self.holder, &held.number, &host, &address, &seconds])
@@ -117,7 +117,7 @@ impl Leases {
             number: state.last_number,
             appends: tokio::sync::Mutex::default(),
             fence: OnceLock::new(),
-            term: watch::Sender::new(Term::starting(Instant::now())),
+            term: watch::Sender::new(Term::starting(Instant::now(), self.term)),
             needs_release: AtomicBool::new(true),
         });
         state.held.insert(session.clone(), Arc::clone(&held));

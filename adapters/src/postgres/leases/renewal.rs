@@ -8,10 +8,10 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 use turnkeep_ports::journal::StoreError;
 
-use super::state::{Held, Leases, TERM, Term};
+use super::state::{Held, Leases, Term};
 use crate::postgres::database::{Query, column};
 
-const INTERVAL: Duration = Duration::from_secs(2);
+const RENEWALS_PER_TERM: u32 = 5;
 const INTERVAL_AFTER_FAILURE: Duration = Duration::from_millis(250);
 
 /// It answers with the lost leases, since a long answer to a paused process would keep rows locked.
@@ -51,7 +51,8 @@ impl Leases {
     }
 
     async fn renew_while_any(self: Arc<Self>) {
-        sleep(INTERVAL).await;
+        let interval = self.term / RENEWALS_PER_TERM;
+        sleep(interval).await;
         let mut is_failing = false;
         while let Some(leases) = self.granted_or_retire() {
             let renewed = self.renew(&leases).await;
@@ -64,7 +65,7 @@ impl Leases {
                 }
             }
             is_failing = renewed.is_err();
-            sleep(if is_failing { INTERVAL_AFTER_FAILURE } else { INTERVAL }).await;
+            sleep(if is_failing { INTERVAL_AFTER_FAILURE.min(interval) } else { interval }).await;
         }
     }
 
@@ -83,7 +84,7 @@ impl Leases {
     async fn renew(&self, leases: &[Arc<Held>]) -> Result<(), StoreError> {
         let (sessions, numbers): (Vec<&str>, Vec<i64>) =
             leases.iter().map(|held| (held.session.as_str(), held.number)).unzip();
-        let (asked, seconds) = (Instant::now(), TERM.as_secs_f64());
+        let (asked, seconds) = (Instant::now(), self.term.as_secs_f64());
         let rows = self.renewals.run(RENEW, &[&self.holder, &sessions, &numbers, &seconds]).await?;
         let lost: HashSet<i64> =
             rows.iter().map(|row| column(row, "lease")).collect::<Result<_, _>>()?;
@@ -92,7 +93,7 @@ impl Leases {
                 self.forget(held);
                 held.term.send_replace(Term { ends: asked, reason: StoreError::Fenced });
             } else {
-                held.term.send_replace(Term::starting(asked));
+                held.term.send_replace(Term::starting(asked, self.term));
             }
         }
         Ok(())

@@ -15,12 +15,12 @@ use uuid::Uuid;
 use crate::postgres::appends::Progress;
 use crate::postgres::database::Database;
 
-pub(super) const TERM: Duration = Duration::from_secs(10);
-
 pub(in crate::postgres) struct Leases {
     pub holder: Vec<u8>,
     pub(super) database: Arc<Database>,
     pub(super) renewals: Database,
+    /// How long a lease lasts unless it is renewed.
+    pub(super) term: Duration,
     pub(super) state: Mutex<State>,
 }
 
@@ -52,15 +52,15 @@ pub(super) struct Term {
 }
 
 impl Term {
-    pub fn starting(asked: Instant) -> Self {
-        Self { ends: asked + TERM, reason: StoreError::Fenced }
+    pub fn starting(asked: Instant, length: Duration) -> Self {
+        Self { ends: asked + length, reason: StoreError::Fenced }
     }
 }
 
 impl Leases {
-    pub fn new(database: Arc<Database>, renewals: Database) -> Self {
+    pub fn new(database: Arc<Database>, renewals: Database, term: Duration) -> Self {
         let holder = Uuid::new_v4().as_bytes().to_vec();
-        Self { holder, database, renewals, state: Mutex::default() }
+        Self { holder, database, renewals, term, state: Mutex::default() }
     }
 
     pub(super) fn forget(&self, held: &Held) {

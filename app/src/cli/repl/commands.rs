@@ -33,6 +33,10 @@ impl Repl {
             }
             (SlashCommand::Resend, []) => self.resolve(Resolution::Resend).await?,
             (SlashCommand::Dismiss, []) => self.resolve(Resolution::Dismiss).await?,
+            (SlashCommand::Continue, []) => {
+                self.target.client.continue_turn(&self.begun()?.session_id).await?;
+                self.expect_work();
+            }
             (SlashCommand::Compact, []) => {
                 self.target.client.compact(&self.begun()?.session_id).await?;
                 self.expect_work();

@@ -48,7 +48,8 @@ pub(super) async fn repl(
     options: Options,
 ) -> Result<Exit, CliError> {
     let options = Options { allows_demo: true, ..options };
-    let selector = SessionSelector { client: ClientKind::Repl, session: args, input_id: None };
+    let selector =
+        SessionSelector { client: ClientKind::Repl, session: args, input_id: None, retries: false };
     let mut target = SessionTarget::resolve(&storage, &selector, &options).await?;
     let opened = match target.existing {
         Some(_) => Some(target.open().await?),

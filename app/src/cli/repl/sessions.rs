@@ -99,8 +99,12 @@ impl Repl {
             Some(target) => target.clone(),
             None => {
                 let session = SessionArgs { continue_latest: false, session: Some(id.to_string()) };
-                let selector =
-                    SessionSelector { client: ClientKind::Repl, session: &session, input_id: None };
+                let selector = SessionSelector {
+                    client: ClientKind::Repl,
+                    session: &session,
+                    input_id: None,
+                    retries: false,
+                };
                 let Options { approve, connect, .. } = self.options;
                 let options = Options { approve, connect, ..Options::default() };
                 SessionTarget::resolve(&self.storage, &selector, &options).await?

@@ -7,6 +7,7 @@ pub(super) enum SlashCommand {
     Help,
     Clear,
     Resume,
+    Continue,
     Compact,
     Model,
     Queue,
@@ -36,11 +37,12 @@ const fn entry(
     SlashEntry { command, name, arguments, purpose }
 }
 
-pub(super) const COMMANDS: [SlashEntry; 14] = [
+pub(super) const COMMANDS: [SlashEntry; 15] = [
     entry(SlashCommand::Help, "/help", "", "List commands and keys"),
     entry(SlashCommand::Clear, "/clear", "", "Begin a new session"),
     entry(SlashCommand::Resume, "/resume", "[ID]", "Go to another session"),
     entry(SlashCommand::Compact, "/compact", "", "Sum up the context"),
+    entry(SlashCommand::Continue, "/continue", "", "Go on from a stopped or failed turn"),
     entry(SlashCommand::Model, "/model", "[NAME]", "Change the model"),
     entry(SlashCommand::Queue, "/queue", "TEXT", "Send after this turn"),
     entry(SlashCommand::Background, "/bg", "TEXT", "Ask a fresh agent"),

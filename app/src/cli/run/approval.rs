@@ -1,4 +1,4 @@
-//! Approvals and questions, asked on the terminal. Without one, they are declined.
+//! Approvals and questions, asked on the terminal. Without one, they get no answer.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
@@ -15,7 +15,7 @@ use crate::cli::terminal::approvals::{
     declined_subject, exact, length_warning, read_answer, read_choice,
 };
 use crate::cli::terminal::print_stderr;
-use crate::{Approval, ApprovalId, ApprovalKind, Choice, Decider, Decision, Question, Settlement};
+use crate::{Approval, ApprovalKind, Choice, Decider, Decision, Question, Settlement};
 
 const DENY: Decision = Decision::Choice(Choice::Deny);
 
@@ -26,8 +26,8 @@ pub(super) struct Approver {
 }
 
 struct PendingAnswer {
-    id: ApprovalId,
-    answer: JoinHandle<Decision>,
+    approval: Approval,
+    answer: JoinHandle<Option<Decision>>,
     /// Closing this takes the question back.
     still_wanted: Option<UnixStream>,
 }
@@ -40,13 +40,17 @@ struct Dialogue {
 
 impl Approver {
     pub fn add(&mut self, approval: Approval) {
-        self.waiting.push_back(approval);
+        if !self.waiting.contains(&approval) {
+            self.waiting.push_back(approval);
+        }
     }
 
     pub fn settled(&mut self, approval: &Approval, answer: &Settlement) {
         self.waiting.retain(|waiting| waiting.approval_id != approval.approval_id);
-        if let Some(asking) =
-            self.asking.as_mut().filter(|asking| asking.id == approval.approval_id)
+        if let Some(asking) = self
+            .asking
+            .as_mut()
+            .filter(|asking| asking.approval.approval_id == approval.approval_id)
         {
             asking.still_wanted = None;
         }
@@ -55,36 +59,38 @@ impl Approver {
         }
     }
 
-    /// The next answer, whenever there is one. Dropping the future loses nothing.
-    pub async fn next_answer(&mut self) -> (ApprovalId, Decision) {
+    /// The next answer, whenever there is one, or `None` for it if there is nobody to ask.
+    /// Dropping the future loses nothing.
+    pub async fn next_answer(&mut self) -> (Approval, Option<Decision>) {
         let asking = match (&mut self.asking, self.waiting.front()) {
             (Some(asking), _) => asking,
             (None, None) => return std::future::pending().await,
             (asking, Some(approval)) => {
-                let (id, approval) = (approval.approval_id.clone(), approval.clone());
+                let (approval, asked) = (approval.clone(), approval.clone());
                 let (still_wanted, withdrawn) = UnixStream::pair().ok().unzip();
-                let ask = move || Dialogue::open(withdrawn?)?.ask(&approval).ok();
-                let answer = spawn_blocking(|| ask().unwrap_or(DENY));
-                asking.insert(PendingAnswer { id, answer, still_wanted })
+                let ask = move || Some(Dialogue::open(withdrawn?)?.ask(&asked).unwrap_or(DENY));
+                let answer = spawn_blocking(ask);
+                asking.insert(PendingAnswer { approval, answer, still_wanted })
             }
         };
-        let answer = (asking.id.clone(), (&mut asking.answer).await.unwrap_or(DENY));
+        let answer = (asking.approval.clone(), (&mut asking.answer).await.unwrap_or(Some(DENY)));
         self.asking = None;
-        self.waiting.retain(|waiting| waiting.approval_id != answer.0);
+        self.waiting.retain(|waiting| waiting.approval_id != answer.0.approval_id);
         answer
     }
 }
 
+pub(super) fn terminal() -> Option<File> {
+    // Stdin may be the prompt's pipe. With stderr redirected too, this is a script.
+    if !io::stderr().is_terminal() {
+        return None;
+    }
+    File::options().read(true).write(true).open("/dev/tty").ok()
+}
+
 impl Dialogue {
     fn open(withdrawn: UnixStream) -> Option<Self> {
-        // Stdin may be the prompt's pipe. With stderr redirected too, this is a script.
-        if !io::stderr().is_terminal() {
-            return None;
-        }
-        Some(Self {
-            terminal: File::options().read(true).write(true).open("/dev/tty").ok()?,
-            withdrawn,
-        })
+        Some(Self { terminal: terminal()?, withdrawn })
     }
 
     fn ask(&self, approval: &Approval) -> io::Result<Decision> {

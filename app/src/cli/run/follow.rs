@@ -1,66 +1,109 @@
 //! Sends the prompt, and follows the session's events until its outcome is known.
 
-use super::approval::Approver;
+use std::cell::RefCell;
+
+use super::approval::{Approver, terminal};
 use super::outcome::RunOutcome;
 use super::printer::Printer;
 use crate::cli::error::CliError;
+use crate::cli::target::SessionTarget;
 use crate::cli::terminal::print_stderr;
 use crate::client::{Client, Feed};
 use crate::{
-    Approval, Delivery, Event, EventKind, InputId, Prompt, Receipt, RowKind, SessionId, Snapshot,
-    TurnId, TurnStatus, WaitingFor,
+    Approval, ApprovalPolicy, Category, Delivery, Event, EventKind, InputId, Prompt, Receipt,
+    RowKind, SessionId, Snapshot, TurnId, TurnStatus, WaitingFor,
 };
 
 pub(super) struct Follower<'a> {
     client: &'a Client,
+    policy: ApprovalPolicy,
     session: SessionId,
     events: Feed,
-    input: InputId,
+    /// The message that is followed, which a retry changes. A signal's handler reads it too.
+    input: &'a RefCell<InputId>,
+    is_repeat: bool,
     turn: Option<TurnId>,
     /// Whether the running turn is another client's.
     is_waiting: bool,
+    /// The approvals that were waiting before this run, which it never declines for want of a person.
+    inherited: Vec<Approval>,
+    /// The unknown message that a retry goes on from, if the agent turns out to have it.
+    in_doubt: Option<Delivery>,
     printer: &'a mut Printer,
     approver: Approver,
 }
 
 impl<'a> Follower<'a> {
     pub fn new(
-        client: &'a Client,
+        target: &'a SessionTarget,
         session: &Snapshot,
         events: Feed,
-        input: InputId,
+        input: &'a RefCell<InputId>,
         printer: &'a mut Printer,
     ) -> Self {
-        let is_sent = |r: &Receipt| r.input_id == input && r.state == Delivery::Sent;
+        let earlier = session.submissions.iter().find(|it| it.input_id == *input.borrow());
         Self {
-            client,
+            client: &target.client,
+            policy: target.approvals,
             session: session.session_id.clone(),
             events,
-            is_waiting: !session.submissions.iter().any(is_sent),
             input,
+            is_repeat: earlier.is_some(),
             turn: None,
+            is_waiting: earlier.is_none_or(|receipt| receipt.state != Delivery::Sent),
+            inherited: session.approvals.iter().filter(|it| it.waits).cloned().collect(),
+            in_doubt: None,
             printer,
             approver: Approver::default(),
         }
     }
 
-    pub async fn send(mut self, prompt: Prompt) -> Result<RunOutcome, CliError> {
-        let receipt = self.client.submit(&self.session, prompt).await?;
+    pub async fn send(mut self, prompt: Prompt, retries: bool) -> Result<RunOutcome, CliError> {
+        // Told to try later, a script would queue its prompt a second time.
+        if let Some(approval) = self.inherited.first()
+            && !(self.is_repeat || self.client.is_remote() || terminal().is_some())
+        {
+            print_stderr("note: nothing was sent, since an earlier turn is not over");
+            return Ok(self.leave_waiting(approval));
+        }
+        let mut receipt = self.client.submit(&self.session, prompt).await?;
+        if retries && !is_underway(&receipt) {
+            receipt = self.client.retry(&self.session, &receipt.input_id).await?;
+            self.input.replace(receipt.input_id.clone());
+            self.is_waiting = receipt.state != Delivery::Sent;
+        }
         if let Delivery::Queued { waiting_for: WaitingFor::TurnEnd, .. } = receipt.state {
             print_stderr(
                 "note: waiting for another client's turn, and for any approval that it needs",
             );
         }
         // A new message cannot have got further than this yet.
-        if !matches!(receipt.state, Delivery::Queued { .. } | Delivery::Sent)
-            && let Some(outcome) = self.recall(&receipt.state).await?
+        if (!is_underway(&receipt) || receipt.continues.is_some())
+            && let Some(outcome) = self.recall(&receipt).await?
         {
             return Ok(outcome);
         }
+        self.follow().await
+    }
+
+    /// Follows `turn` from here on.
+    pub async fn join(mut self, turn: Option<TurnId>) -> Result<RunOutcome, CliError> {
+        if turn.is_none() {
+            return Ok(RunOutcome::Complete);
+        }
+        (self.turn, self.is_waiting) = (turn, false);
+        self.follow().await
+    }
+
+    async fn follow(mut self) -> Result<RunOutcome, CliError> {
+        self.inherited.clone().into_iter().for_each(|approval| self.consider(approval));
         loop {
             let event = match self.events.ready() {
                 Some(event) => event,
-                None => self.wait().await?,
+                None => match self.wait().await? {
+                    Ok(event) => event,
+                    Err(outcome) => return Ok(outcome),
+                },
             };
             self.printer.event(&event, self.turn.as_ref()).await?;
             if let Some(outcome) = self.take_in(event.kind) {
@@ -69,28 +112,38 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// Catches up with a message that an earlier run sent. With no outcome, its turn still runs.
-    async fn recall(&mut self, state: &Delivery) -> Result<Option<RunOutcome>, CliError> {
-        let Delivery::Accepted { turn_id, .. } = state else {
-            print_stderr(
-                "note: this input id is settled, so nothing was sent; another try needs a new id",
-            );
-            return Ok(Some(RunOutcome::of_delivery(state).unwrap_or(RunOutcome::Interrupted)));
-        };
+    /// Catches up with what an earlier run began. With no outcome, there is more to follow.
+    async fn recall(&mut self, receipt: &Receipt) -> Result<Option<RunOutcome>, CliError> {
+        if let Some(outcome) = RunOutcome::of_delivery(&receipt.state) {
+            print_stderr("note: this input id is settled, so nothing was sent");
+            return Ok(Some(outcome));
+        }
         let session = self.client.transcript(&self.session).await?;
+        let turn = |id: &TurnId| session.turns.iter().find(|turn| turn.turn_id == *id);
+        let own = match &receipt.state {
+            Delivery::Accepted { turn_id, .. } => Some(turn_id),
+            _ => None,
+        };
+        let earlier =
+            std::iter::successors(receipt.continues.as_ref(), |id| turn(id)?.continues.as_ref());
+        let turns: Vec<&TurnId> = earlier.take(session.turns.len()).chain(own).collect();
         for row in &session.messages {
-            if row.turn_id == *turn_id && row.kind == RowKind::Assistant {
+            if row.kind == RowKind::Assistant && turns.contains(&&row.turn_id) {
                 self.printer.earlier_reply(row.id, &row.text);
             }
         }
-        match session.turns.iter().find(|turn| turn.turn_id == *turn_id) {
+        let is_gone_on_from = |it: &&Receipt| Some(it.input_id.clone().into()) == receipt.continues;
+        self.in_doubt = session.submissions.iter().find(is_gone_on_from).map(|it| it.state.clone());
+        let Some(own) = own else { return Ok(None) };
+        match turn(own) {
             Some(turn) if turn.status == TurnStatus::Running => {
                 self.events.move_to(session.cursor).await?;
-                (self.turn, self.is_waiting) = (Some(turn_id.clone()), false);
-                session.approvals.into_iter().for_each(|approval| self.consider(approval));
+                (self.turn, self.is_waiting) = (Some(own.clone()), false);
+                self.inherited.retain(|approval| session.approvals.contains(approval));
+                session.approvals.iter().for_each(|approval| self.consider(approval.clone()));
                 Ok(None)
             }
-            turn => Ok(Some(turn.map_or(RunOutcome::Interrupted, RunOutcome::of_turn))),
+            turn => Ok(Some(turn.map_or(RunOutcome::Interrupted(None), RunOutcome::of_turn))),
         }
     }
 
@@ -101,13 +154,19 @@ impl<'a> Follower<'a> {
             | EventKind::InputAccepted(receipt)
             | EventKind::InputRejected(receipt)
             | EventKind::InputUnknown(receipt)
-                if receipt.input_id == self.input =>
+                if receipt.input_id == *self.input.borrow() =>
             {
                 self.is_waiting = matches!(receipt.state, Delivery::Queued { .. });
                 if let Delivery::Accepted { turn_id, .. } = &receipt.state {
                     self.turn = Some(turn_id.clone());
                 }
-                return RunOutcome::of_delivery(&receipt.state);
+                return RunOutcome::of_delivery(match (&receipt.state, &self.in_doubt) {
+                    (
+                        Delivery::Rejected { category: Category::Undelivered, .. },
+                        Some(unknown @ Delivery::Unknown { .. }),
+                    ) => unknown,
+                    (state, _) => state,
+                });
             }
             EventKind::TurnComplete(turn) if self.turn.as_ref() == Some(&turn.turn_id) => {
                 return Some(RunOutcome::of_turn(&turn));
@@ -132,17 +191,34 @@ impl<'a> Follower<'a> {
         !self.client.is_remote() || (!self.is_waiting && approval.task_id.is_none())
     }
 
+    fn leave_waiting(&self, approval: &Approval) -> RunOutcome {
+        RunOutcome::waiting(&self.session, approval, approval.waits || self.client.is_remote())
+    }
+
     /// Prints what is pending, and waits for an event while any approval is being asked.
-    async fn wait(&mut self) -> Result<Event, CliError> {
+    /// An approval that is left waiting ends the run.
+    async fn wait(&mut self) -> Result<Result<Event, RunOutcome>, CliError> {
         self.printer.flush().await?;
         loop {
-            tokio::select! {
+            let (approval, decision) = tokio::select! {
                 biased;
-                next = self.events.next() => return Ok(next?),
-                (approval, decision) = self.approver.next_answer() => {
-                    self.client.respond(&self.session, &approval, decision).await?;
+                next = self.events.next() => return Ok(Ok(next?)),
+                answer = self.approver.next_answer() => answer,
+            };
+            let id = &approval.approval_id;
+            match decision {
+                Some(decision) => drop(self.client.respond(&self.session, id, decision).await?),
+                None if self.policy == ApprovalPolicy::Wait
+                    || self.inherited.contains(&approval) =>
+                {
+                    return Ok(Err(self.leave_waiting(&approval)));
                 }
+                None => self.client.decline_unattended(&self.session, id).await?,
             }
         }
     }
+}
+
+fn is_underway(receipt: &Receipt) -> bool {
+    matches!(receipt.state, Delivery::Queued { .. } | Delivery::Sent)
 }

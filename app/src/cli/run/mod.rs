@@ -7,6 +7,8 @@ mod printer;
 mod prompt;
 mod stop;
 
+use std::cell::{Cell, RefCell};
+
 use self::follow::Follower;
 use self::outcome::RunOutcome;
 use self::printer::Printer;
@@ -16,13 +18,16 @@ use super::signals::Signals;
 use super::startup::start;
 use super::target::{ClientKind, SessionSelector, SessionTarget};
 use super::terminal::print_stderr;
-use crate::client::fresh_input_id;
-use crate::{InputId, Mode, Prompt};
+use crate::client::{Feed, fresh_input_id};
+use crate::{InputId, Mode, OnRestart, Prompt, Row, Snapshot};
 
-pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
+pub(super) async fn run(args: RunArgs, mut options: Options) -> Exit {
+    if args.retry {
+        options.fallbacks.on_restart = OnRestart::Continue;
+    }
     let input_id = args.input_id.clone().unwrap_or_else(fresh_input_id);
     let mut printer = Printer::new(args.json, input_id.clone());
-    let (prompt, target, mut signals) = match prepare(&args, options, input_id.clone()).await {
+    let (prompt, target, mut signals) = match prepare(&args, &options, input_id.clone()).await {
         Ok(prepared) => prepared,
         Err(error) => return printer.finish(RunOutcome::Failed(error)).await,
     };
@@ -30,7 +35,47 @@ pub(super) async fn run(args: RunArgs, options: &Options) -> Exit {
     if let Some(url) = target.client.gateway_url() {
         print_stderr(&format!("note: through the gateway at {url}"));
     }
-    let outcome = send(&target, prompt, input_id, &mut printer, &mut signals).await;
+    let outcome = async {
+        let (session, events) = target.open().await?;
+        printer.begin(&session);
+        let input_id = RefCell::new(input_id);
+        let follower = Follower::new(&target, &session, events, &input_id, &mut printer);
+        let follow = follower.send(prompt, args.retry);
+        until_signal(follow, &target, &session, &input_id, &mut signals).await
+    };
+    let outcome = outcome.await;
+    let can_retry = outcome.as_ref().is_ok_and(RunOutcome::can_be_retried);
+    let exit = finish(&target, outcome, printer, signals).await;
+    if can_retry && args.input_id.is_some() && !args.retry {
+        print_stderr("hint: the same command with --retry finishes the job");
+    }
+    exit
+}
+
+/// Follows the live turn of a session that is open already, as a run would.
+pub(super) async fn follow_turn(
+    target: &SessionTarget,
+    session: Snapshot,
+    events: Feed,
+) -> Result<Exit, CliError> {
+    let is_live = |row: &&Row| Some(&row.turn_id) == session.live_turn_id.as_ref();
+    let opener = session.messages.iter().filter(is_live).find_map(|row| row.input_id.clone());
+    let input_id = opener.unwrap_or_else(fresh_input_id);
+    let (mut printer, mut signals) = (Printer::new(false, input_id.clone()), Signals::usual()?);
+    printer.begin(&session);
+    let input_id = RefCell::new(input_id);
+    let follow = Follower::new(target, &session, events, &input_id, &mut printer)
+        .join(session.live_turn_id.clone());
+    let outcome = until_signal(follow, target, &session, &input_id, &mut signals).await;
+    Ok(finish(target, outcome, printer, signals).await)
+}
+
+async fn finish(
+    target: &SessionTarget,
+    outcome: Result<RunOutcome, CliError>,
+    printer: Printer,
+    mut signals: Signals,
+) -> Exit {
     let finish = async {
         if !matches!(outcome, Ok(RunOutcome::Abandoned)) {
             target.client.leave().await;
@@ -62,25 +107,27 @@ async fn prepare(
         client: ClientKind::Run,
         session: &args.session,
         input_id: args.input_id.as_ref(),
+        retries: args.retry,
     };
     let mut target = SessionTarget::resolve(&start(options)?, &selector, options).await?;
     target.name_model().await?;
     Ok((prompt, target, Signals::usual()?))
 }
 
-async fn send(
+async fn until_signal(
+    follow: impl Future<Output = Result<RunOutcome, CliError>>,
     target: &SessionTarget,
-    prompt: Prompt,
-    input_id: InputId,
-    printer: &mut Printer,
+    session: &Snapshot,
+    input_id: &RefCell<InputId>,
     signals: &mut Signals,
 ) -> Result<RunOutcome, CliError> {
-    let (session, events) = target.open().await?;
-    printer.begin(&session);
-    let follower = Follower::new(&target.client, &session, events, input_id.clone(), printer);
-    tokio::select! {
+    let is_shut_down = Cell::new(false);
+    let stop =
+        stop::on_signal(signals, &target.client, &session.session_id, input_id, &is_shut_down);
+    let outcome = tokio::select! {
         biased;
-        outcome = follower.send(prompt) => outcome,
-        outcome = stop::on_signal(signals, &target.client, &session.session_id, &input_id) => Ok(outcome),
-    }
+        outcome = follow => outcome,
+        outcome = stop => Ok(outcome),
+    };
+    if is_shut_down.get() { Ok(RunOutcome::after_shutdown(outcome)) } else { outcome }
 }

@@ -1,11 +1,19 @@
 //! How a run ended.
 
 use crate::cli::error::{CliError, Exit};
-use crate::{Category, Delivery, Failure, Retry, Turn, TurnStatus};
+use crate::cli::terminal::approvals::declined_subject;
+use crate::{
+    Approval, ApprovalId, Category, Delivery, Failure, Retry, SessionId, Turn, TurnStatus,
+};
 
 pub(super) enum RunOutcome {
     Complete,
-    Interrupted,
+    /// With what cut the turn off, unless a person stopped it.
+    Interrupted(Option<Failure>),
+    /// Shut down, with the work left for the session's next owner.
+    Suspended,
+    /// The turn waits for this approval, and there is nobody to ask here.
+    Waiting(CliError, ApprovalId),
     /// Stopped before the provider had the prompt.
     Withdrawn,
     /// Told to end before the turn's end could be seen.
@@ -40,14 +48,46 @@ impl RunOutcome {
         match turn.status {
             TurnStatus::Complete => Self::Complete,
             TurnStatus::Error => Self::Failed(error(&turn.failure, "internal")),
-            _ => Self::Interrupted,
+            _ => Self::Interrupted(turn.failure.clone()),
         }
+    }
+
+    /// `is_kept` says whether the approval outlasts this process.
+    pub fn waiting(session: &SessionId, approval: &Approval, is_kept: bool) -> Self {
+        let id = &approval.approval_id;
+        let cause = format!("{id} needs an answer: {}", declined_subject(approval));
+        let hint = match is_kept {
+            true => format!("answer it with `turnkeep approve {session} {id}`"),
+            false => "an agent's approval ends with this process; to keep it, run \
+                      `turnkeep serve --approve wait` and add --connect"
+                .to_owned(),
+        };
+        let error = CliError::new("approval_pending", cause, Exit::TryLater).with_hint(hint);
+        Self::Waiting(error, id.clone())
+    }
+
+    /// What a shutdown that this run itself asked for has done is no failure of the run.
+    pub fn after_shutdown(outcome: Result<Self, CliError>) -> Self {
+        match outcome {
+            Ok(Self::Rejected(_, Category::Undelivered)) => Self::Withdrawn,
+            Ok(outcome) => outcome,
+            Err(_) => Self::Suspended,
+        }
+    }
+
+    pub fn can_be_retried(&self) -> bool {
+        !matches!(self, Self::Complete | Self::Detached | Self::Waiting(..) | Self::Unknown(_))
     }
 
     pub fn status(&self) -> &'static str {
         match self {
             Self::Complete => "complete",
-            Self::Interrupted | Self::Withdrawn | Self::Abandoned | Self::Detached => "interrupted",
+            Self::Interrupted(_)
+            | Self::Suspended
+            | Self::Withdrawn
+            | Self::Abandoned
+            | Self::Detached => "interrupted",
+            Self::Waiting(..) => "waiting",
             Self::Failed(_) => "error",
             Self::Rejected(..) => "rejected",
             Self::Unknown(_) => "unknown",
@@ -57,11 +97,15 @@ impl RunOutcome {
     pub fn error(&self) -> Option<&CliError> {
         match self {
             Self::Complete
-            | Self::Interrupted
+            | Self::Interrupted(_)
+            | Self::Suspended
             | Self::Withdrawn
             | Self::Abandoned
             | Self::Detached => None,
-            Self::Failed(error) | Self::Rejected(error, _) | Self::Unknown(error) => Some(error),
+            Self::Failed(error)
+            | Self::Waiting(error, _)
+            | Self::Rejected(error, _)
+            | Self::Unknown(error) => Some(error),
         }
     }
 }

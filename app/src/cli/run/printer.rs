@@ -110,6 +110,9 @@ impl Printer {
             (None, Err(error)) => print_error(&error),
             (None, Ok(())) if matches!(outcome, RunOutcome::Complete) => Exit::Success,
             (None, Ok(())) => {
+                if let RunOutcome::Interrupted(Some(failure)) = &outcome {
+                    print_stderr(&format!("note: {failure}"));
+                }
                 print_stderr(self.interruption(&outcome));
                 Exit::Interrupted
             }
@@ -127,6 +130,7 @@ impl Printer {
             RunOutcome::Detached => {
                 "the turn goes on in the gateway, and `turnkeep show` has its reply"
             }
+            RunOutcome::Suspended => "interrupted; the work is left for the session's next owner",
             _ => "interrupted; what had arrived is kept, and `turnkeep run -c` goes on from it",
         }
     }
@@ -135,7 +139,14 @@ impl Printer {
         if self.json {
             let mut result =
                 json!({"input_id": self.input, "status": outcome.status(), "text": self.reply});
-            if let Some(error) = outcome.error() {
+            let cut = match outcome {
+                RunOutcome::Interrupted(failure) => failure.clone().map(CliError::from),
+                _ => None,
+            };
+            if let RunOutcome::Waiting(_, approval) = outcome {
+                result["approval_id"] = json!(approval);
+            }
+            if let Some(error) = outcome.error().or(cut.as_ref()) {
                 result["failure_reason"] = json!(error.reason);
                 if let Some(cause) = &error.cause {
                     result["cause"] = json!(cause);

@@ -3,10 +3,12 @@
 mod address;
 mod token;
 
+use std::pin::pin;
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::SignalKind;
 use turnkeep_domain::machine::check_changes;
 
 use super::args::{Options, ServeArgs};
@@ -35,17 +37,20 @@ pub(super) async fn serve(
     if options.connect {
         return Err(CliError::usage("--connect is for a gateway's clients, not for `serve`"));
     }
-    let settings = load_settings(&storage.home, &options.overrides(), None)?;
+    let mut overrides = options.overrides();
+    overrides.fallbacks.on_restart = OnRestart::Deliver;
+    let settings = load_settings(&storage.home, &overrides, None)?;
     raise_descriptor_limit();
     let signals = Signals::usual()?;
     match args.stdio {
-        true => serve_stdio(storage, &settings, signals).await,
+        true => serve_stdio(storage, args.drain, &settings, signals).await,
         false => serve_sockets(storage, args, settings, signals).await,
     }
 }
 
 async fn serve_stdio(
     storage: &Storage,
+    drain: Option<u32>,
     settings: &Settings,
     signals: Signals,
 ) -> Result<Exit, CliError> {
@@ -57,7 +62,7 @@ async fn serve_stdio(
     let mut served = tokio::spawn(lines);
     let mut result = Ok(());
     let input_ended = async { result = (&mut served).await.unwrap_or_else(|e| Err(e.into())) };
-    let exit = shut_down_after(signals, input_ended, &gateway).await;
+    let exit = shut_down_after(signals, input_ended, &gateway, drain).await;
     result.map(|()| exit).map_err(|error| CliError::io("cannot talk to the client", &error))
 }
 
@@ -85,14 +90,32 @@ async fn serve_sockets(
     // Otherwise a small frame waits for the last one's acknowledgement.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let accepting = async { drop(axum::serve(listener, gateway.router()).await) };
-    Ok(shut_down_after(signals, accepting, &gateway).await)
+    Ok(shut_down_after(signals, accepting, &gateway, args.drain).await)
 }
 
 /// Shuts down in good order when `serving` ends or a signal comes. Another signal cuts that short.
-async fn shut_down_after(mut signals: Signals, serving: impl Future, gateway: &Gateway) -> Exit {
-    let is_signalled = tokio::select! {
-        _ = serving => false,
-        _ = signals.next() => true,
+/// Before that, SIGTERM drains for up to `drain` seconds, and any further signal ends the drain.
+async fn shut_down_after(
+    mut signals: Signals,
+    serving: impl Future,
+    gateway: &Gateway,
+    drain: Option<u32>,
+) -> Exit {
+    let is_signalled = {
+        let mut serving = pin!(serving);
+        let signal = tokio::select! {
+            _ = &mut serving => None,
+            signal = signals.next() => Some(signal),
+        };
+        if let Some(seconds) = drain.filter(|_| signal == Some(SignalKind::terminate())) {
+            tracing::info!(seconds, "gateway draining");
+            tokio::select! {
+                () = gateway.drain(Duration::from_secs(seconds.into())) => {}
+                _ = serving => {}
+                _ = signals.next() => {}
+            }
+        }
+        signal.is_some()
     };
     let insisted = async {
         if !is_signalled {
@@ -108,7 +131,7 @@ async fn shut_down_after(mut signals: Signals, serving: impl Future, gateway: &G
 
 fn build(storage: &Storage, settings: &Settings) -> Result<(Host, GatewayBuilder), CliError> {
     let host = compose::host_builder(storage, settings)?;
-    let host = host.on_restart(OnRestart::Deliver).keep_to_profile();
+    let host = host.keep_to_profile();
     let host = if settings.has_flagged_endpoint { host } else { host.keep_to_endpoint() }.build();
     let mut gateway = Gateway::builder(host.clone()).cwd(current_folder()?);
     if let Some(model) = &settings.model {
@@ -120,7 +143,7 @@ fn build(storage: &Storage, settings: &Settings) -> Result<(Host, GatewayBuilder
     Ok((host, gateway))
 }
 
-/// Delivers what the last host left queued, and from then on removes expired output.
+/// Takes up what other hosts have left, and from then on removes expired output.
 async fn keep_house(host: Host) {
     if let Err(error) = host.recover_queued().await {
         tracing::warn!(%error, "queued messages could not be looked for");

@@ -8,13 +8,14 @@ use crate::client::Client;
 use crate::config::ProviderKind;
 use crate::protocol::methods::GetInfo;
 use crate::protocol::params::NoParams;
+use crate::protocol::results::GatewayInfo;
 
-/// Gives the name of the gateway's provider.
+/// Gives what the gateway serves.
 pub(super) async fn check_flags(
     gateway: &Client,
     options: &Options,
     is_new: bool,
-) -> Result<String, CliError> {
+) -> Result<GatewayInfo, CliError> {
     let served = gateway.call::<GetInfo>(NoParams {}).await?;
     let bare = |url: &str| url.trim().trim_end_matches('/').to_owned();
     let is_served_url = |url: &str| served.base_url.as_deref().map(bare) == Some(bare(url));
@@ -32,12 +33,14 @@ pub(super) async fn check_flags(
         ("--provider-command", "it runs the program that it was started with".to_owned())
     } else if options.approve.is_some_and(|policy| served.approve != policy.into()) {
         ("--approve", format!("its policy is {}", json!(served.approve)))
+    } else if options.on_restart.is_some_and(|choice| served.on_restart != Some(choice.into())) {
+        ("--on-restart", "it was started with another choice".to_owned())
     } else if options.no_tools && !is_new {
         ("--no-tools", "a session's tools are chosen when it is created".to_owned())
     } else if options.no_tools && ProviderKind::is_agent(&served.provider) {
         ("--no-tools", "its agent has tools of its own".to_owned())
     } else {
-        return Ok(served.provider);
+        return Ok(served);
     };
     Err(CliError::configuration(format!("the gateway cannot honour {flag}: {why}"))
         .with_hint(format!("leave out {flag}, or give it to `turnkeep serve`")))

@@ -16,11 +16,11 @@ use super::error::CliError;
 use super::startup::{load_settings, sweep_history};
 use crate::client::{Announcement, Client, Feed};
 use crate::compose::{self, Storage};
-use crate::config::{Overrides, ProviderKind, current_folder};
+use crate::config::{ProviderKind, current_folder};
 use crate::host::Archive;
 use crate::protocol::params::CreateParams;
 use crate::service::{Defaults, Service};
-use crate::{SessionChanges, SessionId, Snapshot};
+use crate::{ApprovalPolicy, SessionChanges, SessionId, Snapshot};
 
 #[derive(Clone)]
 pub(super) struct SessionTarget {
@@ -30,6 +30,7 @@ pub(super) struct SessionTarget {
     pub cwd: Utf8PathBuf,
     pub existing: Option<SessionId>,
     pub provider: String,
+    pub approvals: ApprovalPolicy,
     pub rollback: Option<OverrideRollback>,
     /// That of the host in this process, if there is one.
     own_archive: Option<Archive>,
@@ -57,7 +58,10 @@ impl SessionTarget {
         };
         // A repeat sends nothing, so its flags must not change what the session remembers.
         let is_repeat = existing.as_ref().is_some_and(|session| selector.is_repeat_in(session));
-        let applied = if is_repeat { Overrides::default() } else { options.overrides() };
+        let applied = match is_repeat && !selector.retries {
+            true => options.overrides().for_this_run_only(),
+            false => options.overrides(),
+        };
         let cwd = current_folder()?;
         let mut new_session = CreateParams {
             source: Some(selector.client.name().to_owned()),
@@ -68,17 +72,17 @@ impl SessionTarget {
             request_id: selector.request_id(),
         };
         let mut own_archive = None;
-        let (client, provider) = if is_remote {
+        let (client, provider, approvals) = if is_remote {
             let gateway = Client::connect(&storage.home.state).await?;
-            let provider = check_flags(&gateway, options, existing.is_none() || is_repeat).await?;
-            (gateway, provider)
+            let served = check_flags(&gateway, options, existing.is_none() || is_repeat).await?;
+            (gateway, served.provider, served.approve)
         } else {
             let settings = load_settings(&storage.home, &applied, existing.as_ref())?;
             new_session.model.clone_from(&settings.model);
             let host = compose::host(storage, &settings)?;
             own_archive = Some(host.archive().clone());
             let service = Service::new(host, Defaults::default());
-            (Client::in_process(service), settings.backend.name().to_owned())
+            (Client::in_process(service), settings.backend.name().to_owned(), settings.approvals)
         };
         let id = existing.as_ref().map(|session| session.session_id.clone());
         let has_changes = applied.model.is_some() || applied.names_endpoint();
@@ -88,7 +92,16 @@ impl SessionTarget {
             before,
             model: new_session.model.clone(),
         });
-        Ok(Self { client, new_session, cwd, existing: id, provider, rollback, own_archive })
+        Ok(Self {
+            client,
+            new_session,
+            cwd,
+            existing: id,
+            provider,
+            approvals,
+            rollback,
+            own_archive,
+        })
     }
 
     /// Removes expired output beside other work, unless a gateway does that.

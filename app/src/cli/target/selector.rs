@@ -11,6 +11,8 @@ pub(in crate::cli) struct SessionSelector<'a> {
     pub client: ClientKind,
     pub session: &'a SessionArgs,
     pub input_id: Option<&'a InputId>,
+    /// Whether a repeat of that id may still send something.
+    pub retries: bool,
 }
 
 /// The kind of client, whose latest session `-c` takes.

@@ -7,6 +7,8 @@ mod keys;
 mod provider;
 mod server;
 
+use std::time::Duration;
+
 pub(crate) use self::agent::AgentSettings;
 pub(crate) use self::backend::Backend;
 use self::backend::Endpoints;
@@ -20,7 +22,7 @@ use super::file::Config;
 use super::home::Home;
 use super::overrides::Overrides;
 use crate::history::Limits;
-use crate::{ApprovalPolicy, Redactor, Snapshot, Toolset};
+use crate::{ApprovalPolicy, OnRestart, Redactor, Snapshot, Toolset};
 
 /// What a host runs with: one profile of `config.toml`, completed from the environment.
 ///
@@ -33,6 +35,9 @@ pub struct Settings {
     pub(crate) model: Option<String>,
     pub(crate) instructions: Option<String>,
     pub(crate) approvals: ApprovalPolicy,
+    pub(crate) approval_timeout: Option<Duration>,
+    pub(crate) on_restart: OnRestart,
+    pub(crate) continue_within: Option<Duration>,
     pub(crate) context_window: Option<u64>,
     /// Nothing, if neither a flag nor the profile names them.
     pub(crate) toolsets: Option<Vec<Toolset>>,
@@ -96,7 +101,17 @@ impl Settings {
             has_flagged_endpoint: overrides.names_endpoint(),
             model,
             instructions: profile.instructions.filter(|text| !text.trim().is_empty()),
-            approvals: overrides.approve.or(profile.approve).unwrap_or_default(),
+            approvals: overrides.approve.or(profile.approve).unwrap_or(overrides.fallbacks.approve),
+            approval_timeout: profile
+                .approval_timeout_seconds
+                .map(|it| Duration::from_secs(it.get().into())),
+            on_restart: overrides
+                .on_restart
+                .or(profile.on_restart)
+                .unwrap_or(overrides.fallbacks.on_restart),
+            continue_within: profile
+                .continue_within_minutes
+                .map(|it| Duration::from_mins(it.get().into())),
             context_window: profile.context_window.map(|tokens| tokens.get().into()),
             toolsets: overrides.no_tools.then(Vec::new).or(profile.toolsets),
             masks_output: profile.mask_output.unwrap_or(true),

@@ -47,7 +47,17 @@ pub(super) struct Shared {
 }
 
 pub(super) fn router() -> Router<Shared> {
-    Router::new().route("/", get(upgrade)).route("/health", get(|| ready("ok\n")))
+    Router::new()
+        .route("/", get(upgrade))
+        .route("/health", get(|| ready("ok\n")))
+        .route("/ready", get(readiness))
+}
+
+async fn readiness(State(gateway): State<Shared>) -> (StatusCode, &'static str) {
+    match gateway.service.is_ready().await {
+        true => (StatusCode::OK, "ready\n"),
+        false => (StatusCode::SERVICE_UNAVAILABLE, "shutting down, or without storage\n"),
+    }
 }
 
 async fn upgrade(

@@ -17,7 +17,10 @@ use crate::host::request::{ReplyResponder, Request, Responder, answer};
 use crate::host::shared::Shared;
 use crate::host::subscription::Subscribers;
 use crate::host::turn_log::{self, Retained};
-use crate::{Error, ErrorKind, InputId, SessionId, StopOutcome, TaskId, TurnStatus};
+use crate::{
+    Error, ErrorKind, InputId, OnRestart, ReplyError, SessionId, StopOutcome, TaskId, TurnId,
+    TurnStatus,
+};
 
 pub(super) struct SessionActor {
     pub shared: Arc<Shared>,
@@ -59,8 +62,10 @@ impl SessionActor {
 
         let clock = Clock::start();
         let (route, rules) = (shared.route.clone(), shared.rules.clone());
+        let outage = shared.registry.outage(id).unwrap_or_default();
+        let own_outage = (outage.fence == Some(fence)).then_some(&outage.unstored);
         let mut actor = Self {
-            machine: Machine::open(state, route, rules, fence, clock.now()),
+            machine: Machine::open(state, route, rules, (fence, clock.now()), own_outage),
             writer: Writer::new(store, id.clone(), fence),
             lease_lost,
             shared,
@@ -75,20 +80,16 @@ impl SessionActor {
             deleter: None,
             unstored_logs: Vec::new(),
         };
-        actor.store_recovery().await?;
+        actor.store_recovery(&outage.logged_turns).await?;
         tracing::debug!(session_id = %id, %fence, "session taken");
         Ok(actor)
     }
 
-    async fn store_recovery(&mut self) -> Result<(), Error> {
-        let outage = self.shared.registry.outage(&self.id).unwrap_or_default();
-        if outage.was_stopped && outage.fence == Some(self.machine.fence()) {
-            self.machine.stop(None, None)?;
-        }
+    async fn store_recovery(&mut self, logged_turns: &[TurnId]) -> Result<(), Error> {
         let mut effects = self.machine.take_effects();
-        effects.retain(|effect| {
-            !matches!(effect, Effect::Log(log) if outage.logged_turns.contains(&log.turn_id))
-        });
+        effects.retain(
+            |effect| !matches!(effect, Effect::Log(log) if logged_turns.contains(&log.turn_id)),
+        );
         self.run(effects).await?;
         self.shared.registry.end_outage(&self.id);
         Ok(())
@@ -102,6 +103,13 @@ impl SessionActor {
     /// Runs the journal's effects first, and the rest only if those succeeded.
     async fn run(&mut self, effects: Vec<Effect>) -> Result<(), Error> {
         let stored = self.writer.write(&effects, self.machine.state()).await;
+        if effects.contains(&Effect::Sync) || stored.is_err() {
+            self.shared.health.note_write(&stored);
+        }
+        if stored.is_err() {
+            let registry = &self.shared.registry;
+            registry.note_outage(&self.id, |outage| outage.unstored.note_failed(&effects));
+        }
         for effect in effects {
             match effect {
                 Effect::Log(log) if stored.is_err() => self.unstored_logs.push(log),
@@ -136,19 +144,25 @@ impl SessionActor {
             .redact(&self.shared.rules.redactor, []);
         tracing::warn!(session_id = %self.id, %failure, "the session could not be stored");
         self.unstored_logs.extend(self.machine.unfinished_turn(failure.clone()));
+        // A turn that will go on gets its line when it ends.
+        if self.shared.rules.on_restart == OnRestart::Continue {
+            self.unstored_logs.clear();
+        }
         for mut log in std::mem::take(&mut self.unstored_logs) {
-            log.status = TurnStatus::Error;
-            log.failure.get_or_insert_with(|| failure.clone());
+            if log.failure.is_none() {
+                (log.status, log.failure) = (TurnStatus::Interrupted, Some(failure.clone()));
+            }
             turn_log::write(&self.id, &log, Retained::No);
             self.shared
                 .registry
                 .note_outage(&self.id, |outage| outage.logged_turns.push(log.turn_id));
         }
-        self.answer_stoppers(if is_gone {
-            StopOutcome::Killed
-        } else {
-            StopOutcome::KillUnconfirmed
-        });
+        let outcome = if is_gone { StopOutcome::Killed } else { StopOutcome::KillUnconfirmed };
+        if !self.stoppers.is_empty() {
+            self.shared.registry.note_outage(&self.id, |outage| outage.unstored.was_stopped = true);
+        }
+        let stopped = self.shared.unstored_stop(outcome, error);
+        self.stoppers.drain(..).for_each(|reply| answer(reply, stopped.clone()));
         self.subscribers.fail(error);
         self.awaited_replies.drain(..).for_each(|(_, reply)| answer(reply, Err(error.clone())));
     }
@@ -162,6 +176,15 @@ impl SessionActor {
                 None => self.awaited_replies.push((input, reply)),
             }
         }
+    }
+
+    /// The session is at rest, so no reply that is still awaited will come from this owner.
+    pub fn give_up_awaited_replies(&mut self) {
+        let outcome = match self.machine.state().waiting_approval() {
+            Some(approval) => Ok(Err(ReplyError::Waiting(Box::new(approval.clone())))),
+            None => Err(Error::new(ErrorKind::SessionLocked, "the host has shut down")),
+        };
+        self.awaited_replies.drain(..).for_each(|(_, reply)| answer(reply, outcome.clone()));
     }
 
     fn answer_stoppers(&mut self, outcome: StopOutcome) {

@@ -18,7 +18,7 @@ use crate::{Error, ErrorKind, Event, EventKind, OnRestart, StopOutcome, TaskId};
 pub(super) enum Released {
     /// Only a request takes it up again.
     Finally,
-    /// Storage failed, and messages are to be delivered once it is back.
+    /// Storage failed, and the work is to go on once it is back.
     WithWorkLeft,
 }
 
@@ -31,6 +31,8 @@ impl SessionActor {
             self.abandon(error).await;
             released = self.note_outage(error);
         }
+        let waiting = self.machine.state().waiting_approval();
+        self.shared.schedule.set(&self.id, waiting.and_then(|approval| approval.expires_ms));
         self.shared.release(&self.id).await;
         tracing::debug!(session_id = %self.id, "session released");
         if let Some(reply) = self.deleter.take() {
@@ -47,13 +49,17 @@ impl SessionActor {
         if error.kind != ErrorKind::StorageUnavailable {
             return Released::Finally;
         }
-        self.shared
-            .registry
-            .note_outage(&self.id, |outage| outage.fence = Some(self.machine.fence()));
-        if self.shared.rules.on_restart == OnRestart::Deliver && self.machine.has_work() {
-            Released::WithWorkLeft
-        } else {
-            Released::Finally
+        let rules = &self.shared.rules;
+        self.shared.registry.note_outage(&self.id, |outage| {
+            outage.fence = Some(self.machine.fence());
+            outage.cut_turn =
+                self.machine.current_turn().filter(|_| rules.lets_turns_outlive_their_host());
+        });
+        match rules.on_restart {
+            // A turn that ended in the lost write is still live in the journal.
+            OnRestart::Continue => Released::WithWorkLeft,
+            OnRestart::Deliver if self.machine.has_work() => Released::WithWorkLeft,
+            _ => Released::Finally,
         }
     }
 
@@ -68,8 +74,7 @@ impl SessionActor {
             self.flush().await?;
             self.answer_awaited_replies();
             if self.machine.is_at_rest() {
-                let left = Error::new(ErrorKind::SessionLocked, "the host has shut down");
-                self.awaited_replies.drain(..).for_each(|(_, it)| answer(it, Err(left.clone())));
+                self.give_up_awaited_replies();
                 return self.writer.finish().await;
             }
             let deadline = self.machine.next_deadline().map(|at| self.clock.instant_of(at));
@@ -151,6 +156,7 @@ impl SessionActor {
                 self.deleter = Some(reply);
                 self.machine.shut_down();
             }
+            Request::Drain => self.machine.drain(),
             Request::Shutdown => self.machine.shut_down(),
             Request::Unsubscribed => {}
         }
@@ -169,13 +175,16 @@ impl SessionActor {
             }
             Some(outcome) => {
                 let stored = self.flush().await;
-                let refused = stored.clone().err().filter(is_lost);
-                answer(reply, refused.map_or(outcome, Err));
+                let holds = |outcome| match &stored {
+                    Ok(()) => Ok(outcome),
+                    Err(error) => self.shared.unstored_stop(outcome, error),
+                };
+                answer(reply, outcome.and_then(holds));
                 stored
             }
         };
         if stored.as_ref().is_err_and(|error| !is_lost(error)) {
-            self.shared.registry.note_outage(&self.id, |outage| outage.was_stopped = true);
+            self.shared.registry.note_outage(&self.id, |outage| outage.unstored.was_stopped = true);
         }
         stored
     }

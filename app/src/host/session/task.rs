@@ -1,23 +1,16 @@
-//! When a host takes a session: on a request, or by itself if queued messages were left waiting.
+//! A session's task, which takes the session for each request that finds it unowned.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tokio::sync::oneshot;
 
 use super::actor::SessionActor;
 use super::inputs::Released;
+use super::pickup::{keep_watch, pick_up_after_outage};
 use crate::host::request::{Mailbox, Request, answer};
 use crate::host::shared::Shared;
 use crate::{Error, ErrorKind, SessionId, StopOutcome};
-
-const FIRST_RETRY: Duration = Duration::from_secs(1);
-const LONGEST_RETRY: Duration = Duration::from_secs(10);
-
-/// These take 25 s. A lease that lasts longer has an owner who renews it.
-const TRIES_WHILE_LOCKED: usize = 5;
 
 /// Passes `request` to the session's task, starting one if there is none.
 pub(in crate::host) fn send(
@@ -43,15 +36,20 @@ async fn run(shared: Arc<Shared>, id: SessionId, mut mailbox: Mailbox) {
 
 async fn serve(shared: &Arc<Shared>, id: &SessionId, request: Request, mailbox: &mut Mailbox) {
     let request = match request {
-        Request::Unsubscribed | Request::Shutdown => return,
+        Request::Unsubscribed | Request::Drain | Request::Shutdown => return,
+        // Nobody would tell a session that is taken now to finish.
+        request if shared.registry.is_draining() => {
+            return shared.registry.check_open().unwrap_or_else(|error| request.refuse(error));
+        }
         Request::Delete(reply) => return answer(reply, shared.archive.delete(id).await),
         request => request,
     };
     match (SessionActor::take(Arc::clone(shared), id, mailbox.address.clone()).await, request) {
         (Ok(actor), request) => {
             if actor.serve(request, mailbox).await == Released::WithWorkLeft {
-                tokio::spawn(recover_after_outage(Arc::downgrade(shared), id.clone()));
+                tokio::spawn(pick_up_after_outage(Arc::downgrade(shared), id.clone()));
             }
+            keep_watch(shared);
         }
         // The outage ended this host's turn, so only the queue is left to withdraw once it is over.
         // Of a session that it did not have, it can say nothing: another host may be running it.
@@ -59,45 +57,12 @@ async fn serve(shared: &Arc<Shared>, id: &SessionId, request: Request, mailbox: 
             if error.kind == ErrorKind::StorageUnavailable
                 && shared.registry.outage(id).is_some_and(|outage| outage.fence.is_some()) =>
         {
-            shared
-                .registry
-                .note_outage(id, |outage| outage.was_stopped |= interrupt.turn.is_none());
-            answer(reply, Ok(StopOutcome::Idle));
+            shared.registry.note_outage(id, |outage| {
+                let is_meant = |turn| outage.cut_turn.as_ref() == Some(turn);
+                outage.unstored.was_stopped |= interrupt.turn.as_ref().is_none_or(is_meant);
+            });
+            answer(reply, shared.unstored_stop(StopOutcome::Idle, &error));
         }
         (Err(error), request) => request.refuse(error),
     }
-}
-
-/// Takes a session up again once storage is back, since no client may return to ask for it.
-async fn recover_after_outage(host: Weak<Shared>, session: SessionId) {
-    for wait in waits() {
-        tokio::time::sleep(wait).await;
-        if try_open(&host, &session).await != Some(ErrorKind::StorageUnavailable) {
-            return;
-        }
-    }
-}
-
-/// Takes a session with queued messages up once a dead owner's lease has run out.
-pub(in crate::host) async fn recover_after_lock(host: Weak<Shared>, session: SessionId) {
-    for wait in waits().take(TRIES_WHILE_LOCKED) {
-        tokio::time::sleep(wait).await;
-        let Some(archive) = host.upgrade().map(|host| host.archive.clone()) else { return };
-        // A living owner may have delivered the queue. Opening would then only reroute the session.
-        let is_queued = archive.fold(&session).await.is_ok_and(|(it, _)| it.has_queued_work());
-        if !is_queued || try_open(&host, &session).await != Some(ErrorKind::SessionLocked) {
-            return;
-        }
-    }
-}
-
-fn waits() -> impl Iterator<Item = Duration> {
-    std::iter::successors(Some(FIRST_RETRY), |wait| Some((2 * *wait).min(LONGEST_RETRY)))
-}
-
-/// Opens a session, or names what stood in the way, if the host is still there.
-async fn try_open(host: &Weak<Shared>, session: &SessionId) -> Option<ErrorKind> {
-    let (reply, answer) = oneshot::channel();
-    send(&host.upgrade()?, session, Request::call(|_| Ok(()), reply)).ok()?;
-    answer.await.ok()?.err().map(|error| error.kind)
 }

@@ -19,6 +19,7 @@ impl Handler for methods::GetInfo {
             model: cx.service.defaults.model.get().cloned(),
             base_url: route.endpoint.filter(is_url),
             approve: cx.host().approval_policy(),
+            on_restart: Some(cx.host().on_restart()),
         })
     }
 }

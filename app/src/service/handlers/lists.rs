@@ -54,8 +54,17 @@ fn page_size(limit: Option<usize>, default: usize) -> Result<usize, MethodError>
 }
 
 fn listed(SessionInfo { session_id, summary }: SessionInfo) -> ListedSession {
-    let Summary { title, cwd, source, updated_ms, has_queued_work, .. } = summary;
-    ListedSession { session_id, title, cwd: cwd.into(), source, updated_ms, has_queued_work }
+    let Summary { title, cwd, source, updated_ms, has_queued_work, has_pending_approvals, .. } =
+        summary;
+    ListedSession {
+        session_id,
+        title,
+        cwd: cwd.into(),
+        source,
+        updated_ms,
+        has_queued_work,
+        has_pending_approvals,
+    }
 }
 
 fn place(info: &SessionInfo) -> String {

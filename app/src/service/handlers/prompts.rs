@@ -1,9 +1,11 @@
 //! Messages, and answers to what a provider asks.
 
-use crate::protocol::params::{CancelParams, ResolveParams, RespondParams, SubmitParams};
+use crate::protocol::params::{
+    CancelParams, ResolveParams, RespondParams, RetryParams, SubmitParams,
+};
 use crate::protocol::{MethodError, methods};
 use crate::service::context::{Context, Handler, MethodResult};
-use crate::{Decision, Prompt};
+use crate::{Choice, Decision, Prompt};
 
 impl Handler for methods::SubmitPrompt {
     async fn handle(cx: &mut Context, params: SubmitParams) -> MethodResult<Self> {
@@ -26,14 +28,28 @@ impl Handler for methods::ResolvePrompt {
     }
 }
 
+impl Handler for methods::RetryPrompt {
+    async fn handle(cx: &mut Context, params: RetryParams) -> MethodResult<Self> {
+        Ok(cx.hand_over(|host| host.retry(&params.session_id, &params.input_id)).await?)
+    }
+}
+
 impl Handler for methods::AnswerApproval {
     async fn handle(cx: &mut Context, params: RespondParams) -> MethodResult<Self> {
-        let RespondParams { session_id, approval_id, choice, answers } = params;
+        let RespondParams { session_id, approval_id, choice, answers, unattended } = params;
         let decision = match (choice, answers) {
             (Some(choice), None) => Decision::Choice(choice),
             (None, Some(answers)) => Decision::Answers(answers),
             _ => return Err(MethodError::invalid_params("give either `choice` or `answers`")),
         };
-        Ok(cx.hand_over(|host| host.respond(&session_id, &approval_id, decision)).await?)
+        Ok(match (unattended.unwrap_or(false), decision) {
+            (false, decision) => {
+                cx.hand_over(|host| host.respond(&session_id, &approval_id, decision)).await?
+            }
+            (true, Decision::Choice(Choice::Deny)) => {
+                cx.hand_over(|host| host.decline_unattended(&session_id, &approval_id)).await?
+            }
+            _ => return Err(MethodError::invalid_params("`unattended` needs the choice `deny`")),
+        })
     }
 }

@@ -4,7 +4,7 @@ use crate::SessionChanges;
 use crate::host::{Interrupt, NewSession, Resumed};
 use crate::protocol::methods;
 use crate::protocol::params::{
-    CreateParams, InterruptParams, ResumeParams, SessionParams, UpdateParams,
+    ContinueParams, CreateParams, InterruptParams, ResumeParams, SessionParams, UpdateParams,
 };
 use crate::protocol::results::{CompactResult, InterruptResult, Nothing, ResumeResult};
 use crate::service::context::{Context, Handler, MethodResult};
@@ -79,6 +79,13 @@ impl Handler for methods::CompactSession {
     async fn handle(cx: &mut Context, params: SessionParams) -> MethodResult<Self> {
         let turn_id = cx.hand_over(|host| host.compact(&params.session_id)).await?;
         Ok(CompactResult { turn_id })
+    }
+}
+
+impl Handler for methods::ContinueSession {
+    async fn handle(cx: &mut Context, params: ContinueParams) -> MethodResult<Self> {
+        let ContinueParams { session_id, turn_id } = params;
+        Ok(cx.hand_over(|host| host.continue_turn(&session_id, turn_id.as_ref())).await?)
     }
 }
 

@@ -42,6 +42,11 @@ impl InFlightMessage {
         Self { input, purpose, since, stage, is_stopped: false }
     }
 
+    #[must_use]
+    pub fn stopped_if(self, is_stopped: bool) -> Self {
+        Self { is_stopped, ..self }
+    }
+
     pub fn is_taken(&self) -> bool {
         self.stage == Stage::Taken
     }

@@ -3,6 +3,7 @@
 
 mod backoff;
 mod commands;
+mod expiries;
 mod in_flight;
 mod link;
 mod phase;
@@ -11,8 +12,9 @@ mod stop;
 
 pub(super) use backoff::Backoff;
 pub(super) use commands::CommandTracker;
+pub(super) use expiries::Expiries;
 pub(super) use in_flight::{InFlight, InFlightMessage, Purpose};
 pub(super) use link::{Link, Need};
 pub(super) use phase::{Ending, Phase};
 pub(super) use progress::TurnProgress;
-pub(super) use stop::{Stop, StopStep};
+pub(super) use stop::{Stop, StopCause, StopStep};

@@ -18,11 +18,16 @@ pub enum Phase {
     /// A message was handed over to open a turn. This has no deadline.
     Opening,
     Running(Handle),
+    /// The turn is live, and the provider is not working on it. It waits for an approval, for its
+    /// provider to start, or for its next owner.
+    Paused,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Ending {
     Completed,
     Interrupted,
+    /// Interrupted by the host's end, or by lost storage.
+    Cut(Failure),
     Failed(Failure),
 }

@@ -6,7 +6,7 @@ use crate::conversation::Usage;
 use crate::ids::{ApprovalId, RowId};
 use crate::limits::{TURN_ITEMS, TURN_TEXT_BYTES};
 use crate::machine::time::Moment;
-use crate::provider::Handle;
+use crate::provider::{CallTerms, Handle};
 
 #[derive(Debug, Default)]
 pub struct TurnProgress {
@@ -15,6 +15,12 @@ pub struct TurnProgress {
     rows: HashMap<Handle, RowId>,
     /// The provider's requests that wait for an approval.
     asks: Vec<(Handle, ApprovalId)>,
+    /// What the provider said of the calls that wait for the host's word.
+    terms: HashMap<RowId, CallTerms>,
+    /// The call that started last, and until when an interrupt may have to wait for it.
+    started_call: Option<(RowId, Moment)>,
+    /// A reply that was cut, which the request under way adds to, and its length at the cut.
+    cut_reply: Option<(RowId, usize)>,
     text_bytes: usize,
     items_made: usize,
     has_compacted: bool,
@@ -41,6 +47,38 @@ impl TurnProgress {
     /// The next request may use the same names for other items.
     pub fn forget_rows(&mut self) {
         self.rows.clear();
+        self.terms.clear();
+        (self.started_call, self.cut_reply) = (None, None);
+    }
+
+    pub fn set_terms(&mut self, row: RowId, terms: CallTerms) {
+        self.terms.insert(row, terms);
+    }
+
+    pub fn terms(&self, row: RowId) -> Option<&CallTerms> {
+        self.terms.get(&row)
+    }
+
+    pub fn on_call_started(&mut self, row: RowId, finishes_by: Moment) {
+        self.started_call = Some((row, finishes_by));
+    }
+
+    pub fn started_call(&self) -> Option<(RowId, Moment)> {
+        self.started_call
+    }
+
+    pub fn go_on_from(&mut self, reply: RowId, length: usize) {
+        self.cut_reply = Some((reply, length));
+    }
+
+    /// The cut reply, until an item of the provider's stands for it.
+    pub fn unclaimed_reply(&self) -> Option<RowId> {
+        self.cut_reply.map(|(row, _)| row).filter(|row| !self.rows.values().any(|it| it == row))
+    }
+
+    /// How much of the text in `row` an earlier request wrote.
+    pub fn earlier_length(&self, row: RowId) -> usize {
+        self.cut_reply.filter(|(cut, _)| *cut == row).map_or(0, |(_, length)| length)
     }
 
     pub fn add_ask(&mut self, request: Handle, approval: ApprovalId) {

@@ -9,8 +9,15 @@ use crate::provider::Handle;
 #[derive(Debug)]
 pub struct Stop {
     stage: Stage,
-    /// The failure for which the host itself stops the turn.
-    verdict: Option<Failure>,
+    cause: StopCause,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum StopCause {
+    Client,
+    Shutdown,
+    /// The host itself stops the turn, for this failure.
+    Verdict(Failure),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,8 +47,19 @@ pub enum StopStep {
 }
 
 impl Stop {
-    pub fn new(verdict: Option<Failure>) -> Self {
-        Self { stage: Stage::Begun, verdict }
+    pub fn new(cause: StopCause) -> Self {
+        Self { stage: Stage::Begun, cause }
+    }
+
+    pub fn is_shutdown(&self) -> bool {
+        self.cause == StopCause::Shutdown
+    }
+
+    /// A shutdown could leave the turn for the next owner, so any other cause takes its place.
+    pub fn add_cause(&mut self, cause: StopCause) {
+        if self.is_shutdown() {
+            self.cause = cause;
+        }
     }
 
     pub fn deadline(&self) -> Option<Moment> {
@@ -56,16 +74,28 @@ impl Stop {
     }
 
     pub fn take_verdict(&mut self) -> Option<Failure> {
-        self.verdict.take()
+        let StopCause::Verdict(failure) = self.cause.clone() else { return None };
+        self.cause = StopCause::Client;
+        Some(failure)
     }
 
-    pub fn next_step(&mut self, phase: &Phase, has_ending_commands: bool, now: Moment) -> StopStep {
-        let until = now.plus(limits::STOP_WAIT);
+    /// `busy_until` is the end of the time that a call which must finish may still take.
+    pub fn next_step(
+        &mut self,
+        phase: &Phase,
+        has_ending_commands: bool,
+        busy_until: Option<Moment>,
+        now: Moment,
+    ) -> StopStep {
+        let until = busy_until.unwrap_or(now).max(now).plus(limits::STOP_WAIT);
         let is_overdue = self.deadline().is_some_and(|deadline| deadline <= now);
         let (stage, step) = match (phase, &self.stage) {
             (_, Stage::Killing) => return StopStep::Wait,
-            (Phase::Idle, _) if has_ending_commands => (Stage::EndingCommands, StopStep::Wait),
-            (Phase::Idle, _) => return StopStep::Finish,
+            (Phase::Paused, _) if !self.is_shutdown() => return StopStep::EndTurn,
+            (Phase::Idle | Phase::Paused, _) if has_ending_commands => {
+                (Stage::EndingCommands, StopStep::Wait)
+            }
+            (Phase::Idle | Phase::Paused, _) => return StopStep::Finish,
             (Phase::CompactionDue { .. }, _) => return StopStep::EndTurn,
             _ if is_overdue => (Stage::Killing, StopStep::Kill),
             (Phase::Running(open), Stage::AwaitingEnd { turn, .. }) if open == turn => {

@@ -74,7 +74,7 @@ fn a_crash_after_any_record_recovers_to_what_a_reader_had_seen() {
     let journal = Rig::on(mid_turn().journal, Rules::default()).journal;
     for length in 0..=journal.len() {
         let state = SessionState::fold(SessionId::from_number(1), &journal[..length]);
-        let seen = Machine::as_if_recovered(state, Fence::default());
+        let seen = Machine::as_if_recovered(state, Fence::default(), 0);
         let rig = Rig::on(journal[..length].to_vec(), Rules::default());
         let recovered = rig.snapshot();
         assert_eq!(draw(&seen.snapshot(Fence::default(), Extent::Whole)), draw(&recovered));
@@ -90,7 +90,7 @@ fn a_journal_that_lacks_any_one_record_still_reads() {
     let with_reply = (0..journal.len()).filter(|&missing| {
         let records = journal[..missing].iter().chain(&journal[missing + 1..]);
         let state = SessionState::fold(SessionId::from_number(1), records);
-        let read = Machine::as_if_recovered(state, Fence::default());
+        let read = Machine::as_if_recovered(state, Fence::default(), 0);
         let read = read.snapshot(Fence::default(), Extent::Whole);
         assert!(!read.running);
         draw(&read).contains("half")

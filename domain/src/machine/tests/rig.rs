@@ -10,8 +10,8 @@ use crate::failure::{FailureReason, ProviderError};
 use crate::ids::{Fence, InputId, SessionId};
 use crate::journal::{Entry, Origin, Record, Route, Stamp};
 use crate::machine::{
-    Effect, LinkAction, Machine, Moment, Now, Observation, ProviderCall, Rules, StopOutcome,
-    TurnLog,
+    Effect, LinkAction, Machine, Moment, Now, Observation, Outage, ProviderCall, Rules,
+    StopOutcome, TurnLog,
 };
 use crate::provider::{Answer, Capabilities, Conversation, Handle, Outcome, Report, TextKind};
 use crate::state::{Extent, SessionState};
@@ -64,18 +64,25 @@ impl Rig {
 
     /// A new owner of `journal`, of which only the first record is sure to be synced.
     pub fn on(journal: Vec<Record>, rules: Rules) -> Self {
+        Self::after(journal, rules, 0, None)
+    }
+
+    /// The same, at this time, and for a host that may itself have lost its storage.
+    pub fn after(journal: Vec<Record>, rules: Rules, millis: u64, outage: Option<&Outage>) -> Self {
+        let now =
+            Now { moment: Moment::START.plus(Duration::from_millis(millis)), unix_ms: millis };
         let state = SessionState::fold(SessionId::from_number(1), &journal);
         let (route, fence) = (state.route.clone(), state.latest.fence.next());
         let mut rig = Self {
             mirror: state.snapshot(fence, Extent::Whole),
-            machine: Machine::open(state, route, rules, fence, Now::default()),
+            machine: Machine::open(state, route, rules, (fence, now), outage),
             synced: journal.len().min(1),
             journal,
             events: Vec::new(),
             logs: Vec::new(),
             connects_itself: true,
             calls: Vec::new(),
-            now: Now::default(),
+            now,
             turns: 0,
         };
         rig.with(|machine| machine.set_watched(true));

@@ -24,9 +24,13 @@ impl World {
             Effect::Sync if self.env.strikes(Fault::FailedSync) => self.lose_storage()?,
             Effect::Store(record) => {
                 session.needs_audit = true;
+                session.unsynced.push(Effect::Store(record.clone()));
                 self.append(&record)?;
             }
-            Effect::Sync => self.sync(),
+            Effect::Sync => {
+                session.unsynced.clear();
+                self.sync();
+            }
             Effect::Publish(event) => self.publish(&event)?,
             Effect::Provider(action) => self.act_on_provider(None, action)?,
             Effect::TaskProvider(task, action) => self.act_on_provider(Some(&task), action)?,
@@ -49,7 +53,10 @@ impl World {
                     StopOutcome::KillUnconfirmed => Situation::StopKillUnconfirmed,
                     _ => Situation::StopEnded,
                 });
-                self.oracle.stops_answered(session.stops.drain(..), &mut self.env)?;
+                // A shutdown's own Stop may leave the turn for the next owner.
+                if !(self.host.is_leaving && session.stops.is_empty()) {
+                    self.oracle.stops_answered(session.stops.drain(..), &mut self.env)?;
+                }
             }
             Effect::Log(_) => {}
         }
@@ -86,7 +93,12 @@ impl World {
         let reply = self.host.session.as_ref().and_then(|session| session.reply.as_ref());
         let was_stopping = matches!(reply, Some(Reply::Stop(_)));
         self.env.count_if(was_stopping, Situation::StopWithoutStorage);
-        self.host.owes_stop |= was_stopping;
+        let outage = self.host.outage.get_or_insert_default();
+        outage.was_stopped |= was_stopping;
+        if let Some(session) = &mut self.host.session {
+            outage.note_failed(&session.unsynced);
+            outage.note_failed(session.effects.make_contiguous());
+        }
         self.store_part_of_batch()?;
         self.drop_session();
         Ok(())
@@ -133,6 +145,7 @@ impl World {
                 self.env.note("host", || words::about(task, "kills the provider"));
                 if task.is_none() && provider.is_up() {
                     self.oracle.ends_turn()?;
+                    self.oracle.check_no_call_must_finish(&self.env)?;
                 }
                 provider.end(&mut self.env);
             }
@@ -151,6 +164,7 @@ impl World {
             provider.connect(Vec::new(), &mut self.env);
             return self.oracle.task_works(task);
         }
+        self.oracle.provider_started();
         let state = session.machine.state();
         let resumes = state.thread.as_deref() == Some(THREAD)
             || provider.truth.conversation.is_empty()

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use turnkeep_domain::ids::{Fence, TaskId};
-use turnkeep_domain::machine::{Effect, Machine, Moment, Now, OnRestart, Rules};
+use turnkeep_domain::machine::{Effect, Machine, Moment, Now, OnRestart, Outage, Rules};
 use turnkeep_domain::state::{Extent, SessionState};
 
 use self::requests::Reply;
@@ -32,8 +32,8 @@ pub struct Host {
     fence: Fence,
     ready_at: u64,
     is_leaving: bool,
-    /// A Stop could not be stored, so it is repeated when the session is next taken.
-    owes_stop: bool,
+    /// What it knows of the write that cost it the session.
+    outage: Option<Outage>,
 }
 
 /// An owned session.
@@ -44,6 +44,8 @@ pub struct Session {
     pub stops: Vec<Stopping>,
     terminal: Terminal,
     effects: VecDeque<Effect>,
+    /// The records since the last sync, on which nothing has acted yet.
+    unsynced: Vec<Effect>,
     /// What a client is told once those effects have run.
     reply: Option<Reply>,
     has_served: bool,
@@ -100,7 +102,7 @@ impl World {
         }
         if self.has_run_effects() {
             self.audit()?;
-            self.release_if_at_rest();
+            self.release_if_at_rest()?;
         }
         Ok(())
     }
@@ -150,19 +152,33 @@ impl World {
         );
         let state = SessionState::fold(session_id(), self.store.records());
         let route = state.route.clone();
-        let (approvals, on_restart) = (config.approvals, config.on_restart);
-        let rules = Rules { approvals, on_restart, ..Rules::default() };
+        let rules = Rules {
+            approvals: config.approvals,
+            approval_timeout: config.approval_timeout_ms.map(Duration::from_millis),
+            on_restart: config.on_restart,
+            continue_within: Some(Duration::from_millis(config.continue_within_ms)),
+            ..Rules::default()
+        };
         self.host.session = Some(Session {
-            machine: Machine::open(state, route, rules, fence, self.now()),
+            machine: Machine::open(
+                state,
+                route,
+                rules,
+                (fence, self.now()),
+                self.host.outage.as_ref(),
+            ),
             stops: Vec::new(),
             terminal: Terminal::default(),
             effects: VecDeque::new(),
+            unsynced: Vec::new(),
             reply: None,
             has_served: false,
             needs_audit: true,
         });
-        let owes_stop = self.host.owes_stop;
-        self.input(|machine| owes_stop.then(|| machine.stop(None, None)));
+        if self.host.outage.as_ref().is_some_and(|outage| outage.was_stopped) {
+            self.oracle.stop_repeated();
+        }
+        self.input(|_| ());
     }
 
     /// Any of the inputs that are ready may come first, as in a `select!`.
@@ -232,14 +248,16 @@ impl World {
         })
     }
 
-    fn release_if_at_rest(&mut self) {
+    fn release_if_at_rest(&mut self) -> Verdict {
         if self.host.session.take_if(|it| it.has_served && it.machine.is_at_rest()).is_none() {
-            return;
+            return Ok(());
         }
+        self.oracle.released(self.host.is_leaving, &mut self.env)?;
         self.env.note("host", || "lets the session go".to_owned());
         self.env.count(Situation::SessionReleased);
         self.sync();
         self.drop_session();
+        Ok(())
     }
 
     /// What follows from the session's end, however it came.

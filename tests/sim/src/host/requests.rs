@@ -25,7 +25,8 @@ type Served = Result<Option<Reply>, Violation>;
 impl World {
     pub(super) fn serve(&mut self, request: Request) -> Verdict {
         self.env.note("client", || words::request(&request));
-        self.host.owes_stop = false;
+        self.host.outage = None;
+        self.oracle.request_came(&request);
         let reply = match request {
             Request::Submit(input, mode) => self.submit(input, mode)?,
             Request::Cancel(input) => {
@@ -35,6 +36,10 @@ impl World {
             }
             Request::Resolve(input, resolution) => {
                 self.ask(|machine| machine.resolve(&input, resolution)).map(Reply::Receipt)
+            }
+            Request::Retry(input) => self.ask(|it| it.retry(&input)).map(Reply::Receipt),
+            Request::Continue(turn) => {
+                self.ask(|machine| machine.continue_turn(turn.as_ref())).map(Reply::Receipt)
             }
             Request::Respond(id, choice) => self.respond(id, Decision::Choice(choice))?,
             Request::Shell(run) => {
@@ -64,6 +69,12 @@ impl World {
             Request::Unsubscribe => {
                 self.clients.is_watching = false;
                 None
+            }
+            Request::Drain => {
+                let has_work = self.input(|machine| machine.has_work()) == Some(true);
+                self.env.count_if(has_work, Situation::DrainDuringWork);
+                self.host.is_leaving = true;
+                self.input(Machine::drain).and(None)
             }
             Request::Shutdown => {
                 let has_work = self.input(|machine| machine.has_work()) == Some(true);

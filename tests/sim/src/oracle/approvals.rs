@@ -63,13 +63,22 @@ impl Oracle {
     }
 
     /// The provider hears the answer that won, once it is synced. With none, it hears a no.
-    pub(super) fn check_decision(&self, request: &Handle, decision: &Decision) -> Verdict {
-        let mut approvals = self.ledger.asked.values();
-        let is_backed = match approvals.find(|asked| asked.summary == request.as_str()) {
+    pub(super) fn check_decision(
+        &self,
+        request: &Handle,
+        decision: &Decision,
+        is_stopping: bool,
+    ) -> Verdict {
+        // A call whose approval was closed by a cut is asked about again.
+        let approvals = self.ledger.asked.values().filter(|it| it.summary == request.as_str());
+        let answers = approvals.map(|asked| self.ledger.settled.get(&asked.approval_id));
+        let is_backed = match answers.max_by_key(|answer| answer.map_or(u64::MAX, |(_, seq)| *seq))
+        {
             None => *decision == DENY,
-            Some(asked) => self.ledger.settled.get(&asked.approval_id).is_some_and(|(won, seq)| {
-                // The host keeps a grant for the session to itself.
-                *seq <= self.synced && *decision == if won.decision == DENY { DENY } else { ONCE }
+            Some(answer) => answer.is_some_and(|(won, seq)| {
+                // The host keeps a grant for the session to itself, and starts nothing during a Stop.
+                let told = if won.decision == DENY { DENY } else { ONCE };
+                *seq <= self.synced && (*decision == told || (*decision == DENY && is_stopping))
             }),
         };
         ensure(is_backed, Invariant::Approval, || {
@@ -103,6 +112,10 @@ impl Oracle {
                 true
             }
             Decider::Policy if answer.decision == DENY && self.may_interrupt && !is_relayed => true,
+            Decider::Policy if asked.expires_ms.is_some_and(|at| at <= env.now) => {
+                env.count(Situation::ApprovalExpired);
+                answer.decision == DENY
+            }
             Decider::Policy => {
                 let is_unforced = env.config.approvals == ApprovalPolicy::Ask;
                 env.count_if(is_unforced && answer.decision == DENY, Situation::DeniedUnwatched);
@@ -133,6 +146,7 @@ impl Oracle {
             ApprovalPolicy::Deny => Some(DENY),
             ApprovalPolicy::Allow => Some(ONCE),
             _ if self.ledger.granted.contains(&asked.detail) => Some(ONCE),
+            ApprovalPolicy::Wait => self.is_leaving.then_some(DENY),
             _ => (!self.approvals.is_watched).then_some(DENY),
         }
     }

@@ -57,9 +57,11 @@ impl Oracle {
         let is_killed = self.commands.killed.contains(id);
         env.count_if(is_killed, Situation::CommandKilled);
         let is_foreground = self.ledger.commands.get(id).is_some_and(|it| !it.run.background);
-        ensure(is_foreground || is_killed || self.is_leaving, Invariant::Command, || {
-            format!("{id} runs in the background, and is ended unasked")
-        })
+        ensure(
+            is_foreground || is_killed || self.is_leaving || self.cuts.is_draining,
+            Invariant::Command,
+            || format!("{id} runs in the background, and is ended unasked"),
+        )
     }
 
     /// A command is really over.

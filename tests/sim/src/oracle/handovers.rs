@@ -8,7 +8,7 @@ use super::ledger::State;
 use super::{Invariant, Oracle, Verdict, ensure};
 use crate::coverage::Situation;
 use crate::env::Env;
-use crate::provider::user_texts;
+use crate::provider::{last_word, user_texts};
 
 /// A Stop that is not answered yet, with what was under way when it came.
 pub struct Stopping {
@@ -42,6 +42,7 @@ impl Oracle {
             ProviderCall::Respond(conversation) => {
                 conversation.sending.iter().try_for_each(|input| self.check_handover(input))?;
                 self.check_context(conversation, env)?;
+                self.check_unfinished(conversation, env)?;
                 let is_first = self.ledger.live_turn.is_none();
                 let has_steers = !is_first && !conversation.sending.is_empty();
                 env.count_if(has_steers, Situation::ContextWithSteers);
@@ -127,7 +128,7 @@ impl Oracle {
         let mut expected: Vec<_> = self.ledger.all_in(State::Accepted).map(|(_, it)| it).collect();
         expected.sort_by_key(|message| message.changed_in);
         expected.extend(conversation.sending.iter().filter_map(|id| self.ledger.messages.get(id)));
-        let expected: Vec<&str> = expected.iter().map(|message| message.text.as_str()).collect();
+        let expected: Vec<&str> = expected.iter().map(|message| last_word(&message.text)).collect();
         let found = user_texts(conversation);
         ensure(found == expected, Invariant::Context, || {
             format!("the context has {found:?}, not {expected:?}")

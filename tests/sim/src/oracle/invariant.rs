@@ -18,6 +18,8 @@ pub enum Invariant {
     SyncBeforeSend,
     FinalIsFinal,
     Stop,
+    Cut,
+    Continuation,
     Approval,
     ToolCall,
     Command,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use turnkeep_domain::client::{
-    Approval, Choice, Decision, Delivery, Mode, RunningCommand, Settlement,
+    Approval, Choice, Decision, Delivery, Mode, RowStatus, RunningCommand, Settlement,
 };
 use turnkeep_domain::command::Starter;
 use turnkeep_domain::ids::{ApprovalId, ExecutionId, InputId, RowId, TaskId, TurnId};
@@ -20,6 +20,12 @@ pub struct Ledger {
     pub live_turn: Option<TurnId>,
     /// The number of the record that last ended a turn.
     pub turn_ended_in: u64,
+    /// The turns that have an accepted message.
+    pub opened: BTreeSet<TurnId>,
+    /// How often the live turn was continued since a reply or a call last finished.
+    pub continuations: u32,
+    /// The number of the last record.
+    pub length: u64,
     /// Every approval. Its summary is the name of the call that it is for.
     pub asked: BTreeMap<ApprovalId, Approval>,
     /// The answer to each approval, and the number of its record.
@@ -42,6 +48,8 @@ pub struct Call {
     pub name: String,
     /// The result that its provider gave.
     pub result: Option<String>,
+    /// The number of the record that last said that it starts.
+    pub started_in: Option<u64>,
 }
 
 /// A stored command.
@@ -74,6 +82,8 @@ pub struct Message {
     pub mode: Mode,
     /// Its text.
     pub text: String,
+    /// Whether the host wrote it to take the live turn up again, ahead of the queue.
+    pub resumes: bool,
     /// Its state.
     pub state: State,
     /// The number of the record that queued it, which is also its place in the order.
@@ -97,19 +107,28 @@ impl Ledger {
     pub fn read(&mut self, record: &Record) -> Verdict {
         use State::{Accepted, Queued, Rejected, Sent, Unknown};
         let seq = record.stamp.seq;
+        self.length = seq;
         match &record.entry {
-            Entry::Queued { input, mode, content, .. } => {
+            Entry::Queued { input, mode, content, continues, .. } => {
                 let (mode, text) = (*mode, content.text().into_owned());
-                let new = Message { mode, text, state: Queued, queued_in: seq, changed_in: seq };
+                let resumes = continues.is_some() && *continues == self.live_turn;
+                let new =
+                    Message { mode, text, resumes, state: Queued, queued_in: seq, changed_in: seq };
                 let is_new = self.messages.insert(input.clone(), new).is_none();
                 ensure(is_new, Invariant::NeverTwice, || format!("{input} is stored twice"))?;
             }
             Entry::Waiting { input, .. } => self.change(input, &[Queued, Sent], Queued, seq)?,
             Entry::Sent { input, .. } => self.change(input, &[Queued], Sent, seq)?,
-            Entry::Accepted { input, .. } => self.change(input, &[Sent, Unknown], Accepted, seq)?,
+            Entry::Accepted { input, turn } => {
+                self.opened.insert(turn.clone());
+                self.change(input, &[Sent, Unknown], Accepted, seq)?;
+            }
             Entry::Rejected { input, .. } => self.change(input, &[Queued, Sent], Rejected, seq)?,
             Entry::Unknown { input, .. } => self.change(input, &[Sent], Unknown, seq)?,
-            Entry::TurnStarted { turn, .. } => self.live_turn = Some(turn.clone()),
+            Entry::TurnStarted { turn, .. } => {
+                (self.live_turn, self.continuations) = (Some(turn.clone()), 0)
+            }
+            Entry::Continued { .. } => self.continuations += 1,
             Entry::TurnEnded(_) => (self.live_turn, self.turn_ended_in) = (None, seq),
             Entry::Asked(asked) => {
                 self.asked.insert(asked.approval_id.clone(), Approval::clone(asked));
@@ -122,9 +141,16 @@ impl Ledger {
                 }
             }
             Entry::Row { text, tool: Some(_), .. } => {
-                self.calls.insert(RowId::of_record(seq), Call { name: text.clone(), result: None });
+                self.calls.insert(
+                    RowId::of_record(seq),
+                    Call { name: text.clone(), result: None, started_in: None },
+                );
             }
-            Entry::RowEnded { row, text, .. } => {
+            Entry::CallStarted { row, .. } => {
+                self.calls.entry(*row).and_modify(|call| call.started_in = Some(seq));
+            }
+            Entry::RowEnded { row, text, status } => {
+                self.continuations *= u32::from(*status == RowStatus::Interrupted);
                 self.calls.entry(*row).and_modify(|call| call.result = text.clone());
             }
             Entry::Summarized { keep_from, .. } => self.summarized_before = Some(*keep_from),

@@ -4,6 +4,7 @@
 mod approvals;
 mod calls;
 mod commands;
+mod cuts;
 mod handovers;
 mod invariant;
 mod ledger;
@@ -21,6 +22,7 @@ use turnkeep_domain::provider::{Handle, Outcome, Report};
 use self::approvals::Approvals;
 use self::calls::Calls;
 use self::commands::Commands;
+use self::cuts::Cuts;
 pub use self::handovers::Stopping;
 pub use self::invariant::{Invariant, Verdict, Violation, ensure};
 use self::ledger::{Ledger, State};
@@ -55,6 +57,7 @@ pub struct Oracle {
     approvals: Approvals,
     calls: Calls,
     commands: Commands,
+    cuts: Cuts,
     side_agents: SideAgents,
 }
 
@@ -64,6 +67,7 @@ impl Oracle {
         if let Some(situation) = self.situation_of(&record.entry) {
             env.count(situation);
         }
+        self.check_cut_entry(&record.entry, env)?;
         self.ledger.read(record)?;
         self.check_approval_entry(&record.entry, env)?;
         self.check_call_entry(&record.entry)?;
@@ -91,6 +95,7 @@ impl Oracle {
     pub fn heard(&mut self, task: Option<&TaskId>, report: &Report) {
         match report {
             Report::AboutToRun(call) => self.calls.harmless.extend([call.clone()]),
+            Report::Asked(call, _) => drop(self.calls.harmless.remove(call)),
             Report::Ended(_, Outcome::Completed) => {
                 self.side_agents.completed.extend(task.cloned())
             }
@@ -113,6 +118,7 @@ impl Oracle {
         self.commands.lives.clear();
         self.side_agents.alive.clear();
         (self.is_leaving, self.approvals.is_watched) = (false, false);
+        (self.cuts.is_recovering, self.cuts.is_draining) = (true, false);
     }
 
     /// A power loss left only `records`. Of what clients were shown, it may undo an unsynced
@@ -144,10 +150,15 @@ impl Oracle {
 
     fn check_delivered(&mut self, conversation: &[InputId], env: &mut Env) -> Verdict {
         for input in conversation.iter().skip(self.delivered.len()) {
-            ensure(!self.delivered.contains(input), Invariant::NeverTwice, || {
+            // A model keeps nothing of a request whose first token the journal lacks.
+            let goes_again =
+                env.config.kind == Kind::Stateless && self.cuts.taken_back.contains(input);
+            ensure(goes_again || !self.delivered.contains(input), Invariant::NeverTwice, || {
                 format!("{input} enters the conversation a second time")
             })?;
-            self.check_order(input, env)?;
+            if !self.delivered.contains(input) {
+                self.check_order(input, env)?;
+            }
             self.delivered.push(input.clone());
             self.check_rejection(input, env)?;
         }
@@ -171,7 +182,7 @@ impl Oracle {
             return Err(Invariant::NothingLost.broken(format!("{input} is not stored")));
         };
         for ahead in &self.delivered {
-            let other = self.ledger.messages.get(ahead);
+            let other = self.ledger.messages.get(ahead).filter(|other| !other.resumes);
             if other.is_some_and(|it| it.mode == message.mode && it.queued_in > message.queued_in) {
                 let has_raced = self.raced.contains(&(input.clone(), ahead.clone()));
                 ensure(has_raced, Invariant::Order, || format!("{ahead} has passed {input}"))?;

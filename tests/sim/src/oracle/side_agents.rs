@@ -80,9 +80,10 @@ impl Oracle {
         let is_alive = self.side_agents.alive.contains(task);
         let reason = result.failure.as_ref().map(|failure| failure.reason);
         let (situation, is_true) = match (result.status, reason) {
-            (Some(TurnStatus::Interrupted), Some(FailureReason::HostRestarted)) => {
-                (Situation::TaskCutByRestart, !is_alive || self.is_leaving)
-            }
+            (
+                Some(TurnStatus::Interrupted),
+                Some(FailureReason::HostRestarted | FailureReason::StorageUnavailable),
+            ) => (Situation::TaskCutByRestart, !is_alive || self.is_leaving),
             (Some(TurnStatus::Interrupted), None) => {
                 (Situation::TaskCancelled, is_alive && self.side_agents.cancelled.contains(task))
             }

@@ -263,7 +263,7 @@ impl Agent {
         turn.steps_left = steps_left;
         if wire.env.one_in(5) {
             let call = Handle::new(format!("call{}", wire.env.serial_number()));
-            wire.make_call(&call);
+            wire.make_call(&call, None);
             wire.ask(&call);
             turn.stage = Stage::Asking(call);
         } else {

@@ -11,7 +11,7 @@ use turnkeep_domain::ids::{InputId, TaskId};
 use turnkeep_domain::machine::ProviderCall;
 use turnkeep_domain::provider::{Answer, Handle, Report};
 
-pub use self::model::user_texts;
+pub use self::model::{last_word, terms_of, user_texts};
 pub use self::set::Providers;
 use self::wire::{Pipe, Wire, error};
 use crate::config::Kind;

@@ -1,19 +1,24 @@
 //! A stateless model behind the agent loop: each request is reported as a turn.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use turnkeep_domain::client::{Choice, Decision, RowStatus};
 use turnkeep_domain::command::Launch;
 use turnkeep_domain::conversation::{Content, Message, Role};
 use turnkeep_domain::failure::FailureReason;
-use turnkeep_domain::ids::InputId;
+use turnkeep_domain::ids::{CallKey, InputId};
 use turnkeep_domain::limits;
 use turnkeep_domain::machine::ProviderCall;
-use turnkeep_domain::provider::{Conversation, Handle, Outcome, Report};
+use turnkeep_domain::notices::GO_ON;
+use turnkeep_domain::provider::{CallTerms, Conversation, Handle, Outcome, Report};
 
 use super::wire::{Wire, error};
 use super::{Mind, Reply};
 use crate::coverage::{Fault, Situation};
+
+/// Longer than a Stop waits for anything else.
+const MUST_FINISH_MS: u64 = 20_000;
 
 /// The agent loop of one connection.
 #[derive(Default)]
@@ -27,6 +32,8 @@ struct Request {
     stage: Stage,
     due: u64,
     reply: Plan,
+    /// An interrupt waits for the running call.
+    is_interrupted: bool,
 }
 
 /// What is left of a reply.
@@ -38,6 +45,8 @@ struct Plan {
     fragments: usize,
     /// They run one at a time, the first first.
     calls: VecDeque<Handle>,
+    /// Those of them that need no more approval.
+    allowed: Vec<Handle>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,11 +68,20 @@ pub fn user_texts(conversation: &Conversation) -> Vec<String> {
 impl Mind for Model {
     fn hear(&mut self, call: ProviderCall, _: Reply, wire: &mut Wire<'_>) {
         match call {
+            ProviderCall::Respond(conversation) if !conversation.unfinished_calls.is_empty() => {
+                let unfinished = || conversation.unfinished_calls.iter();
+                let allowed = unfinished().filter(|it| it.has_started || it.allowed_by.is_some());
+                let allowed = allowed.map(|call| call.item.clone()).collect();
+                let calls = unfinished().map(|call| call.item.clone()).collect();
+                self.begin(Plan { calls, allowed, ..Plan::default() }, wire);
+                self.request.iter_mut().for_each(|request| request.announce_calls(wire));
+            }
             ProviderCall::Respond(conversation) => {
                 let summary = summarize(&conversation).filter(|_| wire.env.one_in(8));
                 wire.env.count_if(summary.is_some(), Situation::AutomaticCompaction);
                 let (fragments, calls) = (1 + wire.env.up_to(3), next_calls(&conversation, wire));
-                self.begin(Plan { sending: conversation.sending, summary, fragments, calls }, wire);
+                let (sending, allowed) = (conversation.sending, Vec::new());
+                self.begin(Plan { sending, summary, fragments, calls, allowed }, wire);
             }
             ProviderCall::Compact(conversation) => {
                 let summary = conversation.as_ref().and_then(summarize);
@@ -74,11 +92,14 @@ impl Mind for Model {
                     request.on_decision(call, &decision, wire);
                 }
             }
-            ProviderCall::Interrupt(turn)
-                if self.request.as_ref().is_some_and(|request| request.handle == turn) =>
-            {
-                self.end(Outcome::Interrupted, wire);
-            }
+            ProviderCall::Interrupt(turn) => match &mut self.request {
+                Some(request) if request.handle == turn && request.must_finish() => {
+                    wire.env.count(Situation::CallOutlastedInterrupt);
+                    request.is_interrupted = true;
+                }
+                Some(request) if request.handle == turn => self.end(Outcome::Interrupted, wire),
+                _ => {}
+            },
             _ => {}
         }
     }
@@ -94,6 +115,7 @@ impl Mind for Model {
         request.due = wire.soon();
         let outcome = match request.stage {
             Stage::Replying => request.go_on_replying(wire),
+            Stage::BetweenCalls if request.is_interrupted => Some(Outcome::Interrupted),
             Stage::BetweenCalls => request.propose_next_call(wire),
             Stage::RunningCall => return request.end_call(RowStatus::Complete, wire),
             Stage::AwaitingDecision { .. } | Stage::AwaitingCommand => None,
@@ -120,7 +142,8 @@ impl Model {
         let handle = Handle::new(format!("t{}", self.requests));
         wire.report(Report::Opened(handle.clone()));
         let due = wire.env.within_unless(wire.env.config.provider_pace, Fault::SlowOpening);
-        self.request = Some(Request { handle, stage: Stage::Replying, due, reply });
+        self.request =
+            Some(Request { handle, stage: Stage::Replying, due, reply, is_interrupted: false });
     }
 
     fn end(&mut self, outcome: Outcome, wire: &mut Wire<'_>) {
@@ -155,16 +178,25 @@ impl Request {
             return Some(Outcome::Completed);
         } else {
             wire.report(Report::Replied(Some(item), None));
-            self.reply.calls.iter().for_each(|call| wire.make_call(call));
-            self.stage = Stage::BetweenCalls;
+            self.announce_calls(wire);
         }
         None
     }
 
+    fn announce_calls(&mut self, wire: &mut Wire<'_>) {
+        self.reply.calls.iter().for_each(|call| wire.make_call(call, Some(terms_of(call))));
+        self.stage = Stage::BetweenCalls;
+    }
+
+    fn must_finish(&self) -> bool {
+        let running = self.reply.calls.front().filter(|_| self.stage == Stage::RunningCall);
+        running.is_some_and(|call| !terms_of(call).finishes_within.is_zero())
+    }
+
     fn propose_next_call(&mut self, wire: &mut Wire<'_>) -> Option<Outcome> {
         let Some(call) = self.reply.calls.front() else { return Some(Outcome::Continues) };
-        let runs_a_command = wire.env.one_in(2);
-        match runs_a_command {
+        let runs_a_command = kind_of(call) < 2;
+        match kind_of(call) < 3 && !self.reply.allowed.contains(call) {
             true => wire.ask(call),
             false => wire.report(Report::AboutToRun(call.clone())),
         }
@@ -186,6 +218,9 @@ impl Request {
             self.stage = Stage::AwaitingCommand;
         } else {
             (self.stage, self.due) = (Stage::RunningCall, wire.soon());
+            if self.must_finish() && wire.env.one_in(2) {
+                self.due = wire.env.within(MUST_FINISH_MS);
+            }
         }
     }
 
@@ -197,17 +232,31 @@ impl Request {
     }
 }
 
+/// What the tool of `call` declares. Its key is its name.
+pub fn terms_of(call: &Handle) -> CallTerms {
+    let must_finish = matches!(kind_of(call), 2 | 4);
+    CallTerms {
+        key: call.as_str().parse().unwrap_or(CallKey::from_number(0)),
+        is_repeatable: matches!(kind_of(call), 2 | 3),
+        finishes_within: Duration::from_millis(if must_finish { MUST_FINISH_MS } else { 0 }),
+    }
+}
+
+/// A call's name picks its tool, so that every owner finds the same one. The first two run a
+/// command, and the first three need approval.
+fn kind_of(call: &Handle) -> usize {
+    call.as_str().bytes().map(usize::from).sum::<usize>() % 6
+}
+
 /// A model knows its calls only from its context, so it makes one again if that leaves it out.
-/// `m3.2` is the second call since the message `m3`.
+/// `m3.2` is the second call of the turn `m3`.
 fn next_calls(conversation: &Conversation, wire: &mut Wire<'_>) -> VecDeque<Handle> {
-    let turn = conversation.current_turn.iter().rev();
-    let message = turn.clone().find_map(user_text).unwrap_or_default();
-    let subject = wire.task.map_or(message, ToString::to_string);
-    let since = turn.take_while(|message| message.role != Role::User);
-    let rounds: Vec<usize> = since.map(|it| it.calls.len()).filter(|calls| *calls > 0).collect();
+    let turn = conversation.turn.as_ref().map(ToString::to_string).unwrap_or_default();
+    let rounds = conversation.current_turn.iter().map(|it| it.calls.len());
+    let rounds: Vec<usize> = rounds.filter(|calls| *calls > 0).collect();
     wire.env.count_if(rounds.len() == 2, Situation::ThirdRound);
     let (made, more) = (rounds.iter().sum::<usize>(), wire.env.one_of([0, 0, 0, 1, 2]));
-    (made + 1..=made + more).map(|number| Handle::new(format!("{subject}.{number}"))).collect()
+    (made + 1..=made + more).map(|number| Handle::new(format!("{turn}.{number}"))).collect()
 }
 
 fn summarize(conversation: &Conversation) -> Option<Content> {
@@ -221,7 +270,11 @@ fn earlier_texts(conversation: &Conversation) -> Vec<String> {
 }
 
 /// The client's own text is one word, after whatever the host has put before it.
+pub fn last_word(text: &str) -> &str {
+    text.split_whitespace().next_back().unwrap_or_default()
+}
+
 fn user_text(message: &Message) -> Option<String> {
-    let text = (message.role == Role::User).then(|| message.content.text())?;
-    text.split_whitespace().next_back().map(str::to_owned)
+    let text = message.content.text();
+    (message.role == Role::User && text != GO_ON).then(|| last_word(&text).to_owned())
 }

@@ -6,7 +6,7 @@ use turnkeep_domain::client::{ApprovalKind, RowStatus};
 use turnkeep_domain::command::Launch;
 use turnkeep_domain::failure::{FailureReason, ProviderError};
 use turnkeep_domain::ids::{InputId, TaskId};
-use turnkeep_domain::provider::{Ask, Handle, Report, TextKind, ToolCall};
+use turnkeep_domain::provider::{Ask, CallTerms, Handle, Report, TextKind, ToolCall};
 
 use super::Truth;
 use crate::coverage::Fault;
@@ -82,9 +82,9 @@ impl Wire<'_> {
     }
 
     /// Makes a tool call. Its one name is its handle, its id and its summary.
-    pub fn make_call(&mut self, call: &Handle) {
+    pub fn make_call(&mut self, call: &Handle, terms: Option<CallTerms>) {
         let mut made = ToolCall::new("tool", Default::default(), call.as_str());
-        made.call_id = Some(call.as_str().to_owned());
+        (made.call_id, made.terms) = (Some(call.as_str().to_owned()), terms);
         self.report(Report::ToolStarted(call.clone(), made));
     }
 

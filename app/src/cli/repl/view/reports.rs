@@ -26,17 +26,20 @@ impl View {
     }
 
     pub fn end_turn(&mut self, turn: &Turn, time: Option<Duration>, provider: &str) {
-        if let Some(failure) = &turn.failure {
+        let is_cut = turn.status == TurnStatus::Interrupted;
+        if let Some(failure) = turn.failure.as_ref().filter(|_| !is_cut) {
             self.part();
             self.failure(failure, provider);
         }
         let is_complete = turn.status == TurnStatus::Complete;
         let status = (!is_complete).then(|| turn.status.as_str().to_owned());
+        let cut =
+            turn.failure.as_ref().filter(|_| is_cut).map(|it| format!("{it} · /continue goes on"));
         let tokens = turn
             .usage
             .map(|used| format!("tokens: {} in, {} out", used.input_tokens, used.output_tokens));
         let parts: Vec<String> =
-            [status, time.map(seconds), tokens].into_iter().flatten().collect();
+            [status, cut, time.map(seconds), tokens].into_iter().flatten().collect();
         self.add(if is_complete { DIM } else { YELLOW }, &parts.join(" · "));
     }
 

@@ -22,11 +22,11 @@ pub fn check(texts: &[&str]) {
 
     let state = SessionState::fold(id.clone(), &records);
     check_pages(&state);
-    let shown = Machine::as_if_recovered(state.clone(), FENCE);
+    let shown = Machine::as_if_recovered(state.clone(), FENCE, 0);
     check_recovered(&shown.snapshot(FENCE, Extent::Whole), &records);
 
     let route = state.route.clone();
-    let mut machine = Machine::open(state, route, Rules::default(), FENCE, Now::default());
+    let mut machine = Machine::open(state, route, Rules::default(), (FENCE, Now::default()), None);
     check_recovered(&machine.snapshot(Extent::Whole), &records);
     // Each of these may be refused.
     let _ = machine.start_task(NewTask::btw("why?"));
