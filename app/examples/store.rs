@@ -8,7 +8,9 @@ use std::sync::{Arc, Weak};
 
 use tokio::sync::Mutex;
 use turnkeep::adapters::demo::DemoModel;
-use turnkeep::ports::journal::{Batch, Journal, JournalStore, Lease, Listed, StoreError, Summary};
+use turnkeep::ports::journal::{
+    Batch, DueSessions, Journal, JournalStore, Lease, Listed, StoreError, Summary,
+};
 use turnkeep::ports::{Fence, HostId, SessionId, async_trait};
 use turnkeep::{AgentLoop, Host};
 
@@ -91,6 +93,17 @@ impl JournalStore for Table {
     }
 }
 
+/// Only a store that several hosts share needs this. A database would keep `due_ms` in an index.
+#[async_trait]
+impl DueSessions for Table {
+    async fn due(&self, now_ms: u64) -> Result<Vec<SessionId>, StoreError> {
+        let rows = self.0.lock().await;
+        let free = rows.iter().filter(|(_, row)| row.check_free().is_ok());
+        let due = free.filter(|(_, row)| row.summary.due_ms.is_some_and(|at| at <= now_ms));
+        Ok(due.map(|(id, _)| id.clone()).collect())
+    }
+}
+
 /// Runs a turn, and gives the titles that the store then lists.
 async fn run() -> common::Result<Vec<String>> {
     let (provider, table) = (AgentLoop::new("demo", DemoModel::new()), Table::default());
@@ -114,6 +127,11 @@ mod tests {
     turnkeep_testkit::journal_store_contract!(contract, async || {
         let table = Table::default();
         Fixture::new(table.clone(), table)
+    });
+
+    turnkeep_testkit::due_sessions_contract!(due, async || {
+        let table = Table::default();
+        turnkeep_testkit::contract::due::Fixture::new(table.clone(), table)
     });
 
     #[tokio::test]

@@ -39,6 +39,7 @@ usage: cargo xtask TASK
   api [COMMIT]   check the public API, and that programs written against COMMIT still compile
   fuzz [PARSER]  fuzz each parser, or one; takes --seconds N
   soak           try the largest limits, then watch the gateway for growth under random use; takes --seconds N and --seed S
+  soak restarts  kill two gateways on PostgreSQL 200 times, under 100 conversations
   schema         write docs/gateway.schema.json from the types
   sim            the delivery simulation; takes --seeds N, --seed S or --mutants
   real codex     the tests against a real Codex, on three versions; takes a FILTER too
@@ -82,6 +83,7 @@ fn run(args: &[&str]) -> Result {
         ["api"] => api::check_surface(&Workspace::load()?),
         ["api", commit] => api::run(&Workspace::load()?, commit),
         ["fuzz", args @ ..] => fuzz::run(&Workspace::load()?, args),
+        ["soak", "restarts"] => soak::restarts(&Workspace::load()?),
         ["soak", args @ ..] => soak::run(&Workspace::load()?, args),
         ["schema"] => schema::run(&Workspace::load()?),
         ["sim", "--mutants"] => sim_mutants::run(&Workspace::load()?),

@@ -1,8 +1,10 @@
-//! The largest limits, and then the gateway under random use. `docs/contributing.md` describes both.
+//! The long runs. `docs/contributing.md` describes them.
 
 use crate::error::Result;
 use crate::isolation::Isolation;
 use crate::process;
+use crate::real::postgres;
+use crate::test_suite::CARGO_TEST;
 use crate::workspace::Workspace;
 
 const CARGO_BENCH: &str = "bench --locked --quiet --package turnkeep-e2e --bench soak";
@@ -14,4 +16,15 @@ pub fn run(workspace: &Workspace, args: &[&str]) -> Result {
     let mut soak = workspace.cargo(CARGO_BENCH);
     soak.args(["--offline", "--"]).args(args);
     Isolation::detect().run("the soak", soak)
+}
+
+/// The long form of the tests that kill gateways on PostgreSQL, with what they print.
+pub fn restarts(workspace: &Workspace) -> Result {
+    process::run(workspace.cargo(CARGO_TEST).arg("--no-run"))?;
+    let mut soak = workspace.cargo(CARGO_TEST);
+    soak.args(["--offline", "--test", "e2e", "--", "--ignored", "--nocapture", "--test-threads=1"])
+        .args(["postgres::pickup::a_cut_turn", "postgres::soak::"])
+        .env(postgres::VARIABLE, postgres::locate()?)
+        .envs([("TURNKEEP_SOAK_CONVERSATIONS", "100"), ("TURNKEEP_SOAK_KILLS", "200")]);
+    Isolation::detect().run("the soak of restarts", soak)
 }

@@ -21,6 +21,12 @@ pub(super) async fn show(storage: &Storage, typed: &str, json: bool) -> Result<E
         draw(&session, &mut stdout);
     }
     stdout.flush().await?;
+    if let Some(Turn { status: TurnStatus::Interrupted, failure: Some(why), .. }) =
+        session.turns.last()
+        && !json
+    {
+        print_stderr(&format!("note: the last turn was cut off: {why}"));
+    }
     for damage in &session.damage {
         print_stderr(&format!("warning: the journal is damaged at {damage}"));
     }
@@ -72,8 +78,8 @@ fn draw(session: &Snapshot, stdout: &mut Stdout) {
             stdout.line(&format!("\n{}", drawn(row, turn.map(|turn| turn.status))));
         }
         match turn {
-            Some(Turn { status, failure: Some(failure), .. }) => {
-                stdout.line(&format!("[{}: {failure}]", status.as_str()))
+            Some(Turn { status: TurnStatus::Error, failure: Some(failure), .. }) => {
+                stdout.line(&format!("[error: {failure}]"))
             }
             Some(turn) if turn.status != TurnStatus::Complete => {
                 stdout.line(&format!("[{}]", turn.status.as_str()));

@@ -59,7 +59,7 @@ pub struct Snapshot {
     pub tasks: Vec<Task>,
     /// The commands that are running.
     pub executions: Vec<RunningCommand>,
-    /// The latest failure, until a turn completes.
+    /// The latest failure, until a turn completes. What cut a turn off is in `turns`.
     pub last_failure: Option<Failure>,
     /// The places in its journal that could not be read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -101,7 +101,7 @@ impl Snapshot {
             }
             EventKind::TurnComplete(turn) => {
                 self.live_turn_id = None;
-                if !turn.was_stopped() {
+                if turn.status != TurnStatus::Interrupted {
                     self.last_failure = turn.failure.clone();
                 }
                 put(&mut self.turns, turn, |known| known.turn_id == turn.turn_id);

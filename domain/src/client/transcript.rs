@@ -120,13 +120,6 @@ pub enum TurnStatus {
     Error,
 }
 
-impl Turn {
-    /// Whether a person ended it, so that it says nothing of how the session is doing.
-    pub(crate) fn was_stopped(&self) -> bool {
-        self.status == TurnStatus::Interrupted && self.failure.is_none()
-    }
-}
-
 impl TurnStatus {
     /// The word itself, as in logs and JSON.
     pub fn as_str(self) -> &'static str {

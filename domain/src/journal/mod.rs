@@ -66,6 +66,8 @@ pub enum Entry {
         into: Option<TurnId>,
         /// The client's commands that go before its text.
         preface: Option<String>,
+        /// Whether its owner would send it again after a cut, so that a reader can tell.
+        goes_again: bool,
     },
     Accepted {
         input: InputId,

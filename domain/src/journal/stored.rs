@@ -28,7 +28,12 @@ stored!(enum Entry for journal {
         continues: Option<TurnId> = since(2),
     },
     Waiting { input: InputId, waiting_for: WaitingFor },
-    Sent { input: InputId, into: Option<TurnId> = since(1), preface: Option<String> = since(1) },
+    Sent {
+        input: InputId,
+        into: Option<TurnId> = since(1),
+        preface: Option<String> = since(1),
+        goes_again: bool = since(2),
+    },
     Accepted { input: InputId, turn: TurnId },
     Rejected { input: InputId, rejection: Rejection },
     Unknown { input: InputId, failure: Option<Failure> = since(1) },

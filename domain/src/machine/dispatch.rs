@@ -164,7 +164,8 @@ impl Machine {
         let transcript = self.transcript_preface.iter().cloned();
         let preface = transcript.chain(blocks).reduce(|all, more| all + &more);
         let into = self.state.transcript.live_id().cloned();
-        self.record(Entry::Sent { input: input.clone(), into, preface });
+        let goes_again = self.sends_again_after_cut();
+        self.record(Entry::Sent { input: input.clone(), into, preface, goes_again });
         let content = self.state.submissions.get(input)?.as_sent();
         let message =
             InFlightMessage::new(input.clone(), purpose, self.now.moment, self.provider());

@@ -122,12 +122,16 @@ impl Machine {
     }
 
     /// How a session without an owner reads. Its queue is left for the next owner to decide on.
-    /// A turn that its last owner would continue reads as running, for as long as it would.
+    /// The rest reads as its last owner would have recovered it.
     pub fn as_if_recovered(state: SessionState, fence: Fence, unix_ms: u64) -> SessionState {
         let stored = state.latest;
         let within_ms = state.transcript.live.as_ref().and_then(|live| live.continue_within_ms);
         let rules = Rules {
-            on_restart: within_ms.map_or(OnRestart::Deliver, |_| OnRestart::Continue),
+            on_restart: match within_ms {
+                Some(_) => OnRestart::Continue,
+                None if state.submissions.sent().any(|it| it.goes_again) => OnRestart::Deliver,
+                None => OnRestart::Reject,
+            },
             continue_within: within_ms.map(Duration::from_millis),
             ..Rules::default()
         };

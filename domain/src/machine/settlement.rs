@@ -132,13 +132,15 @@ impl Machine {
         }
     }
 
+    pub(super) fn sends_again_after_cut(&self) -> bool {
+        self.rules.on_restart != OnRestart::Reject && !self.provider().may_keep_unconfirmed()
+    }
+
     /// A message that a cut kept from the provider. One to a model can go again, in its place.
     pub(super) fn take_back(&mut self, message: &InFlightMessage, failure: &Failure) {
         if message.is_stopped() {
             self.reject(message, Rejection::WITHDRAWN);
-        } else if self.rules.on_restart == OnRestart::Reject
-            || self.provider().may_keep_unconfirmed()
-        {
+        } else if !self.sends_again_after_cut() {
             self.reject(message, Rejection::new(RejectionKind::Undelivered, failure.clone()));
         } else {
             let input = message.input.clone();

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::parts::{Phase, Stop, StopCause, StopStep};
-use super::{Effect, Machine, OnRestart, ProviderCall};
+use super::{Effect, Machine, ProviderCall};
 use crate::client::Error;
 use crate::failure::FailureReason;
 use crate::ids::{Fence, TurnId};
@@ -81,10 +81,8 @@ impl Machine {
     fn record_stop(&mut self) {
         let is_running = self.state.transcript.live.as_ref().is_some_and(|live| !live.is_stopped);
         let is_sending = self.state.submissions.sent().any(|message| !message.is_stopped);
-        let sends_again =
-            self.rules.on_restart != OnRestart::Reject && !self.provider().may_keep_unconfirmed();
         if (self.rules.lets_turns_outlive_their_host() && (is_running || is_sending))
-            || (sends_again && is_sending)
+            || (self.sends_again_after_cut() && is_sending)
             || self.state.waiting_approval().is_some()
         {
             self.record(Entry::Stopping);

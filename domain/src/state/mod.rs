@@ -24,7 +24,7 @@ use self::context::Round;
 use self::submissions::Submissions;
 use self::tasks::Tasks;
 use self::transcript::Transcript;
-use crate::client::Approval;
+use crate::client::{Approval, TurnStatus};
 use crate::failure::Failure;
 use crate::ids::{ExecutionId, InputId, RequestId, RowId, SessionId};
 use crate::journal::{Entry, Origin, Record, Route, Stamp};
@@ -91,7 +91,7 @@ impl SessionState {
             Entry::Rejected { rejection, .. } if rejection.failure.is_some() => {
                 self.last_failure = rejection.failure.clone();
             }
-            Entry::TurnEnded(turn) if !turn.was_stopped() => {
+            Entry::TurnEnded(turn) if turn.status != TurnStatus::Interrupted => {
                 self.last_failure = turn.failure.clone();
             }
             _ => {}

@@ -35,6 +35,8 @@ pub(crate) struct Submission {
     pub continues: Option<TurnId>,
     /// Whether a Stop began after its latest handover.
     pub is_stopped: bool,
+    /// Whether the owner that made that handover would make it again after a cut.
+    pub goes_again: bool,
 }
 
 impl Submissions {
@@ -60,16 +62,18 @@ impl Submissions {
                     dismissed: false,
                     continues: continues.clone(),
                     is_stopped: false,
+                    goes_again: false,
                 });
             }
             Entry::Waiting { input, waiting_for } => {
                 self.set(input, Delivery::Queued { waiting_for: *waiting_for });
             }
-            Entry::Sent { input, into, preface } => {
+            Entry::Sent { input, into, preface, goes_again } => {
                 self.set(input, Delivery::Sent);
                 if let Some(submission) = self.get_mut(input) {
                     (submission.row, submission.steered_into) = (here, into.clone());
                     (submission.preface, submission.is_stopped) = (preface.clone(), false);
+                    submission.goes_again = *goes_again;
                 }
             }
             Entry::Accepted { input, turn } => {

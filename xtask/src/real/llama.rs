@@ -1,4 +1,4 @@
-//! A conversation and two failures, through the built binary and a real `llama-server`.
+//! A conversation, a kill and two failures, through the built binary and a real `llama-server`.
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
@@ -26,6 +26,9 @@ const REPLY_TOKENS: usize = 64;
 const FIRST_PROMPT: &str = "Answer in one short sentence. What is the capital of France?";
 const SECOND_PROMPT: &str = "And of Italy?";
 
+const LONG_PROMPT: &str = "Tell a long story about a lighthouse keeper.";
+const SHOWN_BYTES: usize = 20;
+
 /// Builds the product, then runs the checks in isolation.
 pub fn run(workspace: &Workspace, isolation: &Isolation, llama: &Llama) -> Result {
     let binary = workspace.build_product("dev")?;
@@ -49,6 +52,10 @@ pub fn drive(binary: Utf8PathBuf, llama: &Llama) -> Result {
         .wait_until(|| is_healthy(client.address).unwrap_or(false))
         .and_then(|()| client.converse("openai").context("two turns on Chat Completions"))
         .and_then(|()| client.converse("openai-responses").context("two turns on Responses"))
+        .and_then(|()| client.continue_after_kill("openai").context("a kill on Chat Completions"))
+        .and_then(|()| {
+            client.continue_after_kill("openai-responses").context("a kill on Responses")
+        })
         .and_then(|()| client.refuse_wrong_key().context("a wrong key"))
         .and_then(|()| client.refuse_oversized_prompt().context("an oversized prompt"))
         .map_err(|error| server.explain(&error))
@@ -85,6 +92,25 @@ impl Client {
         Ok(())
     }
 
+    fn continue_after_kill(&self, provider: &str) -> Result {
+        let job = ["--provider", provider, "--input-id", provider, "--retry", LONG_PROMPT];
+        let base_url = self.base_url();
+        let env = [("OPENAI_BASE_URL", base_url.as_str()), ("OPENAI_API_KEY", &self.key)];
+        let shown = self.product.kill_after(SHOWN_BYTES, &job, &env)?;
+        let retried = self.run(&self.key, &job)?;
+        let reply = retried.reply()?;
+        println!("{provider}, killed after {:?}: {reply:?}", String::from_utf8_lossy(&shown));
+        ensure(reply.as_bytes().starts_with(&shown), "what was shown was taken back")?;
+        // Only a run that finishes the turn itself sees the end of it.
+        retried.input_tokens()?;
+        let stored = self.product.messages(retried.session_id()?)?;
+        ensure(stored.len() == 2 && stored[1].1 == reply, format!("`show` has {stored:?}"))
+    }
+
+    fn base_url(&self) -> String {
+        format!("http://{}/v1", self.address)
+    }
+
     fn refuse_wrong_key(&self) -> Result {
         let outcome = self.run(&random_key(), &[FIRST_PROMPT])?;
         println!("wrong key: auth, {:?}", outcome.failure("auth")?);
@@ -98,8 +124,7 @@ impl Client {
     }
 
     fn run(&self, key: &str, args: &[&str]) -> Result<Outcome> {
-        let base_url = format!("http://{}/v1", self.address);
-        self.product.run(args, &[("OPENAI_BASE_URL", &base_url), ("OPENAI_API_KEY", key)])
+        self.product.run(args, &[("OPENAI_BASE_URL", &self.base_url()), ("OPENAI_API_KEY", key)])
     }
 }
 

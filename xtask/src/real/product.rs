@@ -1,6 +1,7 @@
 //! Drives the built binary as a script would.
 
-use std::process::Command;
+use std::io::Read;
+use std::process::{Command, Stdio};
 
 use camino::Utf8PathBuf;
 use serde_json::Value;
@@ -34,6 +35,18 @@ impl Product {
         let outcome = Outcome { events, output };
         outcome.require(outcome.result()["type"] == "run.result", "a last line of `run.result`")?;
         Ok(outcome)
+    }
+
+    /// Kills `turnkeep run` with SIGKILL once it has printed `bytes` of its reply, and gives those.
+    pub fn kill_after(&self, bytes: usize, args: &[&str], env: &[(&str, &str)]) -> Result<Vec<u8>> {
+        let mut command = self.command();
+        command.arg("run").args(args).envs(env.iter().copied()).stdout(Stdio::piped());
+        let mut child = command.spawn().context("cannot start the program")?;
+        let mut printed = vec![0; bytes];
+        let read = child.stdout.as_mut().map(|stdout| stdout.read_exact(&mut printed));
+        child.kill().and_then(|()| child.wait()).context("cannot kill the program")?;
+        read.context("it has no stdout")?.context("its reply was too short to cut")?;
+        Ok(printed)
     }
 
     /// The kind and text of the user's and the assistant's rows in a stored session.

@@ -47,7 +47,9 @@ pub(super) async fn run(args: RunArgs, mut options: Options) -> Exit {
     let can_retry = outcome.as_ref().is_ok_and(RunOutcome::can_be_retried);
     let exit = finish(&target, outcome, printer, signals).await;
     if can_retry && args.input_id.is_some() && !args.retry {
-        print_stderr("hint: the same command with --retry finishes the job");
+        print_stderr(
+            "hint: another try needs a new id, or --retry to finish the job under this one",
+        );
     }
     exit
 }

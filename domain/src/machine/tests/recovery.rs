@@ -43,7 +43,7 @@ fn a_restart_closes_everything_and_sends_nothing() {
     a Assistant Interrupted: half
     a Tool Interrupted: ls
     turn turn_2 Complete
-    turn a Interrupted
+    turn a Interrupted (host_restarted: the host ended first)
     ");
 }
 

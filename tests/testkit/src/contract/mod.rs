@@ -3,6 +3,7 @@
 //! | Port | Macro | Its fixture makes |
 //! |---|---|---|
 //! | `JournalStore` | [`journal_store_contract!`](crate::journal_store_contract) | [`journal::Fixture`] |
+//! | `DueSessions` | [`due_sessions_contract!`](crate::due_sessions_contract) | [`due::Fixture`] |
 //! | `HistoryStore` | [`history_store_contract!`](crate::history_store_contract) | [`history::Fixture`] |
 //! | `Provider` | [`provider_contract!`](crate::provider_contract) | [`provider::Fixture`] |
 //! | `Model` | [`model_contract!`](crate::model_contract) | [`model::Fixture`] |
@@ -14,6 +15,7 @@
 //!
 //! A guarantee that does not apply becomes an ignored test, named `GUARANTEE::skipped`.
 
+pub mod due;
 pub mod history;
 pub mod journal;
 mod macros;

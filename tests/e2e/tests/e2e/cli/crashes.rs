@@ -32,6 +32,8 @@ fn killed_mid_reply_all_that_was_printed_is_kept_and_the_conversation_goes_on() 
 
     Once upon a time
     [interrupted]
+    [stderr]
+    note: the last turn was cut off: host_restarted: the host ended first
     ");
     let snapshot = sandbox.snapshot();
     assert!(snapshot["running"] == false && snapshot["messages"][1]["status"] == "interrupted");

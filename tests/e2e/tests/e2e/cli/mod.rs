@@ -4,6 +4,8 @@ mod bad_input;
 mod configuration;
 mod crashes;
 mod privacy;
+mod retry;
 mod run;
 mod sessions;
 mod tools;
+mod waiting;

@@ -85,7 +85,9 @@ fn with_nobody_to_ask_a_command_is_declined_and_the_model_is_told() {
     sandbox.server.push(running("touch made"));
     sandbox.server.push(Reply::text(["I may not."]));
     assert!(sandbox.run(&["run", "Go"]).ok().stderr.ends_with("declined: touch made\n"));
-    assert!(results(&sandbox)[0].contains("declined") && !sandbox.folder.join("made").exists());
+    assert!(
+        results(&sandbox)[0].contains("nobody was there") && !sandbox.folder.join("made").exists()
+    );
     assert_eq!(history(&sandbox), json!([]));
 }
 
@@ -177,7 +179,7 @@ fn after_a_stop_or_a_kill_mid_call_the_next_request_is_valid_and_nothing_runs_ag
         // The scripted server refuses a call without its result, as a strict one does.
         allowed(&sandbox, &["-c"]);
         let results = results(&sandbox);
-        assert!(results[0].contains(words) && results[1].contains("interrupted"), "{results:?}");
+        assert!(results[0].contains(words) && results[1].contains("never started"), "{results:?}");
         assert_eq!(fs::read_to_string(sandbox.folder.join("runs")).unwrap(), "ran\n");
         assert!(!sandbox.folder.join("second").exists());
         assert_eq!(history(&sandbox)[0]["status"], status);

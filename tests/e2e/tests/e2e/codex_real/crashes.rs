@@ -98,3 +98,34 @@ async fn no_command_outlives_a_killed_host_and_none_is_run_again() {
     assert_eq!(rig.model_saw(), ["user: Work", "user: Go on"]);
     assert!(rig.processes().iter().all(|process| process.name != "sleep"));
 }
+
+#[test]
+#[ignore = "needs the real Codex: run `cargo xtask real codex`"]
+fn a_turn_is_continued_after_its_host_is_killed() {
+    let (rig, job) = (Rig::new(), ["--input-id", "job", "--retry", "Tell a story"]);
+    rig.server.push(stalled("Once upon a time"));
+    rig.server.push(Reply::text(["there was."]));
+    let mut running = rig.start_run(&job);
+    running.expect("a time");
+    running.signal(Signal::KILL);
+
+    assert_eq!(rig.prompt(&job).ok().stdout, "Once upon a time\n\nthere was.\n");
+    let saw = rig.model_saw();
+    assert!(saw.len() == 2 && saw[1].contains("The host restarted"), "{saw:?}");
+    assert_eq!(rig.snapshot()["turns"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+#[ignore = "needs the real Codex: run `cargo xtask real codex`"]
+fn a_retry_goes_on_from_an_unknown_message_that_the_history_shows() {
+    let (rig, gate, job) = (Rig::new(), Gate::new(), ["--input-id", "job", "--retry", "First"]);
+    rig.server.push(Reply::stream().wait(&gate));
+    rig.server.push(Reply::text(["Fine"]));
+    let running = rig.start_run_losing("/userMessage/,$", &job);
+    gate.wait_reached();
+    rig.kill_codex();
+    running.finish().assert_fails(3, "may or may not have been delivered");
+
+    assert_eq!(rig.prompt(&job).ok().stdout, "Fine\n");
+    assert_eq!(rig.model_saw().iter().filter(|said| said.contains("First")).count(), 1);
+}

@@ -5,8 +5,10 @@ use tempfile::TempDir;
 use turnkeep::adapters::fs::{FileHistory, FileJournal};
 use turnkeep::adapters::memory::{MemoryHistory, MemoryJournal};
 use turnkeep::adapters::terminal::LocalTerminal;
-use turnkeep_testkit::contract::{history, journal, terminal};
-use turnkeep_testkit::{history_store_contract, journal_store_contract, terminal_contract};
+use turnkeep_testkit::contract::{due, history, journal, terminal};
+use turnkeep_testkit::{
+    due_sessions_contract, history_store_contract, journal_store_contract, terminal_contract,
+};
 
 journal_store_contract!(memory_journal, async || {
     let store = MemoryJournal::new();
@@ -16,6 +18,11 @@ journal_store_contract!(memory_journal, async || {
 history_store_contract!(memory_history, async || {
     let store = MemoryHistory::new();
     history::Fixture::new(store.clone(), store)
+});
+
+due_sessions_contract!(memory_due_sessions, async || {
+    let store = MemoryJournal::new();
+    due::Fixture::new(store.clone(), store)
 });
 
 journal_store_contract!(file_journal, async || {

@@ -75,7 +75,7 @@ fn a_restart_raises_the_fence_and_never_leaves_a_message_to_a_stateless_model_un
     gate.wait_reached();
     drop(gateway);
 
-    let gateway = Gateway::start(&sandbox);
+    let gateway = Gateway::with(&sandbox, &["--on-restart", "reject"]);
     let mut session = gateway.join(&before.id);
     assert_has(
         &session.submit("Hello", "steer"),

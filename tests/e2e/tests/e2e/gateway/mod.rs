@@ -5,6 +5,7 @@ mod bad_input;
 mod clients;
 mod codex;
 mod connect;
+mod deploys;
 mod executions;
 mod kills;
 mod lifecycle;

@@ -1,14 +1,18 @@
 //! The host as an embedder uses it, on a paused clock.
 
 mod agent_loop;
+mod clerk;
 mod commands;
 mod connections;
 mod ownership;
 mod redaction;
 mod replies;
+mod restarts;
+mod side_effects;
 mod storage;
 mod subscriptions;
 mod tools;
+mod waiting;
 
 use std::sync::Arc;
 

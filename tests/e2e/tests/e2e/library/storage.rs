@@ -73,7 +73,7 @@ async fn when_storage_fails_the_turn_stops_and_nothing_unstored_is_shown() {
     store.heal();
     let client = Client::open(client.host, &client.session).await;
     assert_eq!(client.rows(), ["User Complete: a", "Assistant Interrupted: half"]);
-    let line = r#"status=error error_retained=false failure_reason=storage_unavailable cause="an injected fault""#;
+    let line = r#"status=interrupted error_retained=false failure_reason=storage_unavailable cause="an injected fault""#;
     assert_eq!(logs::finished_turns(), [line]);
 }
 

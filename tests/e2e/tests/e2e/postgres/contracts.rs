@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use turnkeep_testkit::contract::{history, journal};
-use turnkeep_testkit::{history_store_contract, journal_store_contract};
+use turnkeep_testkit::contract::{due, history, journal};
+use turnkeep_testkit::{due_sessions_contract, history_store_contract, journal_store_contract};
 
 use super::rig::Schema;
 
@@ -14,6 +14,12 @@ journal_store_contract!(
     journal_store,
     lease_term: std::time::Duration::from_secs(10),
     async || journal::Fixture::new(SCHEMA.open().journal(), SCHEMA.open().journal())
+);
+
+due_sessions_contract!(
+    #[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
+    due_sessions,
+    async || due::Fixture::new(SCHEMA.open().journal(), SCHEMA.open().journal())
 );
 
 history_store_contract!(

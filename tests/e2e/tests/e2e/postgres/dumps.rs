@@ -20,11 +20,12 @@ fn new_database() -> (String, Stores) {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
-async fn a_version_1_dump_opens_whole_and_goes_on() {
-    let (database, stores) = new_database();
-    let dump = std::fs::read_to_string(fixture("v1/postgres.sql")).unwrap();
-    SHARED.restore(&database, &dump);
-    read_whole(&stores, &json_at(&fixture("v1/postgres.json"))).await;
+async fn a_dump_of_each_version_opens_whole_and_goes_on() {
+    for folder in ["v1", "v2"].map(fixture) {
+        let (database, stores) = new_database();
+        SHARED.restore(&database, &std::fs::read_to_string(folder.join("postgres.sql")).unwrap());
+        read_whole(&stores, &json_at(&folder.join("postgres.json"))).await;
+    }
 }
 
 #[tokio::test]

@@ -115,7 +115,7 @@ fn service_returns_by_itself_after_the_database_crashes_mid_turn() {
 }
 
 /// Both use the first one's model and workspace.
-fn homes() -> [Sandbox; 2] {
+pub(super) fn homes() -> [Sandbox; 2] {
     let (first, mut second) = (sandbox(), sandbox());
     second.set("OPENAI_BASE_URL", &first.server.base_url());
     second.folder = first.folder.clone();
@@ -126,7 +126,7 @@ fn serve<'a>(home: &'a Sandbox, url: &str) -> Gateway<'a> {
     Gateway::with(home, &["--model", "small", "--store", url])
 }
 
-fn begin_held_turn(session: &mut Session, text: &str) {
+pub(super) fn begin_held_turn(session: &mut Session, text: &str) {
     session.submit(text, "queue");
     while !session.next_event().to_string().contains("Working") {}
 }

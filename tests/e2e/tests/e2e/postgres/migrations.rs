@@ -2,7 +2,7 @@
 
 use futures_util::future::try_join_all;
 use turnkeep_ports::history::HistoryStore;
-use turnkeep_ports::journal::JournalStore;
+use turnkeep_ports::journal::{DueSessions, JournalStore, Summary};
 
 use super::rig::{
     SHARED, Schema, acquire, append, assert_records, create, failure, journal, session,
@@ -16,7 +16,7 @@ const VERSIONS: &str = "SELECT string_agg(version::text, ' ' ORDER BY version) \
 async fn racing_first_calls_migrate_once() {
     let schema = Schema::new();
     try_join_all((0..8).map(async |_| schema.open().journal().list().await)).await.unwrap();
-    assert_eq!(schema.sql(VERSIONS), "1 2");
+    assert_eq!(schema.sql(VERSIONS), "1 2 3");
 }
 
 #[tokio::test]
@@ -27,12 +27,29 @@ async fn an_older_schema_is_migrated_and_keeps_its_sessions() {
     schema.sql(
         "DROP TABLE turnkeep_chunks, turnkeep_executions, turnkeep_scopes;
         DROP FUNCTION turnkeep_put, turnkeep_retain, turnkeep_swap_ledger;
-        DELETE FROM turnkeep_migrations WHERE version = 2",
+        ALTER TABLE turnkeep_sessions DROP due_ms;
+        DELETE FROM turnkeep_migrations WHERE version >= 2",
     );
     let store = schema.open();
     assert_eq!(store.history().scopes().await, Ok(Vec::new()));
     assert_records(&store.journal(), &["first"]).await;
-    assert_eq!(schema.sql(VERSIONS), "1 2");
+    assert_eq!(schema.sql(VERSIONS), "1 2 3");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
+async fn messages_that_were_queued_before_version_3_are_due() {
+    let schema = Schema::new();
+    for (id, is_queued) in [("queued", true), ("idle", false)] {
+        let mut summary = Summary::default();
+        summary.title = Some(r#""has_queued_work":true"#.to_owned());
+        summary.has_queued_work = is_queued;
+        schema.open().journal().create(&id.parse().unwrap(), "{}".into(), &summary).await.unwrap();
+    }
+    schema.sql(
+        "ALTER TABLE turnkeep_sessions DROP due_ms; DELETE FROM turnkeep_migrations WHERE version = 3",
+    );
+    assert_eq!(schema.open().journal().due(0).await, Ok(vec!["queued".parse().unwrap()]));
 }
 
 #[tokio::test]
@@ -44,9 +61,9 @@ async fn a_newer_schema_is_refused_by_name_and_left_alone() {
     let store = schema.open().journal();
     for _ in 0..2 {
         let error = store.delete(&session()).await.unwrap_err().to_string();
-        assert!(error.contains("has version 99, and this turnkeep knows up to 2"), "{error}");
+        assert!(error.contains("has version 99, and this turnkeep knows up to 3"), "{error}");
     }
-    assert_eq!(schema.sql(VERSIONS), "1 2 99");
+    assert_eq!(schema.sql(VERSIONS), "1 2 3 99");
     assert_eq!(schema.sql("SELECT count(*) FROM turnkeep_records"), "1");
 }
 

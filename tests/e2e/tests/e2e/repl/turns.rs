@@ -175,3 +175,18 @@ fn with_nothing_configured_the_demo_says_how_to_connect_and_takes_a_steer() {
         screen.contains("more · waits") && screen.contains("┃ This is the demo")
     });
 }
+
+#[test]
+fn continue_goes_on_from_a_stopped_turn() {
+    let sandbox = Sandbox::new();
+    sandbox.server.push(halting("Once upon", &Gate::new()));
+    sandbox.server.push(Reply::text(["a time."]));
+    let mut terminal = Terminal::start(&sandbox, &[]);
+    terminal.enter("Tell a story");
+    terminal.until("Once upon");
+    terminal.press(ESC);
+    terminal.until_idle_after("interrupted");
+    terminal.enter("/continue");
+    terminal.until_idle_after("a time.");
+    assert!(sandbox.context()[2].contains("Go on from where it stopped"));
+}

@@ -6,11 +6,11 @@ use crate::gateway::rig::sandbox;
 use crate::support::gateway::Gateway;
 use crate::support::sandbox::Sandbox;
 
-const OPTIONS: &str = "--provider --model --base-url --provider-command --approve --no-tools --profile --store --connect --help";
+const OPTIONS: &str = "--provider --model --base-url --provider-command --approve --on-restart --no-tools --profile --store --connect --help";
 
 const METHODS: &str = "gateway.info model.list session.create session.resume session.list \
     session.messages session.snapshot session.update session.detach session.compact \
-    session.delete session.interrupt prompt.submit prompt.cancel prompt.resolve \
+    session.continue session.delete session.interrupt prompt.retry prompt.submit prompt.cancel prompt.resolve \
     prompt.background prompt.btw preview.restart task.cancel approval.respond shell.run \
     execution.observe execution.list execution.read execution.changes execution.kill";
 
@@ -19,12 +19,14 @@ fn each_command_takes_its_own_flags_and_the_provider_options() {
     let sandbox = Sandbox::unconfigured();
     for (command, own) in [
         ("", "--continue --session --version"),
-        ("run", "--continue --session --input-id --json"),
+        ("run", "--continue --session --input-id --retry --json"),
         ("sessions", "--json"),
         ("sessions delete", ""),
         ("show", "--json"),
         ("history", "--json"),
-        ("serve", "--listen --allow-remote --allow-origin --stdio"),
+        ("serve", "--listen --allow-remote --allow-origin --drain --stdio"),
+        ("approvals", "--json"),
+        ("approve", "--deny"),
         ("redact", ""),
         ("doctor", "--repair"),
         ("completions", ""),

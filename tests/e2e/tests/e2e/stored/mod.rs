@@ -20,9 +20,10 @@ pub use self::reading::read_whole;
 pub use self::stories::tell_all;
 use crate::support::sandbox::Sandbox;
 
-const ENTRIES: &str = "accepted asked call_changed command_ended command_started created delta \
-    dismissed notice queued rejected rerouted round row row_ended sent settled summarized \
-    task_ended task_started thread turn_ended turn_started unknown updated waiting";
+const ENTRIES: &str = "accepted asked call_changed call_started command_ended command_started \
+    continued created delta dismissed notice paused queued rejected rerouted round row row_ended \
+    sent settled stopping summarized task_ended task_started thread turn_ended turn_started \
+    unknown updated used waiting";
 
 const SCHEMA: &str = include_str!("../../../../../docs/gateway.schema.json");
 
@@ -65,23 +66,29 @@ fn copy(from: &Utf8Path, to: &Utf8Path) {
     assert!(Command::new("cp").arg("-R").args([from, to]).status().unwrap().success());
 }
 
-fn version_1() -> (Sandbox, Value) {
+fn home_of(version: &str) -> (Sandbox, Value) {
     let sandbox = Sandbox::unconfigured();
-    copy(&fixture("v1/home"), &sandbox.home);
-    (sandbox, json_at(&fixture("v1/home.json")))
+    copy(&fixture(version).join("home"), &sandbox.home);
+    (sandbox, json_at(&fixture(version).join("home.json")))
 }
 
 #[tokio::test]
 async fn a_version_1_home_opens_whole_and_goes_on() {
-    let (sandbox, expected) = version_1();
+    let (sandbox, expected) = home_of("v1");
     read_whole(&stores_in(&sandbox.home), &expected).await;
     let made_by_request = NewSession::id_for(&"agent".parse().unwrap());
     assert!(expected.get(made_by_request.as_str()).is_some(), "a request id names another session");
 }
 
+#[tokio::test]
+async fn a_version_2_home_opens_whole_and_goes_on() {
+    let (sandbox, expected) = home_of("v2");
+    read_whole(&stores_in(&sandbox.home), &expected).await;
+}
+
 #[test]
 fn the_program_shows_a_version_1_home_and_changes_none_of_it() {
-    let (sandbox, expected) = version_1();
+    let (sandbox, expected) = home_of("v1");
     let before = sandbox.files();
     assert_eq!(sandbox.sessions().len(), expected.as_object().unwrap().len());
     for (session, expected) in expected.as_object().unwrap() {
@@ -114,6 +121,7 @@ fn assert_has_every_kind(sandbox: &Sandbox, read: &Value) {
             let line: Value = serde_json::from_str(line).unwrap_or_default();
             let entry = line["record"]["entry"].as_object().into_iter().flatten();
             entries.extend(entry.map(|(kind, _)| kind.clone()));
+            entries.extend(line["record"]["entry"].as_str().map(str::to_owned));
         }
         let replayed = read["events"].as_array().unwrap();
         events.extend(replayed.iter().map(|event| event["type"].as_str().unwrap()));

@@ -1,4 +1,4 @@
-//! Two sessions that between them store every kind of entry: an agent's, and a model's.
+//! Sessions that between them store every kind of entry.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use turnkeep::adapters::terminal::LocalTerminal;
 use turnkeep::{
     AgentLoop, ApprovalKind, ApprovalPolicy, Choice, Cursor, Decision, EventKind, FailureReason,
-    Host, HostBuilder, Mode, NewSession, NewTask, Question, Resolution, RowStatus, SessionChanges,
-    ShellRun, Toolset, Usage,
+    Host, HostBuilder, Mode, NewSession, NewTask, OnRestart, Question, Resolution, RowStatus,
+    SessionChanges, ShellRun, Toolset, Usage,
 };
 use turnkeep_ports::ProviderError;
 use turnkeep_ports::model::{Model, ModelError, ModelEvent, ModelRequest, Output, RawCall};
@@ -29,7 +29,9 @@ const AWKWARD: &str = "oñ🦀k \"quoted\" back\\slash\ttab\r\nline \0 nul \u{20
 /// Gives each session's first cursor, and the stored events that its client saw after that.
 pub async fn tell_all(stores: &Stores) -> Value {
     let mut told = json!({});
-    for (first_cursor, client) in [of_a_model(stores).await, of_an_agent(stores).await] {
+    for (first_cursor, client) in
+        [of_a_model(stores).await, of_an_agent(stores).await, of_a_restart(stores).await]
+    {
         let events: Vec<_> = client.seen.iter().filter(|event| event.cursor.is_some()).collect();
         told[client.session.as_str()] = json!({"first_cursor": first_cursor, "events": events});
         // The host ends as in a crash, so that the next has something to recover.
@@ -124,6 +126,39 @@ async fn of_a_model(stores: &Stores) -> (Cursor, Client) {
     }
     client.start_task(NewTask::btw("Why does this fail?")).await;
     client.task_end().await;
+    (cursor, client)
+}
+
+async fn of_a_restart(stores: &Stores) -> (Cursor, Client) {
+    let model = Reciter::default();
+    let host = || {
+        with_route(builder(AgentLoop::new(MODEL, model.clone()), stores))
+            .on_restart(OnRestart::Continue)
+            .approvals(ApprovalPolicy::Wait)
+            .approval_timeout(std::time::Duration::from_hours(24))
+            .build()
+    };
+    let (cursor, mut client) = create(host(), NewSession::new(), "restart").await;
+    for id in ["call_1", "call_2"] {
+        let call = RawCall::new(id, "terminal", r#"{"command":"sleep 600"}"#);
+        model.will_say([ModelEvent::ToolCall(call), ModelEvent::Usage(Usage::new(5, 6))]);
+    }
+    client.send("stopped").await;
+    client.until(|client| !client.view.approvals.is_empty()).await;
+    client.stop().await.unwrap();
+    client.turn_end().await;
+
+    client.host.continue_turn(&client.session, None).await.unwrap();
+    client.until(|client| !client.view.approvals.is_empty()).await;
+    let (approval, once) = (&client.view.approvals[0].approval_id, Decision::Choice(Choice::Once));
+    client.host.respond(&client.session, approval, once).await.unwrap();
+    client.until(|client| !client.view.executions.is_empty()).await;
+    client.host.shutdown().await;
+
+    model.will_say([ModelEvent::Text("Went on.".into())]);
+    client.host = host();
+    client.events = client.host.resume(&client.session, client.view.cursor).await.unwrap().events;
+    client.turn_end().await;
     (cursor, client)
 }
 

@@ -117,11 +117,16 @@ impl Peer {
 
     #[track_caller]
     pub fn next_event(&mut self) -> Value {
+        self.try_next_event().expect("the connection closed")
+    }
+
+    #[track_caller]
+    pub fn try_next_event(&mut self) -> Option<Value> {
         while self.events_passed == self.events.len() {
-            self.read().expect("the connection closed");
+            self.read()?;
         }
         self.events_passed += 1;
-        self.events[self.events_passed - 1].clone()
+        Some(self.events[self.events_passed - 1].clone())
     }
 
     /// Passes events up to the next of this type, and gives its payload.

@@ -65,6 +65,20 @@ fn no_agent_outlives_a_killed_host_and_the_next_run_carries_on() {
 
 #[test]
 #[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
+fn a_turn_is_continued_after_its_host_is_killed() {
+    let turns = json!({"story": [say("Once upon a time"), {"wait": "ever"}], "restarted": [say("there was.")]});
+    let (rig, job) = (Rig::new(turns), ["--input-id", "job", "--retry", "Tell a story"]);
+    let mut running = rig.start_run(&job);
+    running.expect("a time");
+    running.signal(Signal::KILL);
+
+    assert_eq!(rig.prompt(&job).ok().stdout, "Once upon a time\n\nthere was.\n");
+    assert_eq!((rig.prompts().len(), rig.heard("session/load").len()), (2, 1));
+    assert_eq!(rig.snapshot()["turns"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+#[ignore = "needs the ACP SDK: run `cargo xtask real acp`"]
 fn a_message_without_proof_stays_unknown_whichever_side_is_killed() {
     for is_host_killed in [true, false] {
         let rig = Rig::new(json!({}));
@@ -83,6 +97,7 @@ fn a_message_without_proof_stays_unknown_whichever_side_is_killed() {
         lifeline.wait_for_end();
 
         rig.prompt(&job).assert_fails(3, "may or may not have been delivered");
+        rig.prompt(&[&job[..], &["--retry"]].concat()).assert_fails(3, "may or may not have");
         assert_eq!(rig.prompt(&["-c", "Second"]).ok().stdout, "re: Second\n");
         assert_eq!(rig.snapshot()["submissions"][0]["state"], "unknown");
         assert_eq!(rig.prompts(), ["First", "Second"]);
