@@ -13,7 +13,7 @@ use crate::workspace::Workspace;
 /// The packages that the simulation is built from.
 const MEMBERS: [&str; 2] = ["domain", "tests/sim"];
 
-const SEEDS: &str = "100";
+const SEEDS: &str = "1000";
 
 const MUTANTS: &[Mutant] = &[
     Mutant {
@@ -41,9 +41,9 @@ const MUTANTS: &[Mutant] = &[
     },
     Mutant {
         name: "a call is allowed during a Stop",
-        file: "domain/src/machine/commands.rs",
-        sound: "matches!(self.phase, Phase::Running(_)) && self.stop.is_none()",
-        broken: "matches!(self.phase, Phase::Running(_))",
+        file: "domain/src/machine/calls.rs",
+        sound: "&& self.stop.is_none()",
+        broken: "",
         breaks: "ToolCall",
     },
     Mutant {
@@ -66,6 +66,27 @@ const MUTANTS: &[Mutant] = &[
         sound: "self.machine.withdraw_and_shut_down();",
         broken: "",
         breaks: "SideAgent",
+    },
+    Mutant {
+        name: "a call that is not repeatable is run again",
+        file: "domain/src/machine/calls.rs",
+        sound: "(is_repeatable != Some(false))",
+        broken: "true",
+        breaks: "ToolCall",
+    },
+    Mutant {
+        name: "a shutdown passes for a person's Stop",
+        file: "domain/src/machine/departure.rs",
+        sound: "Ending::Cut(self.closed_failure())",
+        broken: "Ending::Interrupted",
+        breaks: "Cut",
+    },
+    Mutant {
+        name: "an agent's turn is continued without its opener",
+        file: "domain/src/machine/pause.rs",
+        sound: "has_opener && live.kind",
+        broken: "live.kind",
+        breaks: "Continuation",
     },
 ];
 

@@ -1,10 +1,11 @@
 use insta::assert_snapshot;
 
-use super::rig::{AGENT, Rig, draw, id};
+use super::rig::{AGENT, MODEL, Rig, draw, id};
 use crate::client::{ApprovalKind, ErrorKind, Mode, NewTask, Prompt, RowStatus};
 use crate::ids::{Fence, SessionId};
 use crate::machine::{Machine, OnRestart, Rules};
-use crate::provider::{Ask, Handle, Outcome, Report, ToolCall};
+use crate::notices::NO_RESULT;
+use crate::provider::{Ask, Handle, Outcome, Report, TextKind, ToolCall};
 use crate::state::{Extent, SessionState};
 
 fn deliver() -> Rules {
@@ -130,4 +131,44 @@ fn nothing_is_left_running_when_each_record_stands_twice() {
     let recovered = Rig::on(twice, Rules::default());
     assert_eq!(recovered.states(), Rig::on(rig.journal, Rules::default()).states());
     assert!(!recovered.machine.has_work() && !recovered.machine.state().has_running_tasks());
+}
+
+#[test]
+fn a_turn_is_continued_only_within_its_time() {
+    let rules = || Rules { on_restart: OnRestart::Continue, ..Rules::default() };
+    let mut rig = Rig::with_rules(MODEL, rules());
+    rig.send("a");
+    rig.begin("a");
+    rig.say("half");
+    for (millis, goes_on) in [(3_600_000, true), (3_600_001, false)] {
+        let state = SessionState::fold(SessionId::from_number(1), &rig.journal);
+        let read = Machine::as_if_recovered(state, Fence::default(), millis);
+        let mut next = Rig::after(rig.journal.clone(), rules(), millis, None);
+        assert_eq!(next.calls().starts_with("respond a 'half' [Your reply"), goes_on);
+        assert_eq!(next.transcript().contains("cut more than 60 min ago"), !goes_on);
+        assert_eq!(draw(&read.snapshot(Fence::default(), Extent::Whole)), next.transcript());
+    }
+}
+
+#[test]
+fn a_whole_text_replaces_only_what_was_written_since_the_cut() {
+    let mut rig = Rig::running(MODEL);
+    rig.say("half");
+    let mut rig =
+        Rig::on(rig.journal, Rules { on_restart: OnRestart::Continue, ..Rules::default() });
+    rig.open();
+    rig.say(" draft");
+    rig.report(Report::Text(Handle::new(" draft"), TextKind::Reply, " and half".into()));
+    assert!(rig.transcript().contains("Assistant Complete: half and half"));
+}
+
+#[test]
+fn a_call_from_before_starts_were_stored_is_never_taken_up() {
+    let mut rig = Rig::running(MODEL);
+    let mut call = ToolCall::new("pay", Default::default(), "pay");
+    call.call_id = Some("x".into());
+    rig.report(Report::ToolStarted(Handle::new("x"), call));
+    let mut rig =
+        Rig::on(rig.journal, Rules { on_restart: OnRestart::Continue, ..Rules::default() });
+    assert_eq!(rig.calls(), format!("respond a ''+x <{NO_RESULT}>"));
 }

@@ -32,6 +32,17 @@ fn the_tutorial_keeps_every_word_that_was_shown_before_the_kill() {
 }
 
 #[test]
+fn the_readme_finishes_the_turn_that_it_kills() {
+    let ran = follow(include_str!("../../../../README.md"));
+    assert_eq!(numbers(&ran.last().unwrap().1), Vec::from_iter(1..=60));
+}
+
+#[test]
+fn the_restarts_page_prints_what_it_shows() {
+    follow(include_str!("../../../../docs/restarts.md"));
+}
+
+#[test]
 fn the_delivery_page_prints_what_it_shows() {
     follow(include_str!("../../../../docs/delivery.md"));
 }

@@ -33,8 +33,11 @@ impl View {
         }
         let is_complete = turn.status == TurnStatus::Complete;
         let status = (!is_complete).then(|| turn.status.as_str().to_owned());
-        let cut =
-            turn.failure.as_ref().filter(|_| is_cut).map(|it| format!("{it} · /continue goes on"));
+        let cut = turn
+            .failure
+            .as_ref()
+            .filter(|_| is_cut)
+            .map(|it| format!("{} · /continue goes on", it.reason));
         let tokens = turn
             .usage
             .map(|used| format!("tokens: {} in, {} out", used.input_tokens, used.output_tokens));

@@ -24,7 +24,7 @@ fn a_cut_turn_and_its_queue_are_picked_up_with_no_client() {
             "SELECT (extract(epoch FROM greatest(expires_at, now())) * 1000)::bigint FROM turnkeep_sessions",
         );
 
-        assert_eq!(said(&homes[0].server.wait_for_requests(3)[2]), "Two");
+        assert!(said(&homes[0].server.wait_for_requests(3)[2]).ends_with("user: Two\n"));
         let continued_at = schema.sql(
             "SELECT line->>'at_ms' FROM (SELECT convert_from(record, 'UTF8')::jsonb AS line \
              FROM turnkeep_records) AS lines WHERE line->'entry' ? 'continued'",

@@ -19,7 +19,7 @@ fn after_a_kill_resuming_draws_the_interrupted_reply_and_what_was_not_delivered(
     sandbox.server.push(Reply::text(["The rest"]));
     let mut terminal = Terminal::start(&sandbox, &["-c"]);
     terminal.until_idle_after(
-        "❯ first\n\nHalf a reply\ninterrupted\n\n❯ waiting\nrejected, undelivered",
+        "❯ first\n\nHalf a reply\ninterrupted · host_restarted · /continue goes on\n\n❯ waiting\nrejected, undelivered",
     );
     terminal.enter("go on");
     terminal.until("The rest");
