@@ -156,7 +156,7 @@ async fn of_a_restart(stores: &Stores) -> (Cursor, Client) {
     client.host.shutdown().await;
 
     model.will_say([ModelEvent::Text("Went on.".into())]);
-    client.host = host();
+    (client.host, client.view.fence) = (host(), client.view.fence.next());
     client.events = client.host.resume(&client.session, client.view.cursor).await.unwrap().events;
     client.turn_end().await;
     (cursor, client)
