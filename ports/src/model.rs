@@ -50,6 +50,8 @@ pub struct ModelRequest {
     pub messages: Vec<Message>,
     /// The tools that the model may call.
     pub tools: Vec<ToolSpec>,
+    /// Whether an empty reply is a whole one, since the request goes on from a reply that was cut.
+    pub may_be_empty: bool,
 }
 
 impl ModelRequest {

@@ -53,6 +53,7 @@ pub trait Tool: Send + Sync {
 #[cfg(feature = "mocks")]
 mockall::mock! {
     /// A mock of [`Tool`].
+    #[derive(Debug)]
     pub Tool {}
 
     #[async_trait]

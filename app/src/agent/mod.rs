@@ -2,6 +2,7 @@
 
 mod interrupt;
 mod messages;
+mod repetition;
 mod reply;
 mod request;
 mod summary;

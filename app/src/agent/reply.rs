@@ -9,6 +9,7 @@ use turnkeep_ports::{Content, FailureReason, Message, ProviderError};
 
 use super::interrupt::InterruptSignal;
 use super::messages::{cut_results, in_words};
+use super::repetition::Repetition;
 use super::request::{ModelClient, Sink, is_overflow};
 use super::summary::summarize;
 use super::tools::{OfferedTools, ToolRunner};
@@ -63,11 +64,15 @@ impl Agent {
         }
         let echoes = conversation.sending.drain(..).map(Report::Echoed).collect();
         let mut reply = ReplySink::new(&self.reporter, echoes);
-        self.send_or_compact(conversation, &tools, &mut reply).await?;
-        // The cut may have come after the reply's last word.
-        if !conversation.goes_on {
-            reply.check_not_empty()?;
+        if let [.., cut, _go_on] = conversation.current_turn.as_slice()
+            && conversation.goes_on
+        {
+            (reply.goes_on, reply.repetition) = (true, Repetition::of(&cut.content.text()));
         }
+        self.send_or_compact(conversation, &tools, &mut reply).await?;
+        let held = reply.repetition.finish();
+        reply.show(held).await;
+        reply.check_not_empty()?;
         let calls = reply.finish().await;
         if calls.is_empty() {
             return Ok(None);
@@ -128,7 +133,7 @@ impl Agent {
         let earlier = conversation.earlier_turns.iter().flatten();
         let mut request =
             self.model.request(conversation, earlier.chain(&conversation.current_turn));
-        request.tools = tools.specs();
+        (request.tools, request.may_be_empty) = (tools.specs(), conversation.goes_on);
         if request.tools.is_empty() {
             let is_of_a_call = |m: &&mut Message| m.call_id.is_some() || !m.calls.is_empty();
             request.messages.iter_mut().filter(is_of_a_call).for_each(|m| *m = in_words(m));
@@ -142,6 +147,9 @@ struct ReplySink<'a> {
     /// What becomes true with the model's first fragment.
     once_answered: Vec<Report>,
     new_summary: Content,
+    /// Whether it adds to a reply that was cut, perhaps after its last word.
+    goes_on: bool,
+    repetition: Repetition,
     has_text: bool,
     is_blank: bool,
     reasoning: Option<Handle>,
@@ -157,6 +165,8 @@ impl<'a> ReplySink<'a> {
             reporter,
             once_answered,
             new_summary: Content::default(),
+            goes_on: false,
+            repetition: Repetition::default(),
             has_text: false,
             is_blank: true,
             reasoning: None,
@@ -169,7 +179,7 @@ impl<'a> ReplySink<'a> {
 
     fn check_not_empty(&self) -> Result<(), ProviderError> {
         let message = match self {
-            _ if !self.is_blank || !self.calls.is_empty() => return Ok(()),
+            _ if self.goes_on || !self.is_blank || !self.calls.is_empty() => return Ok(()),
             Self { was_truncated: true, .. } => {
                 "the model reached its length limit before it replied"
             }
@@ -191,10 +201,8 @@ impl<'a> ReplySink<'a> {
     async fn report(&mut self, event: ModelEvent) {
         let report = match event {
             ModelEvent::Text(text) => {
-                self.end_reasoning(RowStatus::Complete).await;
-                self.has_text = true;
-                self.is_blank = self.is_blank && text.trim().is_empty();
-                Report::Delta(Handle::new(TEXT_ITEM), TextKind::Reply, text)
+                let new = self.repetition.push(text);
+                return self.show(new).await;
             }
             ModelEvent::Reasoning(text) => {
                 let item = self.reasoning.get_or_insert_with(|| {
@@ -209,7 +217,9 @@ impl<'a> ReplySink<'a> {
                 return self.confirm().await;
             }
             ModelEvent::Replay(data) => return self.replay = Some(data),
-            ModelEvent::Truncated if self.is_blank => return self.was_truncated = true,
+            ModelEvent::Truncated if self.is_blank && !self.goes_on => {
+                return self.was_truncated = true;
+            }
             ModelEvent::Truncated => {
                 Report::Remark("The reply stopped at the model's length limit".to_owned())
             }
@@ -217,6 +227,17 @@ impl<'a> ReplySink<'a> {
         };
         self.confirm().await;
         self.reporter.send(report).await;
+    }
+
+    async fn show(&mut self, text: String) {
+        if text.is_empty() {
+            return;
+        }
+        self.end_reasoning(RowStatus::Complete).await;
+        self.has_text = true;
+        self.is_blank = self.is_blank && text.trim().is_empty();
+        self.confirm().await;
+        self.reporter.send(Report::Delta(Handle::new(TEXT_ITEM), TextKind::Reply, text)).await;
     }
 
     async fn confirm(&mut self) {
@@ -248,6 +269,7 @@ impl Sink for ReplySink<'_> {
             return false;
         }
         self.end_reasoning(RowStatus::Error).await;
+        self.repetition.start_over();
         (self.calls, self.replay, self.was_truncated) = (Vec::new(), None, false);
         true
     }

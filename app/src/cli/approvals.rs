@@ -118,7 +118,12 @@ async fn respond(
     let winner = client.respond(session, id, decision.clone()).await?;
     let subject = declined_subject(approval);
     if winner.decision != decision || winner.by != Decider::Client {
-        print_stderr(&format!("error: {id} was settled otherwise before this answer came"));
+        let fate = match winner.by {
+            Decider::Policy => "ran out, and was declined",
+            Decider::Client => "got another answer",
+            _ => "was closed with its turn",
+        };
+        print_stderr(&format!("error: {id} {fate} before this answer came"));
         return Ok(Exit::Failed);
     }
     print_stderr(&prefixed(

@@ -4,7 +4,7 @@ use std::io;
 
 use crate::client::ClientError;
 use crate::config::{ProviderKind, SettingsError};
-use crate::{Error, ErrorKind, Failure, FailureReason};
+use crate::{ApprovalId, Error, ErrorKind, Failure, FailureReason, SessionId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exit {
@@ -40,6 +40,23 @@ impl CliError {
 
     pub fn io(action: &str, error: &io::Error) -> Self {
         Self::new("io", format!("{action}: {error}"), Exit::Failed)
+    }
+
+    /// There is nobody to ask here. `is_kept` says whether the approval outlasts this process.
+    pub fn approval_pending(
+        session: &SessionId,
+        id: &ApprovalId,
+        subject: &str,
+        is_kept: bool,
+    ) -> Self {
+        let hint = match is_kept {
+            true => format!("answer it with `turnkeep approve {session} {id}`"),
+            false => "an agent's approval ends with this process; to keep it, run \
+                      `turnkeep serve --approve wait` and add --connect"
+                .to_owned(),
+        };
+        Self::new("approval_pending", format!("{id} needs an answer: {subject}"), Exit::TryLater)
+            .with_hint(hint)
     }
 
     #[must_use]

@@ -6,7 +6,10 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::error::CliError;
 
-pub(super) struct Signals(Vec<(SignalKind, Signal)>);
+pub(super) struct Signals {
+    caught: Vec<(SignalKind, Signal)>,
+    last: Option<SignalKind>,
+}
 
 impl Signals {
     /// Ctrl-C and SIGTERM. A hang-up is left alone, so that `nohup` works.
@@ -17,14 +20,21 @@ impl Signals {
     pub fn catch(kinds: &[SignalKind]) -> Result<Self, CliError> {
         let caught = kinds.iter().map(|&kind| Ok((kind, signal(kind)?)));
         let caught = caught.collect::<std::io::Result<Vec<(SignalKind, Signal)>>>();
-        caught.map(Self).map_err(|error| CliError::io("cannot catch signals", &error))
+        let caught = caught.map_err(|error| CliError::io("cannot catch signals", &error))?;
+        Ok(Self { caught, last: None })
+    }
+
+    /// The last one that [`next`](Self::next) gave.
+    pub fn last(&self) -> Option<SignalKind> {
+        self.last
     }
 
     pub async fn next(&mut self) -> SignalKind {
         std::future::poll_fn(|context| {
-            let mut signals = self.0.iter_mut();
+            let mut signals = self.caught.iter_mut();
             let come =
                 signals.find_map(|(kind, s)| s.poll_recv(context).is_ready().then_some(*kind));
+            self.last = come.or(self.last);
             come.map_or(Poll::Pending, Poll::Ready)
         })
         .await

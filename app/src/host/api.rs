@@ -135,8 +135,8 @@ impl Host {
     }
 
     /// Stop: withdraws everything queued and ends the running turn. It works without storage, but
-    /// then fails where a restart could undo it: under [`OnRestart::Continue`](crate::OnRestart) or
-    /// [`ApprovalPolicy::Wait`](crate::ApprovalPolicy).
+    /// then fails where a restart could undo it: if the turn could be continued, an approval waits, or
+    /// a message would go to a model again.
     pub async fn interrupt(
         &self,
         session: &SessionId,

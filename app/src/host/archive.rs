@@ -129,8 +129,13 @@ impl Archive {
         Ok(self.store.read(session).await.map_err(|error| refusal(session, error))?.owned)
     }
 
-    /// Removes a session that nobody owns, with the output of its commands.
+    /// Removes a session that nobody owns and no approval waits in, with the output of its commands.
     pub async fn delete(&self, session: &SessionId) -> Result<(), Error> {
+        // One that cannot be read must still be removable.
+        if self.fold(session).await.is_ok_and(|(state, _)| state.waiting_approval().is_some()) {
+            return Err(Error::new(ErrorKind::SessionBusy, "an approval waits in the session")
+                .with_hint("answer it, or stop its turn first"));
+        }
         self.store.delete(session).await.map_err(|error| refusal(session, error))?;
         match &self.history {
             Some(history) => history.delete_session(session).await,

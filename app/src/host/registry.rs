@@ -44,8 +44,8 @@ pub(super) struct OutageNotes {
     /// The fence that this host had. Under any other, someone else has had the session since.
     pub fence: Option<Fence>,
     pub unstored: Outage,
-    /// The turn that will go on once storage is back, unless it is stopped.
-    pub cut_turn: Option<TurnId>,
+    /// The turn that would go on once storage is back, unless it is stopped.
+    pub revivable_turn: Option<TurnId>,
     pub logged_turns: Vec<TurnId>,
 }
 

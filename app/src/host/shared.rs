@@ -40,10 +40,17 @@ impl Shared {
 
     /// The answer to a Stop that `error` kept from the journal. Where a restart could undo that
     /// Stop, its client must ask again.
-    pub fn unstored_stop(&self, outcome: StopOutcome, error: &Error) -> Result<StopOutcome, Error> {
+    pub fn unstored_stop(
+        &self,
+        id: &SessionId,
+        outcome: StopOutcome,
+        error: &Error,
+    ) -> Result<StopOutcome, Error> {
         if error.kind == ErrorKind::SessionLocked {
             Err(error.clone())
-        } else if self.rules.lets_turns_outlive_their_host() {
+        } else if self.rules.lets_turns_outlive_their_host()
+            || self.registry.outage(id).is_some_and(|outage| outage.revivable_turn.is_some())
+        {
             Err(error.clone().with_hint("nothing runs now, but repeat the Stop until it is stored"))
         } else {
             Ok(outcome)

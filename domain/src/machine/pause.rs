@@ -133,7 +133,7 @@ impl Machine {
         let why = if live.continuations >= limits::CONTINUATIONS {
             format!("the turn was continued {} times, and got no further", live.continuations)
         } else if since_cut > within {
-            format!("the turn was cut more than {} min ago", within.as_secs() / 60)
+            format!("the turn's last record was more than {} min old", within.as_secs() / 60)
         } else {
             return None;
         };

@@ -138,9 +138,15 @@ impl Machine {
 
     /// A message that a cut kept from the provider. One to a model can go again, in its place.
     pub(super) fn take_back(&mut self, message: &InFlightMessage, failure: &Failure) {
+        // Readers may have been shown that it is rejected, and only `Continue` overrides that.
+        let was_promised = self.rules.on_restart == OnRestart::Continue
+            || self.state.submissions.get(&message.input).is_some_and(|it| it.goes_again);
         if message.is_stopped() {
             self.reject(message, Rejection::WITHDRAWN);
-        } else if !self.sends_again_after_cut() {
+        } else if self.provider().may_keep_unconfirmed() && !self.capabilities().echo {
+            // With no echo to go by, its silence proves nothing.
+            self.give_up_on(message, Some(failure.clone()));
+        } else if !(self.sends_again_after_cut() && was_promised) {
             self.reject(message, Rejection::new(RejectionKind::Undelivered, failure.clone()));
         } else {
             let input = message.input.clone();

@@ -77,14 +77,21 @@ impl Machine {
         }
     }
 
-    /// Stores a Stop if the next owner would take up what it is about to end, were this one to die.
-    fn record_stop(&mut self) {
+    /// The turn under way, if the next owner would take it or its message up again.
+    pub fn revivable_turn(&self) -> Option<TurnId> {
+        self.could_be_revived().then(|| self.current_turn())?
+    }
+
+    fn could_be_revived(&self) -> bool {
         let is_running = self.state.transcript.live.as_ref().is_some_and(|live| !live.is_stopped);
         let is_sending = self.state.submissions.sent().any(|message| !message.is_stopped);
-        if (self.rules.lets_turns_outlive_their_host() && (is_running || is_sending))
+        (self.rules.lets_turns_outlive_their_host() && (is_running || is_sending))
             || (self.sends_again_after_cut() && is_sending)
             || self.state.waiting_approval().is_some()
-        {
+    }
+
+    fn record_stop(&mut self) {
+        if self.could_be_revived() {
             self.record(Entry::Stopping);
         }
     }

@@ -24,7 +24,7 @@ impl Machine {
     }
 
     /// The live turn, or the one that a message in flight is about to open.
-    pub fn current_turn(&self) -> Option<TurnId> {
+    pub(super) fn current_turn(&self) -> Option<TurnId> {
         let live = self.state.transcript.live_id().cloned();
         live.or_else(|| Some(self.in_flight.opener()?.input.clone().into()))
     }

@@ -38,7 +38,8 @@ impl Model for ChatModel {
     async fn generate(&self, request: &ModelRequest, output: &Output) -> Result<(), ModelError> {
         let response = self.transport.post("chat/completions", request::body(request)?).await?;
         let follows_a_result = request.messages.last().is_some_and(|last| last.role == Role::Tool);
-        let reply = Reply::new(response.headers().clone(), follows_a_result);
+        let mut reply = Reply::new(response.headers().clone(), follows_a_result);
+        reply.may_be_empty = request.may_be_empty;
         answer::relay(response, reply, output).await
     }
 

@@ -19,6 +19,7 @@ use crate::shared::streaming::reply_limits::Budget;
 pub(super) struct Reply {
     headers: HeaderMap,
     follows_a_result: bool,
+    pub(super) may_be_empty: bool,
     events: PendingEvents,
     calls: Calls,
     replay: Replay,
@@ -70,7 +71,12 @@ impl Fold for Reply {
         }
         let finish = self.finish.unwrap_or(Finish::Stop);
         let (calls, extras) = self.calls.finish(finish);
-        self.events.close(finish, calls, self.replay.into_fields(extras, self.follows_a_result))
+        self.events.close(
+            finish,
+            calls,
+            self.replay.into_fields(extras, self.follows_a_result),
+            self.may_be_empty,
+        )
     }
 }
 

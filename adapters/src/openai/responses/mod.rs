@@ -56,7 +56,8 @@ impl ResponsesModel {
 impl Model for ResponsesModel {
     async fn generate(&self, request: &ModelRequest, output: &Output) -> Result<(), ModelError> {
         let response = self.post(request).await?;
-        let reply = Reply::new(response.headers().clone());
+        let mut reply = Reply::new(response.headers().clone());
+        reply.may_be_empty = request.may_be_empty;
         answer::relay(response, reply, output).await
     }
 

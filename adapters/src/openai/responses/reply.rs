@@ -22,6 +22,7 @@ const LIMITS: [&str; 5] =
 #[derive(Default)]
 pub(super) struct Reply {
     headers: HeaderMap,
+    pub(super) may_be_empty: bool,
     items: Items,
     finish: Option<Finish>,
 }
@@ -54,7 +55,7 @@ impl Fold for Reply {
     fn conclude(self, broken: Option<ModelError>) -> Result<Vec<ModelEvent>, ModelError> {
         let finish = self.finish.ok_or_else(|| answer::cut(broken))?;
         let (events, calls, replay) = self.items.finish(finish);
-        events.close(finish, calls, replay)
+        events.close(finish, calls, replay, self.may_be_empty)
     }
 }
 

@@ -62,16 +62,19 @@ impl PendingEvents {
         std::mem::take(&mut self.events)
     }
 
-    /// The last events of a reply that reached its end. An empty reply is no success.
+    /// The last events of a reply that reached its end. An empty reply is no success, as a rule.
     pub(crate) fn close(
         self,
         finish: Finish,
         calls: Vec<RawCall>,
         replay: Map<String, Value>,
+        may_be_empty: bool,
     ) -> Result<Vec<ModelEvent>, ModelError> {
         let empty = |message: &str| ProviderError::new(FailureReason::ServerError, message);
         match finish {
-            Finish::Stop if !self.has_answer => Err(empty("the model's reply was empty").into()),
+            Finish::Stop if !self.has_answer && !may_be_empty => {
+                Err(empty("the model's reply was empty").into())
+            }
             Finish::Length if !self.has_answer && !self.has_reasoning => {
                 let error = empty("the model reached its output limit with an empty reply");
                 Err(ModelError::new(error, Repeat::Never))

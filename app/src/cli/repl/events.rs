@@ -10,7 +10,7 @@ use crate::cli::show::fate;
 use crate::client::LARGEST_PAGE;
 use crate::history::Source;
 use crate::{
-    Category, Choice, Decision, Delivery, Event, EventKind, ExecutionId, Receipt, RowStatus,
+    ApprovalPolicy, Category, Delivery, Event, EventKind, ExecutionId, Receipt, RowStatus,
 };
 
 /// How many events may come between two keys.
@@ -96,14 +96,21 @@ impl Repl {
             // Piped lines were all written before it appeared, so none of them can answer it.
             // Another client's is left for that client.
             EventKind::ApprovalRequest(approval) if !self.screen.is_interactive() => {
-                let asker = approval.task_id.map(Into::into).or(state.live_turn_id.clone());
+                let asker = approval.task_id.clone().map(Into::into).or(state.live_turn_id.clone());
                 if self.target.client.is_remote()
                     && !asker.is_some_and(|id| self.submitted.begun.contains(&id))
                 {
                     return Ok(());
                 }
-                let deny = Decision::Choice(Choice::Deny);
-                self.target.client.respond(&state.session_id, &approval.approval_id, deny).await?;
+                if self.target.approvals == ApprovalPolicy::Wait {
+                    self.left_waiting =
+                        Some(self.target.left_waiting(&state.session_id, &approval));
+                    return Ok(());
+                }
+                self.target
+                    .client
+                    .decline_unattended(&state.session_id, &approval.approval_id)
+                    .await?;
             }
             EventKind::ApprovalSettled { approval, answer, .. } => {
                 let asked = self
@@ -143,6 +150,11 @@ impl Repl {
         let is_own = self.submitted.sent.remove(&receipt.input_id);
         match &receipt.state {
             Delivery::Rejected { category: Category::Withdrawn, .. } if is_own => {
+                self.submitted.returned.push(Returned::message(receipt.text));
+            }
+            Delivery::Rejected { category: Category::Undelivered, .. }
+                if is_own && self.is_leaving =>
+            {
                 self.submitted.returned.push(Returned::message(receipt.text));
             }
             Delivery::Rejected { category: Category::Withdrawn, .. } => {}

@@ -30,6 +30,9 @@ impl Repl {
         let mut inputs = Inputs::read(self.screen.is_interactive());
         let mut draw_at = Some(Instant::now());
         while !self.is_leaving {
+            if let Some(error) = self.left_waiting.take() {
+                return Err(error);
+            }
             let takes_input = self.screen.is_interactive() || self.is_ready_for_a_line();
             let step = tokio::select! {
                 biased;

@@ -79,6 +79,7 @@ pub(super) async fn repl(
         tip: None,
         paging: None,
         is_leaving: false,
+        left_waiting: None,
     };
     repl.greet();
     if let Some(opened) = opened {
@@ -90,8 +91,9 @@ pub(super) async fn repl(
         ran = repl.run(interrupts) => ran,
         _ = endings.next() => Ok(Exit::Interrupted),
     };
+    let is_by_choice = endings.last().is_none();
     let leave = async {
-        repl.leave().await;
+        repl.leave(is_by_choice).await;
         if let Some(rollback) = rollback
             && let Some(remark) = rollback.conclude().await
         {

@@ -51,6 +51,8 @@ impl Repl {
     pub(super) fn enter(&mut self, (state, events): (Snapshot, Feed)) {
         self.view.resume(&state, self.drawn_up_to.take());
         self.target.existing = Some(state.session_id.clone());
+        let waiting = state.approvals.iter().find(|it| it.waits && !self.screen.is_interactive());
+        self.left_waiting = waiting.map(|it| self.target.left_waiting(&state.session_id, it));
         self.session = Some(OpenSession { state, events, expects_work: false });
         self.update_activity();
     }
@@ -105,8 +107,8 @@ impl Repl {
                     input_id: None,
                     retries: false,
                 };
-                let Options { approve, connect, .. } = self.options;
-                let options = Options { approve, connect, ..Options::default() };
+                let Options { approve, on_restart, connect, .. } = self.options;
+                let options = Options { approve, on_restart, connect, ..Options::default() };
                 SessionTarget::resolve(&self.storage, &selector, &options).await?
             }
         };
@@ -125,9 +127,11 @@ impl Repl {
         (self.session, self.asking, self.paging) = (None, None, None);
     }
 
-    pub(super) async fn leave(&mut self) {
+    /// A signal is a shutdown, and no person's Stop.
+    pub(super) async fn leave(&mut self, is_by_choice: bool) {
+        self.is_leaving = true;
         let is_going_on = self.target.client.is_remote() && self.is_working();
-        if !is_going_on {
+        if is_by_choice && !is_going_on {
             self.stop_turn().await;
         }
         for target in self.visited.values().chain([&self.target]) {
@@ -173,7 +177,11 @@ impl Repl {
                 .or(opener.map(|receipt| receipt.input_id.clone().into()));
             Some((state.session_id.clone(), turn?))
         });
+        let waits = self.state().is_some_and(|state| state.approvals.iter().any(|it| it.waits));
         match turn {
+            Some(_) if waits => {
+                self.view.say(DIM, "The approval waits. `turnkeep approvals` lists it.")
+            }
             Some(_) if self.target.client.is_remote() => {
                 self.view.say(DIM, "The turn goes on in the gateway.")
             }

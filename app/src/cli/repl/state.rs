@@ -13,6 +13,7 @@ use super::recall::Recall;
 use super::screen::Screen;
 use super::view::View;
 use crate::cli::args::Options;
+use crate::cli::error::CliError;
 use crate::cli::target::SessionTarget;
 use crate::client::Feed;
 use crate::compose::Storage;
@@ -42,6 +43,8 @@ pub(super) struct Repl {
     /// Where `/jobs more` goes on.
     pub paging: Option<(ExecutionId, u64)>,
     pub is_leaving: bool,
+    /// Piped input cannot go past an approval that waits.
+    pub left_waiting: Option<CliError>,
 }
 
 pub(super) struct OpenSession {

@@ -16,7 +16,7 @@ use crate::{
 
 pub(super) struct Follower<'a> {
     client: &'a Client,
-    policy: ApprovalPolicy,
+    target: &'a SessionTarget,
     session: SessionId,
     events: Feed,
     /// The message that is followed, which a retry changes. A signal's handler reads it too.
@@ -29,6 +29,8 @@ pub(super) struct Follower<'a> {
     inherited: Vec<Approval>,
     /// The unknown message that a retry goes on from, if the agent turns out to have it.
     in_doubt: Option<Delivery>,
+    /// Other messages to follow afterwards, until they are settled.
+    behind: Vec<InputId>,
     printer: &'a mut Printer,
     approver: Approver,
 }
@@ -44,7 +46,7 @@ impl<'a> Follower<'a> {
         let earlier = session.submissions.iter().find(|it| it.input_id == *input.borrow());
         Self {
             client: &target.client,
-            policy: target.approvals,
+            target,
             session: session.session_id.clone(),
             events,
             input,
@@ -53,6 +55,7 @@ impl<'a> Follower<'a> {
             is_waiting: earlier.is_none_or(|receipt| receipt.state != Delivery::Sent),
             inherited: session.approvals.iter().filter(|it| it.waits).cloned().collect(),
             in_doubt: None,
+            behind: Vec::new(),
             printer,
             approver: Approver::default(),
         }
@@ -61,7 +64,7 @@ impl<'a> Follower<'a> {
     pub async fn send(mut self, prompt: Prompt, retries: bool) -> Result<RunOutcome, CliError> {
         // Told to try later, a script would queue its prompt a second time.
         if let Some(approval) = self.inherited.first()
-            && !(self.is_repeat || self.client.is_remote() || terminal().is_some())
+            && !(self.is_repeat || terminal().is_some())
         {
             print_stderr("note: nothing was sent, since an earlier turn is not over");
             return Ok(self.leave_waiting(approval));
@@ -86,16 +89,28 @@ impl<'a> Follower<'a> {
         self.follow().await
     }
 
-    /// Follows `turn` from here on.
-    pub async fn join(mut self, turn: Option<TurnId>) -> Result<RunOutcome, CliError> {
-        if turn.is_none() {
-            return Ok(RunOutcome::Complete);
+    /// Follows the live turn from here on, and then those of the messages that wait behind it,
+    /// which would otherwise be cut off. Gives the first outcome that is not a complete turn.
+    pub async fn join(mut self, session: &Snapshot) -> Result<RunOutcome, CliError> {
+        let Some(turn) = session.live_turn_id.clone() else { return Ok(RunOutcome::Complete) };
+        (self.turn, self.is_waiting) = (Some(turn), false);
+        let behind =
+            session.submissions.iter().filter(|it| is_underway(it) && !self.client.is_remote());
+        self.behind = behind.map(|receipt| receipt.input_id.clone()).collect();
+        let mut outcome = self.follow().await?;
+        while let Some(next) =
+            self.behind.first().filter(|_| !matches!(outcome, RunOutcome::Waiting(..)))
+        {
+            self.input.replace(next.clone());
+            outcome = match (outcome, self.follow().await?) {
+                (RunOutcome::Complete, later) | (_, later @ RunOutcome::Waiting(..)) => later,
+                (first, _) => first,
+            };
         }
-        (self.turn, self.is_waiting) = (turn, false);
-        self.follow().await
+        Ok(outcome)
     }
 
-    async fn follow(mut self) -> Result<RunOutcome, CliError> {
+    async fn follow(&mut self) -> Result<RunOutcome, CliError> {
         self.inherited.clone().into_iter().for_each(|approval| self.consider(approval));
         loop {
             let event = match self.events.ready() {
@@ -115,7 +130,9 @@ impl<'a> Follower<'a> {
     /// Catches up with what an earlier run began. With no outcome, there is more to follow.
     async fn recall(&mut self, receipt: &Receipt) -> Result<Option<RunOutcome>, CliError> {
         if let Some(outcome) = RunOutcome::of_delivery(&receipt.state) {
-            print_stderr("note: this input id is settled, so nothing was sent");
+            print_stderr(
+                "note: this input id is settled, so nothing was sent; another try needs a new id",
+            );
             return Ok(Some(outcome));
         }
         let session = self.client.transcript(&self.session).await?;
@@ -148,6 +165,15 @@ impl<'a> Follower<'a> {
     }
 
     fn take_in(&mut self, event: EventKind) -> Option<RunOutcome> {
+        match &event {
+            EventKind::InputAccepted(settled)
+            | EventKind::InputRejected(settled)
+            | EventKind::InputUnknown(settled) => self.behind.retain(|id| *id != settled.input_id),
+            EventKind::ApprovalSettled { approval, .. } => {
+                self.inherited.retain(|it| it != approval)
+            }
+            _ => {}
+        }
         match event {
             EventKind::InputQueued(receipt)
             | EventKind::InputSent(receipt)
@@ -192,7 +218,10 @@ impl<'a> Follower<'a> {
     }
 
     fn leave_waiting(&self, approval: &Approval) -> RunOutcome {
-        RunOutcome::waiting(&self.session, approval, approval.waits || self.client.is_remote())
+        RunOutcome::Waiting(
+            self.target.left_waiting(&self.session, approval),
+            approval.approval_id.clone(),
+        )
     }
 
     /// Prints what is pending, and waits for an event while any approval is being asked.
@@ -208,7 +237,7 @@ impl<'a> Follower<'a> {
             let id = &approval.approval_id;
             match decision {
                 Some(decision) => drop(self.client.respond(&self.session, id, decision).await?),
-                None if self.policy == ApprovalPolicy::Wait
+                None if self.target.approvals == ApprovalPolicy::Wait
                     || self.inherited.contains(&approval) =>
                 {
                     return Ok(Err(self.leave_waiting(&approval)));

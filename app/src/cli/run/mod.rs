@@ -8,6 +8,10 @@ mod prompt;
 mod stop;
 
 use std::cell::{Cell, RefCell};
+use std::io::{IsTerminal, stderr};
+
+use signal_hook::low_level::emulate_default_handler;
+use tokio::signal::unix::SignalKind;
 
 use self::follow::Follower;
 use self::outcome::RunOutcome;
@@ -44,12 +48,16 @@ pub(super) async fn run(args: RunArgs, mut options: Options) -> Exit {
         until_signal(follow, &target, &session, &input_id, &mut signals).await
     };
     let outcome = outcome.await;
+    let is_stopped_by_hand =
+        signals.last() == Some(SignalKind::interrupt()) && stderr().is_terminal();
     let can_retry = outcome.as_ref().is_ok_and(RunOutcome::can_be_retried);
     let exit = finish(&target, outcome, printer, signals).await;
     if can_retry && args.input_id.is_some() && !args.retry {
-        print_stderr(
-            "hint: another try needs a new id, or --retry to finish the job under this one",
-        );
+        print_stderr("hint: with --retry, the same command finishes this job, unless that is done");
+    }
+    // A shell goes on with a loop unless its command dies of the Ctrl-C, and would undo this Stop.
+    if args.retry && is_stopped_by_hand && exit == Exit::Interrupted {
+        let _ = emulate_default_handler(SignalKind::interrupt().as_raw_value());
     }
     exit
 }
@@ -66,10 +74,17 @@ pub(super) async fn follow_turn(
     let (mut printer, mut signals) = (Printer::new(false, input_id.clone()), Signals::usual()?);
     printer.begin(&session);
     let input_id = RefCell::new(input_id);
-    let follow = Follower::new(target, &session, events, &input_id, &mut printer)
-        .join(session.live_turn_id.clone());
+    let follow = Follower::new(target, &session, events, &input_id, &mut printer).join(&session);
     let outcome = until_signal(follow, target, &session, &input_id, &mut signals).await;
-    Ok(finish(target, outcome, printer, signals).await)
+    let is_unfinished = outcome.as_ref().is_ok_and(RunOutcome::can_be_retried);
+    let exit = finish(target, outcome, printer, signals).await;
+    if is_unfinished {
+        let id = &session.session_id;
+        print_stderr(&format!(
+            "hint: the answer is stored; to go on, use /continue in `turnkeep --session {id}`"
+        ));
+    }
+    Ok(exit)
 }
 
 async fn finish(

@@ -1,10 +1,7 @@
 //! How a run ended.
 
 use crate::cli::error::{CliError, Exit};
-use crate::cli::terminal::approvals::declined_subject;
-use crate::{
-    Approval, ApprovalId, Category, Delivery, Failure, Retry, SessionId, Turn, TurnStatus,
-};
+use crate::{ApprovalId, Category, Delivery, Failure, Retry, Turn, TurnStatus};
 
 pub(super) enum RunOutcome {
     Complete,
@@ -50,20 +47,6 @@ impl RunOutcome {
             TurnStatus::Error => Self::Failed(error(&turn.failure, "internal")),
             _ => Self::Interrupted(turn.failure.clone()),
         }
-    }
-
-    /// `is_kept` says whether the approval outlasts this process.
-    pub fn waiting(session: &SessionId, approval: &Approval, is_kept: bool) -> Self {
-        let id = &approval.approval_id;
-        let cause = format!("{id} needs an answer: {}", declined_subject(approval));
-        let hint = match is_kept {
-            true => format!("answer it with `turnkeep approve {session} {id}`"),
-            false => "an agent's approval ends with this process; to keep it, run \
-                      `turnkeep serve --approve wait` and add --connect"
-                .to_owned(),
-        };
-        let error = CliError::new("approval_pending", cause, Exit::TryLater).with_hint(hint);
-        Self::Waiting(error, id.clone())
     }
 
     /// What a shutdown that this run itself asked for has done is no failure of the run.

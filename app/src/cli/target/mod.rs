@@ -14,13 +14,14 @@ pub(super) use self::selector::{ClientKind, SessionSelector, find_session};
 use super::args::Options;
 use super::error::CliError;
 use super::startup::{load_settings, sweep_history};
+use super::terminal::approvals::declined_subject;
 use crate::client::{Announcement, Client, Feed};
 use crate::compose::{self, Storage};
 use crate::config::{ProviderKind, current_folder};
 use crate::host::Archive;
 use crate::protocol::params::CreateParams;
 use crate::service::{Defaults, Service};
-use crate::{ApprovalPolicy, SessionChanges, SessionId, Snapshot};
+use crate::{Approval, ApprovalPolicy, SessionChanges, SessionId, Snapshot};
 
 #[derive(Clone)]
 pub(super) struct SessionTarget {
@@ -109,6 +110,17 @@ impl SessionTarget {
         if let Some(archive) = &self.own_archive {
             tokio::spawn(sweep_history(archive.clone()));
         }
+    }
+
+    /// The error of a client that has nobody to put `approval` to, and leaves it.
+    pub fn left_waiting(&self, session: &SessionId, approval: &Approval) -> CliError {
+        let is_kept = approval.waits || self.client.is_remote();
+        CliError::approval_pending(
+            session,
+            &approval.approval_id,
+            &declined_subject(approval),
+            is_kept,
+        )
     }
 
     /// Whether a model must still be named before anything is sent.

@@ -36,6 +36,8 @@ pub(super) struct SessionActor {
     pub stoppers: Vec<Responder<StopOutcome>>,
     pub awaited_replies: Vec<(InputId, ReplyResponder)>,
     pub deleter: Option<Responder<()>>,
+    /// The turn that the journal, as last written, would let another owner take up.
+    pub revivable_turn: Option<TurnId>,
     /// Log lines of turns whose end could not be stored.
     unstored_logs: Vec<TurnLog>,
 }
@@ -78,6 +80,7 @@ impl SessionActor {
             stoppers: Vec::new(),
             awaited_replies: Vec::new(),
             deleter: None,
+            revivable_turn: None,
             unstored_logs: Vec::new(),
         };
         actor.store_recovery(&outage.logged_turns).await?;
@@ -106,9 +109,16 @@ impl SessionActor {
         if effects.contains(&Effect::Sync) || stored.is_err() {
             self.shared.health.note_write(&stored);
         }
-        if stored.is_err() {
-            let registry = &self.shared.registry;
-            registry.note_outage(&self.id, |outage| outage.unstored.note_failed(&effects));
+        if stored.as_ref().is_err_and(|error| !is_lost(error)) {
+            // Any part of the write may have been stored.
+            self.revivable_turn = self.revivable_turn.take().or(self.machine.revivable_turn());
+            self.shared.registry.note_outage(&self.id, |outage| {
+                outage.unstored.note_failed(&effects);
+                outage.revivable_turn =
+                    self.revivable_turn.clone().or(outage.revivable_turn.take());
+            });
+        } else if !effects.is_empty() {
+            self.revivable_turn = self.machine.revivable_turn();
         }
         for effect in effects {
             match effect {
@@ -158,10 +168,13 @@ impl SessionActor {
                 .note_outage(&self.id, |outage| outage.logged_turns.push(log.turn_id));
         }
         let outcome = if is_gone { StopOutcome::Killed } else { StopOutcome::KillUnconfirmed };
-        if !self.stoppers.is_empty() {
-            self.shared.registry.note_outage(&self.id, |outage| outage.unstored.was_stopped = true);
+        if !is_lost(error) {
+            self.shared.registry.note_outage(&self.id, |outage| {
+                outage.revivable_turn.clone_from(&self.revivable_turn);
+                outage.unstored.was_stopped |= !self.stoppers.is_empty();
+            });
         }
-        let stopped = self.shared.unstored_stop(outcome, error);
+        let stopped = self.shared.unstored_stop(&self.id, outcome, error);
         self.stoppers.drain(..).for_each(|reply| answer(reply, stopped.clone()));
         self.subscribers.fail(error);
         self.awaited_replies.drain(..).for_each(|(_, reply)| answer(reply, Err(error.clone())));

@@ -49,16 +49,14 @@ impl SessionActor {
         if error.kind != ErrorKind::StorageUnavailable {
             return Released::Finally;
         }
-        let rules = &self.shared.rules;
-        self.shared.registry.note_outage(&self.id, |outage| {
-            outage.fence = Some(self.machine.fence());
-            outage.cut_turn =
-                self.machine.current_turn().filter(|_| rules.lets_turns_outlive_their_host());
-        });
-        match rules.on_restart {
+        let fence = Some(self.machine.fence());
+        self.shared.registry.note_outage(&self.id, |outage| outage.fence = fence);
+        match self.shared.rules.on_restart {
             // A turn that ended in the lost write is still live in the journal.
             OnRestart::Continue => Released::WithWorkLeft,
-            OnRestart::Deliver if self.machine.has_work() => Released::WithWorkLeft,
+            OnRestart::Deliver if self.machine.has_work() || self.revivable_turn.is_some() => {
+                Released::WithWorkLeft
+            }
             _ => Released::Finally,
         }
     }
@@ -177,7 +175,7 @@ impl SessionActor {
                 let stored = self.flush().await;
                 let holds = |outcome| match &stored {
                     Ok(()) => Ok(outcome),
-                    Err(error) => self.shared.unstored_stop(outcome, error),
+                    Err(error) => self.shared.unstored_stop(&self.id, outcome, error),
                 };
                 answer(reply, outcome.and_then(holds));
                 stored
@@ -201,7 +199,9 @@ impl SessionActor {
 
     fn is_busy(&self) -> bool {
         let state = self.machine.state();
-        let runs_more = state.has_running_tasks() || !state.running_commands().is_empty();
+        let runs_more = state.waiting_approval().is_some()
+            || state.has_running_tasks()
+            || !state.running_commands().is_empty();
         self.machine.has_work() || runs_more || self.deleter.is_some()
     }
 }

@@ -58,10 +58,10 @@ async fn serve(shared: &Arc<Shared>, id: &SessionId, request: Request, mailbox: 
                 && shared.registry.outage(id).is_some_and(|outage| outage.fence.is_some()) =>
         {
             shared.registry.note_outage(id, |outage| {
-                let is_meant = |turn| outage.cut_turn.as_ref() == Some(turn);
+                let is_meant = |turn| outage.revivable_turn.as_ref() == Some(turn);
                 outage.unstored.was_stopped |= interrupt.turn.as_ref().is_none_or(is_meant);
             });
-            answer(reply, shared.unstored_stop(StopOutcome::Idle, &error));
+            answer(reply, shared.unstored_stop(id, StopOutcome::Idle, &error));
         }
         (Err(error), request) => request.refuse(error),
     }

@@ -5,7 +5,7 @@ use crate::client::{ApprovalKind, ErrorKind, Mode, NewTask, Prompt, RowStatus};
 use crate::ids::{Fence, SessionId};
 use crate::machine::{Machine, OnRestart, Rules};
 use crate::notices::NO_RESULT;
-use crate::provider::{Ask, Handle, Outcome, Report, TextKind, ToolCall};
+use crate::provider::{Ask, Capabilities, Handle, Outcome, Report, TextKind, ToolCall};
 use crate::state::{Extent, SessionState};
 
 fn deliver() -> Rules {
@@ -145,7 +145,7 @@ fn a_turn_is_continued_only_within_its_time() {
         let read = Machine::as_if_recovered(state, Fence::default(), millis);
         let mut next = Rig::after(rig.journal.clone(), rules(), millis, None);
         assert_eq!(next.calls().starts_with("respond a 'half' [Your reply"), goes_on);
-        assert_eq!(next.transcript().contains("cut more than 60 min ago"), !goes_on);
+        assert_eq!(next.transcript().contains("more than 60 min old"), !goes_on);
         assert_eq!(draw(&read.snapshot(Fence::default(), Extent::Whole)), next.transcript());
     }
 }
@@ -171,4 +171,15 @@ fn a_call_from_before_starts_were_stored_is_never_taken_up() {
     let mut rig =
         Rig::on(rig.journal, Rules { on_restart: OnRestart::Continue, ..Rules::default() });
     assert_eq!(rig.calls(), format!("respond a ''+x <{NO_RESULT}>"));
+}
+
+#[test]
+fn a_shutdown_leaves_a_message_unknown_if_its_agent_cannot_echo() {
+    let mut rig = Rig::new(Capabilities { echo: false, ..AGENT });
+    rig.send("a");
+    rig.take("a");
+    rig.open();
+    rig.with(Machine::shut_down);
+    rig.end(Outcome::Interrupted);
+    assert_eq!(rig.states(), "a=unknown");
 }

@@ -218,7 +218,8 @@ impl Request {
             self.stage = Stage::AwaitingCommand;
         } else {
             (self.stage, self.due) = (Stage::RunningCall, wire.soon());
-            if self.must_finish() && wire.env.one_in(2) {
+            // So that a cut often meets a call which has started.
+            if wire.env.one_in(2) {
                 self.due = wire.env.within(MUST_FINISH_MS);
             }
         }

@@ -83,3 +83,21 @@ fn a_profile_continues_a_cut_turn_before_the_next_message() {
         ["user: Tell a story", "assistant: Once upon a time.", "user: Thanks"]
     );
 }
+
+#[test]
+fn a_model_that_has_nothing_to_add_or_begins_again_gives_one_reply() {
+    for provider in ["openai", "openai-responses"] {
+        for (written, whole) in
+            [("", "Once upon a time"), ("Once upon a time.", "Once upon a time.")]
+        {
+            let (sandbox, args) =
+                (Sandbox::new(), [&RETRY[..], &["--provider", provider]].concat());
+            sandbox.server.push(Reply::stream().delta("Once upon a time").wait(&Gate::new()));
+            let mut running = sandbox.start(&args);
+            running.expect("a time");
+            running.signal(Signal::KILL);
+            sandbox.server.push(Reply::text(written.split_inclusive(' ')));
+            assert_eq!(sandbox.run(&args).ok().stdout.trim_end(), whole);
+        }
+    }
+}

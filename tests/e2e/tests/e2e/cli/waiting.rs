@@ -70,3 +70,28 @@ fn an_approval_at_a_gateway_survives_its_restarts_and_is_answered_there() {
     assert_eq!(sandbox.run(&[&JOB[..], &["--connect"]].concat()).ok().stdout, "Done.\n");
     assert_eq!(fs::read_to_string(sandbox.folder.join("runs")).unwrap(), "ran\n");
 }
+
+#[test]
+fn an_answer_without_a_gateway_sees_the_messages_behind_it_through() {
+    let sandbox = Sandbox::new();
+    push_command(&sandbox, "true");
+    sandbox.server.push(Reply::text(["First."]));
+    sandbox.server.push(Reply::text(["Second."]));
+    let gateway = Gateway::with(&sandbox, &["--approve", "wait"]);
+    let mut session = gateway.session();
+    session.submit("Work", "queue");
+    session.until("approval.request");
+    session.submit("Later", "queue");
+    gateway.signal(Signal::TERM).ok();
+    sandbox.run(&["sessions", "delete", &session.id]).assert_fails(75, "an approval waits");
+    assert_eq!(sandbox.run(&["approve", &session.id]).ok().stdout, "First.\n\nSecond.\n");
+}
+
+#[test]
+fn a_piped_chat_names_an_approval_that_waits_and_leaves_it() {
+    let sandbox = Sandbox::new();
+    push_command(&sandbox, "true");
+    sandbox.pipe(&["--approve", "wait"], b"Work\nMore\n").assert_fails(75, "turnkeep approve");
+    sandbox.pipe(&["-c"], b"More\n").assert_fails(75, "turnkeep approve");
+    assert_eq!((waiting(&sandbox).len(), sandbox.server.requests().len()), (1, 1));
+}

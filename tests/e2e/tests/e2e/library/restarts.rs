@@ -262,3 +262,33 @@ async fn a_failed_turn_is_continued_on_request_in_one_new_turn_that_names_it() {
     let refused = client.host.continue_turn(&client.session, None).await;
     assert_eq!(refused.unwrap_err().kind, ErrorKind::OperationConflict);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_of_a_message_that_would_go_again_holds_or_says_that_it_is_not_stored() {
+    let clerk = Clerk::new(&["too late…"]);
+    let client = Client::new(clerk.builder(OnRestart::Deliver).build()).await;
+    client.send("a").await;
+    clerk.until_requests(1).await;
+    clerk.store.inject_everywhere(Fault::Fail);
+    settle().await;
+    let stop = Interrupt::new().turn(id("a").into());
+    let refused = client.host.interrupt(&client.session, stop).await;
+    assert_eq!(refused.unwrap_err().kind, ErrorKind::StorageUnavailable);
+    clerk.store.heal();
+    let client = Client::open(client.host, &client.session).await;
+    settle().await;
+    assert_eq!((client.states().as_str(), clerk.requests()), ("a=rejected:withdrawn", 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_message_that_was_shown_as_rejected_is_not_delivered_by_a_later_host() {
+    let clerk = Clerk::new(&["…"]);
+    let client = Client::new(clerk.builder(OnRestart::Reject).build()).await;
+    client.send("a").await;
+    settle().await;
+    let session = { client }.session;
+    let host = clerk.builder(OnRestart::Deliver).build();
+    let shown = host.archive().transcript(&session).await.unwrap().submissions;
+    assert_eq!(Client::open(host, &session).await.view.submissions, shown);
+    assert!(matches!(shown[0].state, turnkeep::Delivery::Rejected { .. }));
+}

@@ -42,6 +42,7 @@ fn a_piped_line_answers_no_approval_and_one_that_is_not_text_is_named() {
         printed.contains("declined: touch made") && printed.contains("line 2 was left out"),
         "{printed}"
     );
+    assert!(sandbox.server.requests()[1].tool_results()[0].contains("nobody was there"));
     assert!(
         !sandbox.folder.join("made").exists() && sandbox.context().contains(&"user: y".to_owned())
     );

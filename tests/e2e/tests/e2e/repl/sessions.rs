@@ -192,3 +192,21 @@ fn a_background_agent_is_listed_and_cancelled() {
     terminal.enter(&format!("/tasks cancel {}", id.as_str().unwrap()));
     terminal.until("\ninterrupted");
 }
+
+#[test]
+fn a_signal_leaves_the_turn_to_go_on_and_leaving_keeps_an_approval_that_waits() {
+    let (sandbox, flags) = (Sandbox::new(), ["--on-restart", "continue", "--approve", "wait"]);
+    sandbox.server.push(halting("Half", &Gate::new()));
+    let call = serde_json::json!({"command": "touch made"});
+    sandbox.server.push(Reply::stream().function_call("terminal", call).finish());
+    let mut terminal = Terminal::start(&sandbox, &flags);
+    terminal.enter("first");
+    terminal.until("Half");
+    terminal.signal(Signal::TERM);
+
+    let mut terminal = Terminal::start(&sandbox, &[&flags[..], &["-c"]].concat());
+    terminal.until("no sandbox");
+    terminal.press(CTRL_D);
+    assert_eq!(terminal.finish(), Some(0));
+    assert!(sandbox.run(&["approvals"]).ok().stdout.contains("touch made"));
+}

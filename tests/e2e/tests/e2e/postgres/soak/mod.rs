@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use rustix::process::Signal;
-use turnkeep::{Archive, FailureReason, RowKind, RowStatus, Snapshot, TurnStatus};
+use turnkeep::{Archive, RowKind, RowStatus, Snapshot, TurnStatus};
 
 use self::fleet::Fleet;
 use super::rig::Schema;
@@ -98,12 +98,11 @@ impl Tally {
                 );
                 self.complete += 1;
             } else {
-                let why = turn.failure.as_ref().map(|failure| failure.reason);
-                let is_cut = matches!(
-                    why,
-                    Some(FailureReason::HostRestarted | FailureReason::StorageUnavailable)
+                let why = turn.failure.as_ref().map(ToString::to_string).unwrap_or_default();
+                assert!(
+                    why.contains("continued 3 times") && WHOLE_REPLY.starts_with(&said),
+                    "{turn:?}: {said}"
                 );
-                assert!(is_cut && WHOLE_REPLY.starts_with(&said), "{turn:?}: {said}");
                 self.given_up += 1;
             }
             for (row, call) in rows().filter_map(|row| Some((row, row.tool.as_ref()?))) {
