@@ -265,19 +265,23 @@ async fn a_failed_turn_is_continued_on_request_in_one_new_turn_that_names_it() {
 
 #[tokio::test(start_paused = true)]
 async fn a_stop_of_a_message_that_would_go_again_holds_or_says_that_it_is_not_stored() {
-    let clerk = Clerk::new(&["too late…"]);
-    let client = Client::new(clerk.builder(OnRestart::Deliver).build()).await;
-    client.send("a").await;
-    clerk.until_requests(1).await;
-    clerk.store.inject_everywhere(Fault::Fail);
-    settle().await;
-    let stop = Interrupt::new().turn(id("a").into());
-    let refused = client.host.interrupt(&client.session, stop).await;
-    assert_eq!(refused.unwrap_err().kind, ErrorKind::StorageUnavailable);
-    clerk.store.heal();
-    let client = Client::open(client.host, &client.session).await;
-    settle().await;
-    assert_eq!((client.states().as_str(), clerk.requests()), ("a=rejected:withdrawn", 1));
+    for has_noticed in [false, true] {
+        let clerk = Clerk::new(&["…"]);
+        let client = Client::new(clerk.builder(OnRestart::Deliver).build()).await;
+        client.send("a").await;
+        settle().await;
+        clerk.store.inject_everywhere(Fault::Fail);
+        if has_noticed {
+            client.host.submit(&client.session, Prompt::new("b")).await.unwrap_err();
+        }
+        let stop = Interrupt::new().turn(id("a").into());
+        let refused = client.host.interrupt(&client.session, stop).await;
+        assert_eq!(refused.unwrap_err().kind, ErrorKind::StorageUnavailable);
+        clerk.store.heal();
+        let client = Client::open(client.host, &client.session).await;
+        settle().await;
+        assert_eq!((client.states().as_str(), clerk.requests()), ("a=rejected:withdrawn", 1));
+    }
 }
 
 #[tokio::test(start_paused = true)]
