@@ -74,14 +74,16 @@ struct Fields {
 
 impl Fields {
     fn read(&mut self, line: &[u8]) {
-        let (line, _) = UTF_8.decode_with_bom_removal(line);
-        if let Some(data) = line.strip_prefix("data:") {
-            self.add_data(data);
-        } else if line.is_empty() {
+        if line.is_empty() {
             self.complete = !self.data.is_empty();
             if !self.complete {
                 self.name.clear();
             }
+            return;
+        }
+        let (line, _) = UTF_8.decode_with_bom_removal(line);
+        if let Some(data) = line.strip_prefix("data:") {
+            self.add_data(data);
         } else if let Some(name) = line.strip_prefix("event:") {
             name.trim_ascii().clone_into(&mut self.name);
         } else if let Some(data) = line.strip_prefix("error:") {

@@ -94,10 +94,17 @@ pub(super) fn print_error(error: &CliError) -> Exit {
 /// Replaces control characters by their pictures. One at a time, so a split sequence is no way round.
 pub(super) fn push_inert(out: &mut String, text: &str, keep_returns: bool) {
     const PICTURES: u32 = 0x2400;
-    out.extend(text.chars().filter(|c| keep_returns || *c != '\r').map(|c| match c {
-        '\n' | '\t' | '\r' => c,
-        '\0'..='\x1f' => char::from_u32(PICTURES + u32::from(c)).unwrap_or_default(),
-        _ if c.is_control() => char::REPLACEMENT_CHARACTER,
-        _ => c,
-    }));
+    let mut copied = 0;
+    for (at, c) in text.char_indices().filter(|(_, c)| c.is_control()) {
+        let shown = match c {
+            '\n' | '\t' => continue,
+            '\r' => keep_returns.then_some(c),
+            '\0'..='\x1f' => char::from_u32(PICTURES + u32::from(c)),
+            _ => Some(char::REPLACEMENT_CHARACTER),
+        };
+        out.push_str(&text[copied..at]);
+        out.extend(shown);
+        copied = at + c.len_utf8();
+    }
+    out.push_str(&text[copied..]);
 }
