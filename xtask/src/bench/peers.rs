@@ -1,15 +1,17 @@
 //! Times whole runs of the release binary beside its peers, against a server that answers at once.
 
-use camino::Utf8Path;
+use std::fs;
+
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::contender::{Contender, Programs};
 use super::report::{self, Measurement, Scenario};
 use super::server::{Api, Server};
 use super::{baseline, memory};
 use crate::commit::Commit;
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::isolation::Isolation;
-use crate::workspace::Workspace;
+use crate::workspace::{PRODUCT, Workspace};
 use crate::{process, real, setup};
 
 /// The hidden task that calls [`compare`].
@@ -65,7 +67,8 @@ pub fn run(workspace: &Workspace, home: &Utf8Path, baseline: Option<&Commit>) ->
         println!("- Baseline: {}", commit.id);
     }
     let baseline = baseline.map(|commit| baseline::binary(workspace, commit)).transpose()?;
-    let product = workspace.build_product("release")?;
+    let baseline = baseline.map(|built| install(&built, &home.join("old"))).transpose()?;
+    let product = install(&workspace.build_product("release")?, &home.join("new"))?;
     let codex = match real::codex::require_namespace(&isolation)
         .and_then(|()| setup::install_codex(workspace, real::codex::PINNED))
     {
@@ -78,6 +81,16 @@ pub fn run(workspace: &Workspace, home: &Utf8Path, baseline: Option<&Commit>) ->
     let mut task = process::own_task(COMPARE_TASK)?;
     task.arg(home).args(Programs { product, baseline, codex }.into_args());
     isolation.run("the comparison", task)
+}
+
+/// Copies a binary into `folder`. The file that a linker has just written is slower to start than
+/// its copy, and users run a copy.
+fn install(binary: &Utf8Path, folder: &Utf8Path) -> Result<Utf8PathBuf> {
+    let copy = folder.join(PRODUCT);
+    fs::create_dir_all(folder)
+        .and_then(|()| fs::copy(binary, &copy))
+        .context(format!("cannot write {copy}"))?;
+    Ok(copy)
 }
 
 /// Measures each scenario, and prints its table.
