@@ -4,16 +4,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tokio::task::coop;
-use turnkeep_domain::journal::{DecodeError, Entry, FORMAT_VERSION, Record, Route, Stamp};
+use turnkeep_domain::journal::{Entry, Record, Route, Stamp};
 use turnkeep_domain::machine::{Machine, Now};
 use turnkeep_domain::state::{Extent, SessionState};
 use turnkeep_ports::HostId;
-use turnkeep_ports::journal::{Damage, JournalStore, Listed, StoreError, Summary};
+use turnkeep_ports::journal::{Damage, Journal, JournalStore, Listed, Summary};
 
 use super::clock::{Clock, unix_ms};
 use super::journal::{Writer, encode, refusal, summary_of, unavailable};
 use super::params::{NewSession, random_id};
+use super::replay::{self, Stored};
 use crate::history::History;
 use crate::{Approval, Error, ErrorKind, Fence, MessagePage, RowId, SessionId, Snapshot};
 
@@ -35,13 +35,6 @@ pub struct SessionInfo {
     /// What is known of it. This is empty if the session cannot be read.
     #[serde(flatten)]
     pub summary: Summary,
-}
-
-/// What a read of a journal finds beside its records.
-pub(super) struct Stored {
-    pub damage: Vec<Damage>,
-    fence: Fence,
-    owned: bool,
 }
 
 impl Archive {
@@ -126,7 +119,7 @@ impl Archive {
 
     /// Whether any host has the session at this moment.
     pub async fn is_owned(&self, session: &SessionId) -> Result<bool, Error> {
-        Ok(self.store.read(session).await.map_err(|error| refusal(session, error))?.owned)
+        Ok(self.load(session).await?.owned)
     }
 
     /// Removes a session that nobody owns and no approval waits in, with the output of its commands.
@@ -148,7 +141,7 @@ impl Archive {
     /// Its unsettled messages then become `unknown`, so that none is delivered a second time.
     pub async fn repair(&self, session: &SessionId) -> Result<Option<String>, Error> {
         // A store knows nothing of records, so it would rewrite a journal that is too new to read.
-        self.read(session, drop).await?;
+        replay::decode(session, self.load(session).await?, drop).await?;
         let repaired = self.store.repair(session).await.map_err(|error| refusal(session, error))?;
         if repaired.is_some() {
             self.amend(session, |state, fence, now| Ok(Machine::after_repair(state, fence, now)))
@@ -205,36 +198,12 @@ impl Archive {
         Err(Error::new(ErrorKind::OperationConflict, detail).with_hint("use a new request id"))
     }
 
-    /// Gives each record to `take` as it is decoded, so that no list of them has to be built.
-    pub(super) async fn read(
-        &self,
-        session: &SessionId,
-        mut take: impl FnMut(Record),
-    ) -> Result<Stored, Error> {
-        let journal = self.store.read(session).await.map_err(|error| refusal(session, error))?;
-        let (fence, owned) = (journal.fence, journal.owned);
-        let mut stored = Stored { damage: journal.damage, fence, owned };
-        for (number, text) in (1_u64..).zip(journal.records) {
-            // A long journal must not hold up the other sessions on this thread.
-            coop::consume_budget().await;
-            match Record::decode(&text) {
-                Ok(record) => take(record),
-                Err(DecodeError::Newer(found)) => {
-                    let newer = StoreError::newer_format(found, FORMAT_VERSION);
-                    return Err(refusal(session, newer));
-                }
-                Err(error @ DecodeError::Malformed) => {
-                    stored.damage.push(Damage::new(format!("record {number}"), error.to_string()));
-                }
-            }
-        }
-        Ok(stored)
+    pub(super) async fn load(&self, session: &SessionId) -> Result<Journal, Error> {
+        self.store.read(session).await.map_err(|error| refusal(session, error))
     }
 
-    pub(super) async fn fold(&self, session: &SessionId) -> Result<(SessionState, Stored), Error> {
-        let mut state = SessionState::fold(session.clone(), []);
-        let stored = self.read(session, |record| state.apply(&record)).await?;
-        Ok((state, stored))
+    async fn fold(&self, session: &SessionId) -> Result<(SessionState, Stored), Error> {
+        replay::fold(session, self.load(session).await?).await
     }
 
     async fn view(&self, session: &SessionId) -> Result<(SessionState, Stored), Error> {

@@ -14,6 +14,7 @@ mod journal;
 mod link;
 mod params;
 mod registry;
+mod replay;
 mod request;
 mod schedule;
 mod session;

@@ -13,6 +13,7 @@ use turnkeep_ports::provider::Provider;
 use super::archive::Archive;
 use super::health::StorageHealth;
 use super::registry::Registry;
+use super::replay::{ReplayQueue, Stored};
 use super::schedule::Schedule;
 use crate::tools::ToolConfig;
 use crate::{Error, ErrorKind, SessionId, StopOutcome};
@@ -27,11 +28,17 @@ pub(super) struct Shared {
     pub rules: Rules,
     pub tools: ToolConfig,
     pub registry: Registry,
+    pub replays: ReplayQueue,
     pub schedule: Schedule,
     pub health: StorageHealth,
 }
 
 impl Shared {
+    /// Reads a session that this host may take.
+    pub async fn fold(&self, id: &SessionId) -> Result<(SessionState, Stored), Error> {
+        self.replays.fold(id, self.archive.load(id).await?).await
+    }
+
     /// Refuses a session that this host must not drive.
     pub fn check_route(&self, state: &SessionState) -> Result<(), Error> {
         check_provider(state, &self.route.provider)?;

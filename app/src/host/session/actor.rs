@@ -53,7 +53,7 @@ impl SessionActor {
         let lease = store.acquire(id, &shared.id).await.map_err(|error| refusal(id, error))?;
         let (fence, lease_lost) = (lease.fence(), Box::pin(lease.lost()));
         shared.registry.set_lease(id, Some(lease));
-        let (state, stored) = shared.archive.fold(id).await?;
+        let (state, stored) = shared.fold(id).await?;
         if let Some(damage) = stored.damage.into_iter().next() {
             return Err(refusal(id, StoreError::Damaged(damage)));
         }

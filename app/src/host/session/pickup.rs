@@ -131,7 +131,7 @@ async fn watch(host: Weak<Shared>) {
 
 /// Reads first, since opening takes the session from its own hosts for a moment, and may reroute it.
 async fn open_if_due(shared: &Arc<Shared>, session: &SessionId) -> Result<bool, Error> {
-    let (state, _) = shared.archive.fold(session).await?;
+    let (state, _) = shared.fold(session).await?;
     shared.check_route(&state)?;
     if state.due_ms().is_none_or(|due_ms| due_ms > unix_ms()) {
         shared.schedule.set(session, state.due_ms());
