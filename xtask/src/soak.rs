@@ -4,10 +4,12 @@ use crate::error::Result;
 use crate::isolation::Isolation;
 use crate::process;
 use crate::real::postgres;
-use crate::test_suite::CARGO_TEST;
 use crate::workspace::Workspace;
 
 const CARGO_BENCH: &str = "bench --locked --quiet --package turnkeep-e2e --bench soak";
+
+/// Optimized, or a gateway is killed again before it has reopened its sessions.
+const CARGO_TEST: &str = "test --locked --profile sim --package turnkeep-e2e --test e2e";
 
 /// Builds the soak optimized, and runs it. It reads `args` itself.
 pub fn run(workspace: &Workspace, args: &[&str]) -> Result {
@@ -22,7 +24,7 @@ pub fn run(workspace: &Workspace, args: &[&str]) -> Result {
 pub fn restarts(workspace: &Workspace) -> Result {
     process::run(workspace.cargo(CARGO_TEST).arg("--no-run"))?;
     let mut soak = workspace.cargo(CARGO_TEST);
-    soak.args(["--offline", "--test", "e2e", "--", "--ignored", "--nocapture", "--test-threads=1"])
+    soak.args(["--offline", "--", "--ignored", "--nocapture", "--test-threads=1"])
         .args(["postgres::pickup::a_cut_turn", "postgres::soak::"])
         .env(postgres::VARIABLE, postgres::locate()?)
         .envs([("TURNKEEP_SOAK_CONVERSATIONS", "100"), ("TURNKEEP_SOAK_KILLS", "200")]);

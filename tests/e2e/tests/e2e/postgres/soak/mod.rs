@@ -44,6 +44,9 @@ fn every_turn_ends_and_no_effect_happens_twice() {
             if kill % 4 == 0 {
                 (0..2).for_each(|place| fleet.restart(place, Signal::TERM));
             }
+            if kill % 20 == 0 {
+                println!("{kill} kills after {:.0?}", began.elapsed());
+            }
         }
         is_over.store(true, Ordering::Relaxed);
         clients.into_iter().map(|client| client.join().unwrap()).collect()
