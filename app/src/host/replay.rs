@@ -1,6 +1,6 @@
 //! Turning a stored journal back into records and state, without holding up other work.
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::coop;
 use turnkeep_domain::journal::{DecodeError, FORMAT_VERSION, Record};
 use turnkeep_domain::state::SessionState;
@@ -34,15 +34,11 @@ impl Default for ReplayQueue {
 }
 
 impl ReplayQueue {
+    /// A place to hold while `journal` is replayed. A short one needs none.
+    ///
     /// For the host's own tasks only: a client that stops reading would keep its place for ever.
-    pub async fn fold(
-        &self,
-        session: &SessionId,
-        journal: Journal,
-    ) -> Result<(SessionState, Stored), Error> {
-        let is_long = journal.records.len() > SHORT_JOURNAL;
-        let _place = if is_long { self.0.acquire().await.ok() } else { None };
-        fold(session, journal).await
+    pub async fn place_for(&self, journal: &Journal) -> Option<SemaphorePermit<'_>> {
+        if journal.records.len() > SHORT_JOURNAL { self.0.acquire().await.ok() } else { None }
     }
 }
 
@@ -84,26 +80,19 @@ mod tests {
 
     use super::*;
 
-    fn journal(records: usize) -> Journal {
-        Journal::new(vec![String::new(); records], Fence::default(), false)
-    }
+    #[test]
+    fn a_long_journal_waits_for_a_place_and_a_short_one_does_not() {
+        let journal = |records| Journal::new(vec![String::new(); records], Fence::default(), false);
+        let (short, long) = (journal(SHORT_JOURNAL), journal(SHORT_JOURNAL + 1));
+        let queue = ReplayQueue::default();
+        let enter = |journal| queue.place_for(journal).now_or_never();
+        let mut places: Vec<_> =
+            (0..LONG_JOURNALS_AT_ONCE).map(|_| enter(&long).unwrap().unwrap()).collect();
 
-    #[tokio::test]
-    async fn a_long_journal_waits_for_a_place_and_a_short_one_does_not() {
-        let (queue, id) = (ReplayQueue::default(), "s".parse().unwrap());
-        let fold = |records| Box::pin(coop::unconstrained(queue.fold(&id, journal(records))));
-        let mut running: Vec<_> =
-            (0..LONG_JOURNALS_AT_ONCE).map(|_| Box::pin(queue.fold(&id, journal(1000)))).collect();
-        for replay in &mut running {
-            tokio::task::yield_now().await;
-            assert!(replay.now_or_never().is_none());
-        }
+        assert!(enter(&long).is_none());
+        assert!(enter(&short).is_some());
 
-        let mut late = fold(1000);
-        assert!((&mut late).now_or_never().is_none());
-        assert!(fold(SHORT_JOURNAL).now_or_never().is_some());
-
-        running.pop().unwrap().await.unwrap();
-        assert!(late.now_or_never().is_some());
+        places.pop();
+        assert!(enter(&long).is_some());
     }
 }

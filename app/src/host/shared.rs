@@ -13,7 +13,7 @@ use turnkeep_ports::provider::Provider;
 use super::archive::Archive;
 use super::health::StorageHealth;
 use super::registry::Registry;
-use super::replay::{ReplayQueue, Stored};
+use super::replay::{self, ReplayQueue, Stored};
 use super::schedule::Schedule;
 use crate::tools::ToolConfig;
 use crate::{Error, ErrorKind, SessionId, StopOutcome};
@@ -36,7 +36,13 @@ pub(super) struct Shared {
 impl Shared {
     /// Reads a session that this host may take.
     pub async fn fold(&self, id: &SessionId) -> Result<(SessionState, Stored), Error> {
-        self.replays.fold(id, self.archive.load(id).await?).await
+        let journal = self.archive.load(id).await?;
+        let place = self.replays.place_for(&journal).await;
+        if place.is_some() {
+            // A shutdown must not wait for the whole queue, only to let those sessions go.
+            self.registry.check_open()?;
+        }
+        replay::fold(id, journal).await
     }
 
     /// Refuses a session that this host must not drive.
