@@ -54,6 +54,10 @@ impl Template {
             rest = rest.strip_suffix(end)?.trim_end_matches(|c: char| c.is_ascii_alphanumeric());
         }
         let string = rest.strip_suffix(&self.after)?;
+        let text = string.strip_prefix('"')?.strip_suffix('"')?;
+        if text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+            return Some(LenientJson::Text(text.into()));
+        }
         from_str(string).ok().filter(|value| matches!(value, LenientJson::Text(_)))
     }
 }
@@ -82,6 +86,8 @@ mod tests {
             assert_eq!(fill(padded("d", r#"q","error":"no"#)), None);
             assert_eq!(fill(padded(r#"e","refusal":"no"#, "q")), None);
             assert_eq!(fill(padded("f", "q\\")), None);
+            assert_eq!(fill(padded("g\\", "q")), None);
+            assert_eq!(fill(padded("h\n", "q")), None);
         }
     }
 }
