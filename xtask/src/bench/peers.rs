@@ -121,12 +121,11 @@ fn measure(
         }
     }
     let mut results = Vec::new();
-    for (contender, mut times) in contenders.iter().zip(times) {
+    for (contender, times) in contenders.iter().zip(times) {
         let mut peak_mib: f64 = 0.0;
         for _ in 0..MEMORY_ROUNDS {
             peak_mib = peak_mib.max(contender.peak_mib(&server, home)?);
         }
-        times.sort();
         let version = contender.version(home);
         results.push(Measurement { contender: contender.name(), version, times, peak_mib });
     }

@@ -29,7 +29,7 @@ pub struct Scenario {
 pub struct Measurement {
     pub contender: &'static str,
     pub version: String,
-    /// Fastest first.
+    /// One for each round, in order.
     pub times: Vec<Duration>,
     pub peak_mib: f64,
 }
@@ -71,7 +71,7 @@ pub fn table(scenario: &Scenario, results: &[Measurement]) -> String {
         let baseline = find(BASELINE).map(|_| &(BASELINE, BASELINE_TARGET));
         lines.extend(baseline.into_iter().chain(scenario.targets).map(|(peer, limit)| {
             let outcome = match find(peer) {
-                Some(peer) => verdict(quartile_ms(product, 2) / quartile_ms(peer, 2), *limit),
+                Some(peer) => verdict(median_ratio(product, peer), *limit),
                 None => format!("not measured, since {peer} is not at hand"),
             };
             format!("- Time as a multiple of {peer}'s: {outcome}")
@@ -84,9 +84,19 @@ pub fn table(scenario: &Scenario, results: &[Measurement]) -> String {
     lines.join("\n")
 }
 
-fn quartile_ms(result: &Measurement, quartile: usize) -> f64 {
-    let time = result.times.get(result.times.len() * quartile / 4);
-    time.map_or(f64::NAN, |time| time.as_secs_f64() * 1000.0)
+fn quartile_ms(result: &Measurement, which: usize) -> f64 {
+    quartile(result.times.iter().map(|time| time.as_secs_f64() * 1000.0).collect(), which)
+}
+
+/// Compares within each round, since a shared machine changes its speed from one second to the next.
+fn median_ratio(ours: &Measurement, theirs: &Measurement) -> f64 {
+    let rounds = ours.times.iter().zip(&theirs.times);
+    quartile(rounds.map(|(ours, theirs)| ours.div_duration_f64(*theirs)).collect(), 2)
+}
+
+fn quartile(mut values: Vec<f64>, which: usize) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() * which / 4).copied().unwrap_or(f64::NAN)
 }
 
 fn verdict(value: f64, limit: f64) -> String {
@@ -133,6 +143,12 @@ mod tests {
             let table = table(&scenario, &results);
             assert!(table.contains(&format!("baseline's: {outcome}")), "{table}");
         }
+    }
+
+    #[test]
+    fn a_change_of_the_machines_speed_is_not_put_down_to_a_program() {
+        let ours = measured(PRODUCT, [40, 20, 40], 9.0);
+        assert_eq!(median_ratio(&ours, &measured(BASELINE, [40, 20, 20], 9.0)), 1.0);
     }
 
     #[test]
