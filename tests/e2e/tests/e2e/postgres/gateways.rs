@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::rig::Schema;
 use super::server::Server;
@@ -31,7 +31,7 @@ fn when_a_gateway_is_killed_mid_turn_another_takes_over() {
     old.signal(Signal::KILL);
     let mut taken = take_over(&new, &session.id);
     assert_eq!(taken.first["fence"], 2);
-    assert_eq!(taken.until("turn.complete")["turn_id"], "Three");
+    wait_until_complete(&mut taken, "Three");
     for repeated in ["Two", "Three"] {
         assert_eq!(taken.submit(repeated, "queue")["state"], "accepted");
     }
@@ -59,7 +59,7 @@ fn a_gateway_that_wakes_after_a_takeover_writes_and_sends_nothing_more() {
 
     old.send_signal(Signal::STOP);
     let mut taken = [&busy, &idle, &with_command].map(|session| take_over(&new, &session.id));
-    assert_eq!(taken[0].until("turn.complete")["turn_id"], "Queued");
+    wait_until_complete(&mut taken[0], "Queued");
     let commands = taken[2].call("execution.list", json!({}));
     assert!(commands.to_string().contains(r#""status":"unknown""#), "{commands}");
     // On waking it finds the end of its turn, a message to hand over, and a new one.
@@ -102,7 +102,7 @@ fn service_returns_by_itself_after_the_database_crashes_mid_turn() {
     server.control(&["start"]).unwrap();
 
     let mut session = first.join(&session.id);
-    assert_eq!(session.until("turn.complete")["turn_id"], "Two");
+    wait_until_complete(&mut session, "Two");
     session.ask("Three");
     assert_eq!(inputs(&mut session), ["One", "Two", "Three"]);
     assert_eq!(texts(&mut session), ["One", "Working", "Two", "re: Two", "Three", "re: Three"]);
@@ -143,6 +143,15 @@ fn take_over(gateway: &Gateway<'_>, session: &str) -> Session {
         let is_locked = answer["error"]["message"] == "session_locked";
         assert!(is_locked && start.elapsed() < PATIENCE, "{answer}");
         std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+/// A gateway picks queued messages up unasked, so the turn may be over before its client is back.
+fn wait_until_complete(session: &mut Session, turn: &str) {
+    let is_complete = |it: &Value| it["turn_id"] == turn && it["status"] == "complete";
+    if !session.first["turns"].as_array().unwrap().iter().any(is_complete) {
+        let ended = session.until("turn.complete");
+        assert!(is_complete(&ended), "{ended}");
     }
 }
 

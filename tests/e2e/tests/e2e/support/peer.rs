@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::net::TcpStream;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
@@ -157,7 +157,15 @@ impl Peer {
 
     #[track_caller]
     fn read(&mut self) -> Option<()> {
-        match self.socket.read() {
+        let (began, mut read) = (Instant::now(), self.socket.read());
+        // Each ping restarts the socket's timeout, so a test would wait for ever.
+        while matches!(read, Ok(Message::Ping(_))) {
+            read = match began.elapsed() < PATIENCE {
+                true => self.socket.read(),
+                false => Err(Error::Io(ErrorKind::WouldBlock.into())),
+            };
+        }
+        match read {
             Ok(Message::Text(text)) => {
                 let mut message: Value = serde_json::from_str(&text).unwrap();
                 assert_eq!(message["jsonrpc"], "2.0");
