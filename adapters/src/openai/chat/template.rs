@@ -58,7 +58,7 @@ impl Template {
         if text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
             return Some(LenientJson::Text(text.into()));
         }
-        from_str(string).ok().filter(|value| matches!(value, LenientJson::Text(_)))
+        from_str(string).ok()
     }
 }
 
