@@ -12,7 +12,6 @@ use turnkeep_domain::state::events_after;
 use super::archive::Archive;
 use super::params::{Interrupt, NewSession, Resumed, random_id};
 use super::registry::Stage;
-use super::replay;
 use super::request::{Request, Responder};
 use super::session;
 use super::shared::Shared;
@@ -61,8 +60,7 @@ impl Host {
         let (joined_at, events) = self.request(session, Request::Join).await?;
         // Read here and not in the session's task, where it would hold up the turn and a Stop.
         let mut records = Vec::new();
-        let journal = self.archive().load(session).await?;
-        replay::decode(session, journal, |record| records.push(record)).await?;
+        self.archive().read(session, |record| records.push(record)).await?;
         records.retain(|record| record.stamp.seq <= joined_at.seq);
         if let Some(replay) = events_after(session.clone(), &records, cursor) {
             return Ok(Resumed { snapshot: None, events: events.after(replay) });

@@ -11,9 +11,9 @@ use turnkeep_ports::HostId;
 use turnkeep_ports::journal::{Damage, Journal, JournalStore, Listed, Summary};
 
 use super::clock::{Clock, unix_ms};
+use super::decoding::{self, Stored};
 use super::journal::{Writer, encode, refusal, summary_of, unavailable};
 use super::params::{NewSession, random_id};
-use super::replay::{self, Stored};
 use crate::history::History;
 use crate::{Approval, Error, ErrorKind, Fence, MessagePage, RowId, SessionId, Snapshot};
 
@@ -141,7 +141,7 @@ impl Archive {
     /// Its unsettled messages then become `unknown`, so that none is delivered a second time.
     pub async fn repair(&self, session: &SessionId) -> Result<Option<String>, Error> {
         // A store knows nothing of records, so it would rewrite a journal that is too new to read.
-        replay::decode(session, self.load(session).await?, drop).await?;
+        self.read(session, drop).await?;
         let repaired = self.store.repair(session).await.map_err(|error| refusal(session, error))?;
         if repaired.is_some() {
             self.amend(session, |state, fence, now| Ok(Machine::after_repair(state, fence, now)))
@@ -202,8 +202,16 @@ impl Archive {
         self.store.read(session).await.map_err(|error| refusal(session, error))
     }
 
+    pub(super) async fn read(
+        &self,
+        session: &SessionId,
+        take: impl FnMut(Record),
+    ) -> Result<Stored, Error> {
+        decoding::decode(session, self.load(session).await?, take).await
+    }
+
     async fn fold(&self, session: &SessionId) -> Result<(SessionState, Stored), Error> {
-        replay::fold(session, self.load(session).await?).await
+        decoding::fold(session, self.load(session).await?).await
     }
 
     async fn view(&self, session: &SessionId) -> Result<(SessionState, Stored), Error> {

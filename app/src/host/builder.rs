@@ -216,7 +216,7 @@ impl HostBuilder {
             rules,
             tools,
             registry: Default::default(),
-            replays: Default::default(),
+            decoding: Default::default(),
             schedule: Schedule::new(self.due_sessions),
             health: Default::default(),
         };

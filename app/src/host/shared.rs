@@ -11,9 +11,9 @@ use turnkeep_ports::HostId;
 use turnkeep_ports::provider::Provider;
 
 use super::archive::Archive;
+use super::decoding::{self, DecodingQueue, Stored};
 use super::health::StorageHealth;
 use super::registry::Registry;
-use super::replay::{self, ReplayQueue, Stored};
 use super::schedule::Schedule;
 use crate::tools::ToolConfig;
 use crate::{Error, ErrorKind, SessionId, StopOutcome};
@@ -28,7 +28,7 @@ pub(super) struct Shared {
     pub rules: Rules,
     pub tools: ToolConfig,
     pub registry: Registry,
-    pub replays: ReplayQueue,
+    pub decoding: DecodingQueue,
     pub schedule: Schedule,
     pub health: StorageHealth,
 }
@@ -37,12 +37,12 @@ impl Shared {
     /// Reads a session that this host may take.
     pub async fn fold(&self, id: &SessionId) -> Result<(SessionState, Stored), Error> {
         let journal = self.archive.load(id).await?;
-        let place = self.replays.place_for(&journal).await;
+        let place = self.decoding.place_for(&journal).await;
         if place.is_some() {
             // A shutdown must not wait for the whole queue, only to let those sessions go.
             self.registry.check_open()?;
         }
-        replay::fold(id, journal).await
+        decoding::fold(id, journal).await
     }
 
     /// Refuses a session that this host must not drive.

@@ -11,7 +11,7 @@ use crate::{Error, Fence, SessionId};
 
 const LONG_JOURNALS_AT_ONCE: usize = 4;
 
-/// A journal of up to this many records takes about a millisecond, and never waits.
+/// A journal of up to this many records never waits, so a new session starts at once.
 const SHORT_JOURNAL: usize = 256;
 
 /// What a read of a journal finds beside its records.
@@ -23,18 +23,18 @@ pub(super) struct Stored {
 
 /// Makes long journals take turns.
 ///
-/// After a restart many sessions are opened together. Replayed side by side, they would all be
+/// After a restart many sessions are opened together. Decoded side by side, they would all be
 /// ready late, and delay the renewal of their leases until they were lost and had to begin again.
-pub(super) struct ReplayQueue(Semaphore);
+pub(super) struct DecodingQueue(Semaphore);
 
-impl Default for ReplayQueue {
+impl Default for DecodingQueue {
     fn default() -> Self {
         Self(Semaphore::new(LONG_JOURNALS_AT_ONCE))
     }
 }
 
-impl ReplayQueue {
-    /// A place to hold while `journal` is replayed. A short one needs none.
+impl DecodingQueue {
+    /// A place to hold while `journal` is decoded. A short one needs none.
     ///
     /// For the host's own tasks only: a client that stops reading would keep its place for ever.
     pub async fn place_for(&self, journal: &Journal) -> Option<SemaphorePermit<'_>> {
@@ -84,7 +84,7 @@ mod tests {
     fn a_long_journal_waits_for_a_place_and_a_short_one_does_not() {
         let journal = |records| Journal::new(vec![String::new(); records], Fence::default(), false);
         let (short, long) = (journal(SHORT_JOURNAL), journal(SHORT_JOURNAL + 1));
-        let queue = ReplayQueue::default();
+        let queue = DecodingQueue::default();
         let enter = |journal| queue.place_for(journal).now_or_never();
         let mut places: Vec<_> =
             (0..LONG_JOURNALS_AT_ONCE).map(|_| enter(&long).unwrap().unwrap()).collect();
