@@ -19,6 +19,9 @@ pub mod demo;
 #[cfg(feature = "fs")]
 pub mod fs;
 
+#[cfg(feature = "mcp")]
+pub mod mcp;
+
 #[cfg(feature = "memory")]
 pub mod memory;
 

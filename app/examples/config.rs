@@ -63,7 +63,7 @@ mod tests {
             let sent = server.requests().pop().unwrap();
             let request = sent.json();
             assert_eq!(request["model"], model);
-            assert_eq!(request["messages"][0]["content"], instructions);
+            assert!(request["messages"][0]["content"].as_str().unwrap().starts_with(instructions));
         }
         let settings = Settings::load(&home, None).unwrap();
         let restarted = HostBuilder::from_settings(&home, &settings).unwrap().build();

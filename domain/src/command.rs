@@ -5,6 +5,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use crate::client::Isolation;
 use crate::ids::{ExecutionId, RequestId};
 use crate::output::shorten;
 
@@ -19,6 +20,14 @@ pub struct Launch {
     pub pty: bool,
     /// `None` runs it in the background.
     pub timeout: Option<Duration>,
+    pub isolation: Isolation,
+}
+
+impl Launch {
+    /// A command in the background, on a pipe and with no sandbox.
+    pub fn new(command: String, cwd: Utf8PathBuf) -> Self {
+        Self { command, cwd, pty: false, timeout: None, isolation: Isolation::None }
+    }
 }
 
 /// On whose word a command runs.

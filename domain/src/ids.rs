@@ -194,6 +194,13 @@ impl From<InputId> for RequestId {
     }
 }
 
+#[doc(hidden)]
+impl From<CallKey> for ApprovalId {
+    fn from(key: CallKey) -> Self {
+        Self(key.0)
+    }
+}
+
 impl From<InputId> for TurnId {
     fn from(id: InputId) -> Self {
         Self(id.0)

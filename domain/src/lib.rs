@@ -6,6 +6,7 @@
 pub mod attachment;
 pub mod client;
 pub mod command;
+pub mod command_prefix;
 pub mod conversation;
 mod escapes;
 pub mod expense;

@@ -17,6 +17,11 @@ pub const TITLE_CHARS: usize = 200;
 pub const METADATA_BYTES: usize = 16 << 10;
 /// A session's own. They are in its first record, which says whose it is and so is often read.
 pub const INSTRUCTIONS_BYTES: usize = 128 << 10;
+pub const CLIENT_TOOLS: usize = 64;
+/// The names, descriptions and schemas of all of a session's, which are in its first record too.
+pub const CLIENT_TOOL_BYTES: usize = 64 << 10;
+/// The longest name of a tool that every known server takes.
+pub const TOOL_NAME_CHARS: usize = 64;
 /// Records and events wrap JSON from outside in more levels, and common parsers read 128 in all.
 pub const JSON_LEVELS: usize = 64;
 
@@ -53,6 +58,8 @@ pub const COMMAND_BYTES: usize = 120_000;
 pub const RUNNING_COMMANDS: usize = 32;
 /// A tool's result: room for an excerpt and what a tool says around it.
 pub const RESULT_CHARS: usize = 2 * EXCERPT_CHARS;
+/// What a row keeps of a change to files.
+pub const DIFF_CHARS: usize = 64_000;
 
 /// How often a cut turn is continued with no reply or call finished in between.
 pub const CONTINUATIONS: u32 = 3;

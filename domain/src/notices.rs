@@ -33,6 +33,8 @@ pub enum Refusal {
     Unattended,
     Expired,
     Stopped,
+    /// No client gave the result of a call that was its to run.
+    Unanswered,
 }
 
 impl Refusal {
@@ -44,6 +46,7 @@ impl Refusal {
             Self::Unattended => "not run: nobody was there to approve it.",
             Self::Expired => "not run: nobody was there to approve it in time.",
             Self::Stopped => NEVER_STARTED,
+            Self::Unanswered => "[The client did not answer in time. It may have run the call.]",
         }
     }
 }
@@ -68,3 +71,5 @@ pub(crate) fn after_turn(status: TurnStatus, opener: Option<&str>) -> String {
 
 /// How the row of a failed compaction begins. Its failure follows.
 pub(crate) const COMPACTION_FAILED: &str = "Compaction failed";
+/// The same for tools whose source failed.
+pub(crate) const TOOLS_MISSING: &str = "Some tools are missing";

@@ -220,6 +220,14 @@ pub enum Report {
     /// A model has answered under this, and must be given the same from now on.
     #[doc(hidden)]
     Pinned(Preamble),
+    /// A running tool call has changed files, as this unified diff shows.
+    ToolChanged(Handle, String),
+    /// A call is the client's to run. The host gives it its result, and then decides.
+    #[doc(hidden)]
+    ForClient(Handle),
+    /// Tools are not on offer, for this reason.
+    #[doc(hidden)]
+    ToolsMissing(ProviderError),
 }
 
 /// A provider's answer to a start or a steer.
@@ -304,12 +312,18 @@ pub struct Ask {
     pub cwd: Option<Utf8PathBuf>,
     /// What a question asks.
     pub questions: Vec<Question>,
+    /// Whether a person may allow every call of the tool in `item`, for the rest of the session.
+    pub covers_tool: bool,
+    /// Whether the command would run in the host's sandbox.
+    #[doc(hidden)]
+    pub sandboxed: bool,
 }
 
 impl Ask {
     /// A request with no item, folder or questions yet.
     pub fn new(kind: ApprovalKind, summary: impl Into<String>, detail: impl Into<String>) -> Self {
         let (summary, detail) = (summary.into(), detail.into());
-        Self { kind, summary, detail, item: None, cwd: None, questions: Vec::new() }
+        let (item, cwd, questions) = (None, None, Vec::new());
+        Self { kind, summary, detail, item, cwd, questions, covers_tool: false, sandboxed: false }
     }
 }

@@ -61,3 +61,10 @@ pub(crate) fn cause(misfits: &[Misfit]) -> String {
         _ => format!("the reply does not fit the schema at {}", rules.join(", ")),
     }
 }
+
+/// The schema of a tool's arguments, with the two fields that some servers insist on.
+pub fn with_object_type(mut schema: serde_json::Map<String, Value>) -> Value {
+    schema.insert("type".to_owned(), "object".into());
+    schema.entry("properties").or_insert(Value::Object(serde_json::Map::new()));
+    Value::Object(schema)
+}

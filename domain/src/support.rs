@@ -30,6 +30,9 @@ pub struct Support {
     /// Whether a model's replay data holds only under the system prompt and tools that it was made
     /// with. A session then stores those, and keeps to them.
     pub binds_thinking: bool,
+    /// Whether it is an agent that keeps its own commands to a session's isolation.
+    #[doc(hidden)]
+    pub isolates: bool,
 }
 
 /// What a provider cannot take, worded to follow the provider's name.

@@ -7,6 +7,8 @@ mod attachments;
 pub mod history;
 mod indexed;
 pub mod journal;
+#[doc(hidden)]
+pub mod mcp;
 pub mod model;
 mod paths;
 pub mod process;

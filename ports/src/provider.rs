@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 use tokio::sync::mpsc;
 pub use turnkeep_domain::client::{
-    AgentCommand, ApprovalKind, ApprovalPolicy, Choice, Decision, Question, RowStatus,
+    AgentCommand, ApprovalKind, ApprovalPolicy, Choice, Decision, Isolation, Question, RowStatus,
 };
 #[doc(hidden)]
 pub use turnkeep_domain::past::{Past, UnfinishedTurn};
@@ -19,6 +19,7 @@ pub use turnkeep_domain::provider::{
 #[doc(hidden)]
 pub use turnkeep_domain::provider::{CallTerms, Preamble, ToolDescription, UnfinishedCall};
 
+use crate::mcp::McpServer;
 use crate::tool::{Tool, ToolSource};
 use crate::{Attachment, InputId, MediaType, ProviderError, SessionId, Support, UserId};
 
@@ -161,6 +162,12 @@ pub struct Setup {
     pub fork_of: Option<String>,
     /// How the host answers approvals. Unless it allows all, the agent should be set to ask.
     pub approvals: ApprovalPolicy,
+    /// The sandbox to keep commands in, for an agent whose [`Support`] says that it can.
+    #[doc(hidden)]
+    pub isolation: Isolation,
+    /// The servers whose tools an agent is to have. A stateless provider's are in `tool_sources`.
+    #[doc(hidden)]
+    pub mcp_servers: Vec<McpServer>,
     /// What the agent may lack of the thread.
     #[doc(hidden)]
     pub past: Past,
@@ -186,6 +193,8 @@ impl Setup {
             read_only: false,
             fork_of: None,
             approvals: ApprovalPolicy::default(),
+            isolation: Isolation::None,
+            mcp_servers: Vec::new(),
             past: Past::default(),
         }
     }

@@ -1,7 +1,7 @@
 //! A terminal: runs shell commands, and gives their raw output.
 
 use async_trait::async_trait;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 /// The size of a PTY, in rows and columns.
 pub const PTY_SIZE: (u16, u16) = turnkeep_domain::limits::SCREEN_SIZE;
@@ -16,6 +16,50 @@ pub trait Terminal: Send + Sync {
     fn shell_name(&self) -> Option<String> {
         None
     }
+
+    /// Its way to confine a command, if it has one. Without that, no session can be isolated.
+    #[doc(hidden)]
+    fn sandbox(&self) -> Option<&dyn Sandbox> {
+        None
+    }
+}
+
+/// Runs commands that can reach only part of the machine, and leave no process behind.
+#[doc(hidden)]
+#[async_trait]
+pub trait Sandbox: Send + Sync {
+    /// Says why no command could be confined to `folder`, and how to change that.
+    async fn check(&self, folder: &Utf8Path) -> Result<(), NoSandbox>;
+
+    /// Like [`Terminal::spawn`]. A command that cannot be confined must not run.
+    async fn spawn_within(
+        &self,
+        command: ShellCommand,
+        confinement: &Confinement,
+    ) -> Result<Box<dyn Job>, TerminalError>;
+}
+
+#[doc(hidden)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("no sandbox can be made: {cause}")]
+pub struct NoSandbox {
+    pub cause: String,
+    pub hint: &'static str,
+}
+
+/// What a command in a [`Sandbox`] can reach. Every path is absolute.
+#[doc(hidden)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Confinement {
+    /// The working folder.
+    pub folder: Utf8PathBuf,
+    pub is_writable: bool,
+    /// Files and folders that can be neither read nor written. None is a link, and none need exist.
+    pub hidden: Vec<Utf8PathBuf>,
+    /// Those in the working folder that must stay as they are: a file, a folder, a link or nothing.
+    pub frozen: Vec<Utf8PathBuf>,
+    pub has_network: bool,
+    pub has_unix_sockets: bool,
 }
 
 // `automock` would panic at `shell_name` in every test that sets no expectation for it.

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use camino::Utf8PathBuf;
 use serde_json::{Map, Value};
-use tokio::sync::watch;
+use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::provider::{Ask, Handle};
-use crate::{Attachment, CallKey, SessionId, TurnId, UserId};
+use crate::provider::{Ask, Decision, Handle};
+use crate::{Attachment, CallKey, ProviderError, SessionId, TurnId, UserId};
 
 /// What a model passes to a tool: any JSON object, whatever the tool's schema says.
 pub type Arguments = Map<String, Value>;
@@ -105,8 +105,21 @@ impl<T: Tool + ?Sized> Tool for Arc<T> {
 pub trait ToolSource: Send + Sync {
     /// The tools that it has now. This is asked before each request to the model, and must end by
     /// itself. To stop it, the host drops the future.
-    async fn tools(&self) -> Vec<Arc<dyn Tool>>;
+    async fn tools(&self) -> Offer;
 }
+
+/// What a [`ToolSource`] has.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct Offer {
+    pub tools: Vec<Arc<dyn Tool>>,
+    /// Why it lacks others. It says so once, and not for every request.
+    pub failure: Option<ProviderError>,
+}
+
+/// Puts a running call's question to a person.
+#[doc(hidden)]
+pub type Questions = mpsc::Sender<(Ask, oneshot::Sender<Decision>)>;
 
 /// What a tool declares: what a model is told about it, and how the host treats its calls.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -132,6 +145,17 @@ pub struct ToolSpec {
     pub wait_signs: &'static [&'static str],
     /// Whether the result of a call that succeeds keeps its secrets.
     pub is_unmasked: bool,
+    /// Whether its calls change nothing, and so may run side by side.
+    pub is_read_only: bool,
+    /// Whether the session's client runs its calls.
+    #[doc(hidden)]
+    pub is_for_client: bool,
+    /// Whether the tool is asked for its spec again before each request.
+    #[doc(hidden)]
+    pub varies: bool,
+    /// Whether its name goes before its [`summary_argument`](Self::summary_argument).
+    #[doc(hidden)]
+    pub summary_has_name: bool,
 }
 
 /// How long a call may run.
@@ -157,6 +181,10 @@ impl ToolSpec {
             is_polled: false,
             wait_signs: &[],
             is_unmasked: false,
+            is_read_only: false,
+            is_for_client: false,
+            varies: false,
+            summary_has_name: false,
         }
     }
 
@@ -171,6 +199,13 @@ impl ToolSpec {
     #[must_use]
     pub fn repeatable(self) -> Self {
         Self { is_repeatable: true, ..self }
+    }
+
+    /// Promises that a call changes nothing. Such calls that follow one another in a reply run side
+    /// by side, and they are [repeatable](Self::repeatable).
+    #[must_use]
+    pub fn read_only(self) -> Self {
+        Self { is_read_only: true, ..self.repeatable() }
     }
 
     /// Lets a model repeat a call that succeeds, as it does to wait for something. Otherwise a turn
@@ -222,7 +257,15 @@ pub struct CallContext {
     pub answers: BTreeMap<String, Vec<String>>,
     // No panic can leave a flag half set.
     stop: Arc<AssertUnwindSafe<StopSignal>>,
-    attached: Arc<Mutex<Vec<Attachment>>>,
+    extras: Arc<Mutex<Extras>>,
+}
+
+/// What passes between a call and its host besides the arguments and the result.
+#[derive(Debug, Default)]
+struct Extras {
+    attachments: Vec<Attachment>,
+    diff: Option<String>,
+    questions: Option<Questions>,
 }
 
 #[derive(Debug, Default)]
@@ -236,18 +279,46 @@ impl CallContext {
     pub fn new(session: SessionId, cwd: Utf8PathBuf, item: Handle) -> Self {
         let (turn, call_key) = (TurnId::from_number(0), CallKey::from_number(0));
         let (owner, metadata, answers, stop) = (None, None, BTreeMap::new(), Arc::default());
-        let attached = Arc::default();
-        Self { session, owner, metadata, cwd, item, turn, call_key, answers, stop, attached }
+        let extras = Arc::default();
+        Self { session, owner, metadata, cwd, item, turn, call_key, answers, stop, extras }
     }
 
     /// Adds an image or another file to the call's result, after its text. A result takes 20.
     pub fn attach(&self, attachment: Attachment) {
-        self.attached.lock().unwrap_or_else(PoisonError::into_inner).push(attachment);
+        self.extras().attachments.push(attachment);
     }
 
     /// Takes what has been attached through this context and its clones, as a host does.
     pub fn take_attachments(&self) -> Vec<Attachment> {
-        std::mem::take(&mut self.attached.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.extras().attachments)
+    }
+
+    /// Shows clients what the call changed, as a unified diff. The model does not get it.
+    #[doc(hidden)]
+    pub fn show_diff(&self, diff: String) {
+        self.extras().diff = Some(diff);
+    }
+
+    #[doc(hidden)]
+    pub fn take_diff(&self) -> Option<String> {
+        self.extras().diff.take()
+    }
+
+    /// Asks a person in the middle of the call. Unlike an approval, this does not outlive the host.
+    #[doc(hidden)]
+    pub async fn question(&self, ask: Ask) -> Option<Decision> {
+        let (questions, (reply, answer)) = (self.extras().questions.clone()?, oneshot::channel());
+        questions.send((ask, reply)).await.ok()?;
+        answer.await.ok()
+    }
+
+    #[doc(hidden)]
+    pub fn send_questions_to(&self, questions: Questions) {
+        self.extras().questions = Some(questions);
+    }
+
+    fn extras(&self) -> MutexGuard<'_, Extras> {
+        self.extras.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Whether the call is being stopped, by a Stop, a shutdown or its time limit.

@@ -5,7 +5,8 @@ use crate::isolation::Isolation;
 use crate::skips::Skips;
 use crate::workspace::{PRODUCT, Workspace};
 use crate::{
-    api, commit, install, layers, outside, process, real, setup, sim, sim_mutants, test_suite,
+    api, commit, install, layers, outside, process, real, scripts, setup, sim, sim_mutants,
+    test_suite,
 };
 
 type Step = fn(&mut Run<'_>) -> Result;
@@ -15,6 +16,7 @@ const STEPS: &[(&str, Step)] = &[
     ("clippy", |run| {
         run.cargo_tool("clippy", "--workspace --all-targets --all-features --locked -- -D warnings")
     }),
+    ("scripts", |run| scripts::check(run.workspace)),
     ("check", |run| check_each_feature(run.workspace)),
     ("layers", |run| layers::run(run.workspace)),
     ("docs", |run| build_docs(run.workspace)),
@@ -31,6 +33,7 @@ const STEPS: &[(&str, Step)] = &[
     ("real acp: Gemini CLI", |run| real::acp::GEMINI.run(run.workspace, &run.isolation, None)),
     ("real acp: Claude", |run| real::acp::CLAUDE.run(run.workspace, &run.isolation, None)),
     ("real anthropic", |run| real::anthropic::run(run.workspace, &run.isolation, None)),
+    ("real mcp", |run| real::mcp::run(run.workspace, &run.isolation, None)),
     ("real postgres", |run| real::postgres::run(run.workspace, &run.isolation, None)),
     ("real deployment", |run| real::deployment::run(run.workspace, &run.isolation, None)),
     ("real llama", |run| real::llama::run(run.workspace, &run.isolation, &setup::Llama::locate()?)),

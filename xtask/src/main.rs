@@ -13,6 +13,7 @@ mod outside;
 mod process;
 mod real;
 mod schema;
+mod scripts;
 mod setup;
 mod sim;
 mod sim_mutants;
@@ -34,6 +35,7 @@ usage: cargo xtask TASK
   ci             every check that a change must pass
   test [FILTER]  only the tests
   layers         only the layering check
+  scripts        only the checks of the JavaScript
   outside        build and test a crate outside the checkout that embeds turnkeep
   install        install the binary from a git URL and from the packages, and run a turn with each
   api [COMMIT]   check the public API, and that programs written against COMMIT still compile
@@ -45,6 +47,7 @@ usage: cargo xtask TASK
   real codex     the tests against a real Codex, on three versions; takes a FILTER too
   real acp       the tests against five real ACP agents, and one on the ACP SDK; takes a FILTER too
   real anthropic the official Anthropic SDK, reading the scripted server
+  real mcp       the tests against MCP's conformance suite and servers; takes a FILTER too
   real postgres  the tests against a real PostgreSQL; takes a FILTER too
   real deployment
                  the deployment guide, with real nginx and PostgreSQL
@@ -81,6 +84,7 @@ fn run(args: &[&str]) -> Result {
             skips.report()
         }
         ["layers"] => layers::run(&Workspace::load()?),
+        ["scripts"] => scripts::check(&Workspace::load()?),
         ["outside"] => outside::run(&Workspace::load()?),
         ["install"] => install::run(&Workspace::load()?),
         ["api"] => api::check_surface(&Workspace::load()?),
@@ -102,6 +106,9 @@ fn run(args: &[&str]) -> Result {
         }
         ["real", "deployment"] => {
             real::deployment::run(&Workspace::load()?, &Isolation::detect(), None)
+        }
+        ["real", "mcp", filter @ ..] if filter.len() <= 1 => {
+            real::mcp::run(&Workspace::load()?, &Isolation::detect(), filter.first().copied())
         }
         ["real", "postgres", filter @ ..] if filter.len() <= 1 => {
             real::postgres::run(&Workspace::load()?, &Isolation::detect(), filter.first().copied())

@@ -9,6 +9,7 @@ mod errors;
 mod files;
 mod instructions;
 mod items;
+mod mcp;
 mod meter;
 mod models;
 mod modes;
@@ -29,7 +30,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use camino::Utf8Path;
 use turnkeep_ports::process::Launcher;
-use turnkeep_ports::provider::{AgentCommand, Capabilities, Connected, Provider, Reporter, Setup};
+use turnkeep_ports::provider::{
+    AgentCommand, Capabilities, Connected, Isolation, Provider, Reporter, Setup,
+};
 use turnkeep_ports::{FailureReason, MediaType, ProviderError, Support};
 
 use self::setup::{Handshake, Preferences};
@@ -112,6 +115,11 @@ impl Provider for AcpProvider {
     }
 
     async fn connect(&self, setup: Setup, reporter: Reporter) -> Result<Connected, ProviderError> {
+        if setup.isolation != Isolation::None {
+            let message =
+                "an ACP agent runs its own commands, which turnkeep cannot put in a sandbox";
+            return Err(ProviderError::new(FailureReason::BadRequest, message));
+        }
         let session = self.launch(&setup.cwd).await?.open(&setup).await?;
         let thread = session.id.clone();
         let mut connected = Connected::new(Relay::run(session, reporter));

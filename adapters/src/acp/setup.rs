@@ -6,12 +6,11 @@ use camino::Utf8Path;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 use turnkeep_ports::process::Launcher;
-use turnkeep_ports::provider::{AgentCommand, ApprovalPolicy, Setup};
+use turnkeep_ports::provider::{AgentCommand, ApprovalPolicy, Report, Setup};
 use turnkeep_ports::{FailureReason, MediaType, ProviderError};
 
 use super::agents::Agent;
 use super::errors::{self, NAME};
-use super::files;
 use super::instructions::Instructions;
 use super::models::Models;
 use super::modes::Modes;
@@ -19,6 +18,7 @@ use super::news::News;
 use super::recap::{Recap, Replay};
 use super::session::{Opened, Purpose, Session};
 use super::sign_in::SignIn;
+use super::{files, mcp};
 use crate::shared::rpc::{CallError, Incoming, Peer, close, text};
 
 const VERSION: u64 = 1;
@@ -99,6 +99,9 @@ impl Handshake {
 
     pub async fn open(mut self, setup: &Setup) -> Result<Session, ProviderError> {
         let mut params = session_in(&setup.cwd);
+        let (servers, left_out) = mcp::passed_on(&setup.mcp_servers, &self.capabilities);
+        params["mcpServers"] = servers;
+        self.news.notices.extend(left_out.into_iter().map(Report::Remark));
         let mut instructions = setup.instructions.clone().filter(|text| !text.trim().is_empty());
         if let Some(text) = instructions.take_if(|_| self.offers("systemPrompt")) {
             let content = json!([{"type": "text", "text": text}]);

@@ -140,6 +140,7 @@ impl Provider for CodexProvider {
         // Codex echoes a message with its images, in one line that must stay under our limit.
         support.max_message_bytes = Some(ATTACHMENT_BYTES as u64);
         (support.efforts, support.schema) = (Effort::ALL.into(), true);
+        support.isolates = true;
         support
     }
 }

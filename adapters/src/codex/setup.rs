@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 use serde_json::{Value, json};
-use turnkeep_ports::provider::Setup;
+use turnkeep_ports::mcp::{McpServer, McpTransport};
+use turnkeep_ports::provider::{Isolation, Setup};
 use turnkeep_ports::{FailureReason, InputId, ProviderError};
 
 use super::errors::{self, NAME};
@@ -189,7 +190,8 @@ impl Handshake {
 
 fn settings(options: &Options, setup: &Setup) -> Value {
     let sandbox = match options.sandbox {
-        _ if setup.read_only => "read-only",
+        _ if setup.read_only || setup.isolation == Isolation::ReadOnly => "read-only",
+        Sandbox::DangerFullAccess if setup.isolation != Isolation::None => "workspace-write",
         Sandbox::ReadOnly => "read-only",
         Sandbox::WorkspaceWrite => "workspace-write",
         Sandbox::DangerFullAccess => "danger-full-access",
@@ -210,6 +212,25 @@ fn settings(options: &Options, setup: &Setup) -> Value {
     // An `exclude` list would replace the user's own, where single `set` keys merge with it.
     for name in &options.hidden_variables {
         settings["config"][format!("shell_environment_policy.set.{name}")] = json!("");
+    }
+    for server in &setup.mcp_servers {
+        settings["config"][format!("mcp_servers.{}", server.name)] = mcp_settings(server);
+    }
+    settings
+}
+
+fn mcp_settings(server: &McpServer) -> Value {
+    let mut settings = match &server.transport {
+        McpTransport::Stdio { command, args, env } => {
+            json!({"command": command, "args": args, "env": env})
+        }
+        McpTransport::Http { url, headers } => json!({"url": url, "http_headers": headers}),
+    };
+    settings["tool_timeout_sec"] = json!(server.timeout.as_secs());
+    // Otherwise Codex goes by the server's own hints.
+    settings["default_tools_approval_mode"] = json!("prompt");
+    for tool in &server.allow {
+        settings["tools"][tool] = json!({"approval_mode": "approve"});
     }
     settings
 }

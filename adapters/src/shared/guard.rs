@@ -56,13 +56,13 @@ impl Guard {
     }
 
     /// The id of its own group, which a program joins to be guarded.
-    #[cfg(any(feature = "acp", feature = "codex"))]
+    #[cfg(any(feature = "acp", feature = "codex", feature = "mcp"))]
     pub fn id(&self) -> Pid {
         self.id
     }
 
     /// Asks the rest of its own group to end.
-    #[cfg(any(feature = "acp", feature = "codex"))]
+    #[cfg(any(feature = "acp", feature = "codex", feature = "mcp"))]
     pub fn terminate(&self) {
         // A kill follows in any case.
         let _ = kill_process_group(self.id, Signal::TERM);

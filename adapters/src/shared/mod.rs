@@ -19,15 +19,20 @@ pub(crate) mod content;
     feature = "anthropic",
     feature = "codex",
     feature = "fs",
+    feature = "mcp",
     feature = "openai",
     feature = "postgres"
 ))]
 pub(crate) mod descriptors;
 
-#[cfg(any(feature = "acp", feature = "codex", feature = "terminal"))]
+#[cfg(any(feature = "acp", feature = "codex", feature = "mcp", feature = "terminal"))]
 pub(crate) mod guard;
 
-#[cfg(any(feature = "anthropic", feature = "openai"))]
+#[cfg(any(feature = "anthropic", feature = "mcp", feature = "openai"))]
+#[cfg_attr(
+    not(any(feature = "anthropic", feature = "openai")),
+    allow(dead_code, unused_imports, reason = "MCP needs only the client")
+)]
 pub(crate) mod http;
 
 #[cfg(any(feature = "anthropic", feature = "openai"))]
@@ -36,7 +41,7 @@ pub(crate) mod lenient_json;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
 pub(crate) mod model_list;
 
-#[cfg(any(feature = "acp", feature = "codex"))]
+#[cfg(any(feature = "acp", feature = "codex", feature = "mcp"))]
 pub(crate) mod program;
 
 #[cfg(any(feature = "fs", feature = "memory", feature = "postgres"))]
@@ -52,7 +57,7 @@ pub(crate) mod store_helpers;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
 pub(crate) mod streaming;
 
-#[cfg(any(feature = "anthropic", feature = "openai", feature = "postgres"))]
+#[cfg(any(feature = "anthropic", feature = "mcp", feature = "openai", feature = "postgres"))]
 pub(crate) mod tls;
 
 #[cfg(any(feature = "acp", feature = "codex"))]

@@ -8,6 +8,7 @@ use tokio::task::JoinHandle;
 use turnkeep_ports::terminal::{Exit, Job, JobEvent};
 
 use super::folder::FolderReport;
+use super::frozen::Frozen;
 use super::output::Output;
 use super::session::Session;
 
@@ -29,10 +30,17 @@ enum State {
 }
 
 impl LocalJob {
-    pub fn new(session: Session, output: Output, folder: FolderReport) -> Self {
+    /// Only a command in a sandbox has `frozen`.
+    pub fn new(
+        session: Session,
+        output: Output,
+        folder: FolderReport,
+        frozen: Option<Frozen>,
+    ) -> Self {
         let (keep_running, ended) = oneshot::channel();
         let output = Arc::new(output);
-        let supervisor = tokio::spawn(supervise(session, ended, Arc::clone(&output), folder));
+        let supervisor =
+            tokio::spawn(supervise(session, ended, Arc::clone(&output), folder, frozen));
         Self {
             output,
             buffer: vec![0; READ_BYTES].into(),
@@ -83,12 +91,14 @@ async fn supervise(
     ended: oneshot::Receiver<()>,
     output: Arc<Output>,
     folder: FolderReport,
+    frozen: Option<Frozen>,
 ) -> Exit {
     let has_exited = tokio::select! {
         () = session.shell_exit() => true,
         _ = ended => false,
     };
-    let had_processes = session.end().await;
+    let had_processes = session.end(frozen.is_some()).await;
+    frozen.into_iter().for_each(Frozen::restore);
     // Held until now, so that a dropped command can print as it cleans up.
     drop(output);
     let mut exit = Exit::default();

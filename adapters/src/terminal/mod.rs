@@ -1,9 +1,12 @@
-//! Runs commands on this machine, in the user's shell. They have no sandbox.
+//! Runs commands on this machine, in the user's shell, and on Linux in a sandbox if asked to.
 
+mod bubblewrap;
 mod environment;
 mod folder;
+mod frozen;
 mod job;
 mod output;
+mod seccomp;
 mod session;
 #[cfg(test)]
 mod tests;
@@ -11,14 +14,19 @@ mod tests;
 use std::env;
 use std::io;
 use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use tokio::process::Command;
 use turnkeep_ports::expand_home;
-use turnkeep_ports::terminal::{Job, ShellCommand, Terminal, TerminalError};
+use turnkeep_ports::terminal::{
+    Confinement, Job, JobEvent, NoSandbox, Sandbox, ShellCommand, Terminal, TerminalError,
+};
 
 use self::folder::FolderReport;
+use self::frozen::Frozen;
 use self::job::LocalJob;
 use self::output::Output;
 use self::session::Session;
@@ -32,17 +40,21 @@ use self::session::Session;
 ///
 /// The folder that a command ended in is known for sh, dash, bash, ksh, zsh and fish, unless the
 /// command replaces the shell with `exec` or sets an `EXIT` trap.
+///
+/// Under a host's isolation, a model's commands run in bubblewrap, which must be on the `PATH`.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct LocalTerminal {
     shell: Utf8PathBuf,
+    has_made_sandbox: Arc<AtomicBool>,
 }
 
 impl LocalTerminal {
     /// A terminal with the shell that `$SHELL` names, or else `/bin/sh`.
     pub fn new() -> Self {
         let shell = env::var("SHELL").ok().filter(|shell| !shell.trim().is_empty());
-        Self { shell: expand_home(shell.as_deref().map_or("/bin/sh", str::trim)) }
+        let shell = expand_home(shell.as_deref().map_or("/bin/sh", str::trim));
+        Self { shell, has_made_sandbox: Arc::default() }
     }
 
     /// Uses the shell at `path`, or of that name on the `PATH`.
@@ -51,19 +63,48 @@ impl LocalTerminal {
         self
     }
 
-    async fn start(&self, command: &ShellCommand) -> io::Result<LocalJob> {
+    async fn run(
+        &self,
+        command: ShellCommand,
+        within: Option<(Utf8PathBuf, &Confinement)>,
+    ) -> Result<Box<dyn Job>, TerminalError> {
+        if command.text.contains('\0') {
+            let cause = "the command has a NUL character, which no shell can be given";
+            return Err(TerminalError::CannotStart(cause.to_owned()));
+        }
+        match self.start(&command, within).await {
+            Ok(job) => Ok(Box::new(job)),
+            Err(_) if !command.cwd.is_dir() => Err(TerminalError::NoSuchFolder(command.cwd)),
+            Err(error) => Err(TerminalError::CannotStart(self.explain(&error, &command))),
+        }
+    }
+
+    /// `within` is bubblewrap's program, and what it is to let the command reach.
+    async fn start(
+        &self,
+        command: &ShellCommand,
+        within: Option<(Utf8PathBuf, &Confinement)>,
+    ) -> io::Result<LocalJob> {
         // A relative path means one from here, not from the command's folder.
-        let mut shell = match self.shell.as_str().contains('/') {
-            true => Command::new(camino::absolute_utf8(&self.shell)?),
-            false => Command::new(&self.shell),
+        let path = match self.shell.as_str().contains('/') {
+            true => camino::absolute_utf8(&self.shell)?,
+            false => self.shell.clone(),
+        };
+        let (mut shell, mut inherited) = match &within {
+            Some((program, confinement)) => {
+                bubblewrap::command(program, confinement, &command.cwd, &path)?
+            }
+            None => (Command::new(path), Vec::new()),
         };
         environment::prepare(&mut shell, command);
-        let (folder, inherited) = FolderReport::ask(&mut shell, &self.shell, &command.text)?;
+        let (folder, pipes) = FolderReport::ask(&mut shell, &self.shell, &command.text)?;
+        inherited.extend(pipes);
         let (output, writer) = if command.pty { Output::pty() } else { Output::pipe() }?;
         shell.current_dir(&command.cwd);
         shell.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let frozen = within.map(|(_, confinement)| Frozen::note(confinement));
         let session = Session::start(shell, command.pty, inherited).await?;
-        Ok(LocalJob::new(session, output, folder))
+        Ok(LocalJob::new(session, output, folder, frozen))
     }
 
     fn explain(&self, error: &io::Error, command: &ShellCommand) -> String {
@@ -90,18 +131,52 @@ impl Default for LocalTerminal {
 #[async_trait]
 impl Terminal for LocalTerminal {
     async fn spawn(&self, command: ShellCommand) -> Result<Box<dyn Job>, TerminalError> {
-        if command.text.contains('\0') {
-            let cause = "the command has a NUL character, which no shell can be given";
-            return Err(TerminalError::CannotStart(cause.to_owned()));
-        }
-        match self.start(&command).await {
-            Ok(job) => Ok(Box::new(job)),
-            Err(_) if !command.cwd.is_dir() => Err(TerminalError::NoSuchFolder(command.cwd)),
-            Err(error) => Err(TerminalError::CannotStart(self.explain(&error, &command))),
-        }
+        self.run(command, None).await
     }
 
     fn shell_name(&self) -> Option<String> {
         self.shell.file_name().map(str::to_owned)
+    }
+
+    fn sandbox(&self) -> Option<&dyn Sandbox> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Sandbox for LocalTerminal {
+    async fn check(&self, folder: &Utf8Path) -> Result<(), NoSandbox> {
+        let program = bubblewrap::find(folder)?;
+        if self.has_made_sandbox.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let nothing = Confinement { folder: "/etc".into(), ..Confinement::default() };
+        let (plain, command) = (Self::new().shell("/bin/sh"), ShellCommand::new("echo made", "/"));
+        let mut job =
+            plain.run(command, Some((program, &nothing))).await.map_err(bubblewrap::failed)?;
+        let mut said = Vec::new();
+        while let JobEvent::Output(bytes) = job.next().await {
+            said.extend(bytes);
+        }
+        if !said.ends_with(b"made\n") {
+            return Err(bubblewrap::failed(String::from_utf8_lossy(&said).trim()));
+        }
+        self.has_made_sandbox.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    async fn spawn_within(
+        &self,
+        command: ShellCommand,
+        confinement: &Confinement,
+    ) -> Result<Box<dyn Job>, TerminalError> {
+        let folder = &confinement.folder;
+        if folder == "/" || confinement.hidden.contains(folder) {
+            let cause = format!("a sandbox cannot have {folder} as its working folder");
+            return Err(TerminalError::CannotStart(cause));
+        }
+        let program = bubblewrap::find(folder)
+            .map_err(|why| TerminalError::CannotStart(format!("{why}; {}", why.hint)))?;
+        self.run(command, Some((program, confinement))).await
     }
 }

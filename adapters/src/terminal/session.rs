@@ -60,20 +60,25 @@ impl Session {
     }
 
     /// Sends TERM and then KILL, and waits only while some process of the session lives.
-    /// Says whether there was one.
-    pub async fn end(&self) -> bool {
-        let mut groups = living_groups(self.id);
+    /// Says whether there was one, other than a sandbox's own.
+    pub async fn end(&self, is_sandbox: bool) -> bool {
+        // A sandbox's first process ignores TERM. When it is killed, so is all that is in it.
+        let but = is_sandbox.then_some("bwrap");
+        let mut groups = living_groups(self.id, but);
         // With no descriptor to spare, the look finds nothing.
         groups.extend((!self.has_shell_exited()).then_some(self.id));
         if !groups.is_empty() {
             // A group that has read from its terminal is stopped, and would not act on TERM.
             signal(&groups, &[Signal::TERM, Signal::CONT]);
-            if timeout(GRACE, self.emptied(&[])).await.is_err() {
-                let _ = timeout(KILL_WAIT, self.emptied(&[Signal::KILL])).await;
+            if timeout(GRACE, self.emptied(&[], but)).await.is_err() {
+                let _ = timeout(KILL_WAIT, self.emptied(&[Signal::KILL], None)).await;
             }
         }
         // A look at the session can miss a process that is being forked. This cannot.
         signal(&HashSet::from([self.id]), &[Signal::KILL]);
+        if is_sandbox {
+            let _ = timeout(KILL_WAIT, self.emptied(&[], None)).await;
+        }
         !groups.is_empty()
     }
 
@@ -96,10 +101,10 @@ impl Session {
 
     /// No event tells of the end of a process that is not one's child. Each look sends `signals`
     /// to what it finds, since a new group can appear at any time.
-    async fn emptied(&self, signals: &[Signal]) {
+    async fn emptied(&self, signals: &[Signal], but: Option<&str>) {
         let mut pause = FIRST_PAUSE;
         loop {
-            let groups = living_groups(self.id);
+            let groups = living_groups(self.id, but);
             if groups.is_empty() && self.has_shell_exited() {
                 return;
             }
@@ -133,10 +138,10 @@ fn enter(mut to_guard: &PipeWriter, pty: bool, inherited: &[OwnedFd]) -> io::Res
     Ok(inherited.iter().try_for_each(|pipe| fcntl_setfd(pipe, FdFlags::empty()))?)
 }
 
-/// The process groups of `session` that have more than zombies. `timeout`, and a shell with job
-/// control, make groups of their own, and no signal goes to a session as a whole.
+/// The process groups of `session` that have more than zombies and the program `but`. `timeout`,
+/// and a shell with job control, make groups of their own, and no signal goes to a session as a whole.
 #[cfg(target_os = "linux")]
-fn living_groups(session: Pid) -> HashSet<Pid> {
+fn living_groups(session: Pid, but: Option<&str>) -> HashSet<Pid> {
     // The `getsid` of rustix assumes that no session is 0, but that of a kernel thread is.
     use nix::unistd;
 
@@ -144,7 +149,9 @@ fn living_groups(session: Pid) -> HashSet<Pid> {
     let is_living = |id: unistd::Pid| {
         let stat = std::fs::read(format!("/proc/{id}/stat")).unwrap_or_default();
         let stat = String::from_utf8_lossy(&stat);
-        stat.rsplit_once(") ").is_some_and(|(_, state)| !state.starts_with('Z'))
+        stat.rsplit_once(") ").is_some_and(|(start, state)| {
+            !state.starts_with('Z') && start.split_once('(').map(|(_, name)| name) != but
+        })
     };
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     entries
@@ -156,6 +163,6 @@ fn living_groups(session: Pid) -> HashSet<Pid> {
 
 /// Without `/proc`, only the shell's own group is known. macOS refuses a signal to one of zombies.
 #[cfg(not(target_os = "linux"))]
-fn living_groups(session: Pid) -> HashSet<Pid> {
+fn living_groups(session: Pid, _but: Option<&str>) -> HashSet<Pid> {
     process::test_kill_process_group(session).iter().map(|()| session).collect()
 }

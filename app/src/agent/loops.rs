@@ -5,7 +5,7 @@ use turnkeep_domain::notices::Refusal;
 use turnkeep_ports::tool::Arguments;
 use turnkeep_ports::{Call, FailureReason, Message, ProviderError, Role};
 
-use super::tools::OfferedTools;
+use super::offer::OfferedTools;
 
 const TOLD_AT: usize = 4;
 const STOPPED_AT: usize = 6;

@@ -7,6 +7,7 @@ mod interrupt;
 mod loops;
 mod messages;
 mod notes;
+mod offer;
 mod repetition;
 mod reply;
 mod request;
@@ -32,9 +33,10 @@ use turnkeep_ports::provider::{
 use turnkeep_ports::{ProviderError, Support};
 
 use self::interrupt::InterruptSignal;
+use self::offer::KnownSpecs;
 use self::reply::Agent;
 use self::request::ModelClient;
-use self::tools::{KnownSpecs, ToolRunner};
+use self::tools::ToolRunner;
 
 const TOOL_ROUNDS: usize = 100;
 

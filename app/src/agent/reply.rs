@@ -13,10 +13,11 @@ use super::filter::Search;
 use super::interrupt::InterruptSignal;
 use super::messages::{cut_results, in_words};
 use super::notes::{Notes, TokenCount};
+use super::offer::OfferedTools;
 use super::request::{ModelClient, Sink, is_too_long};
 use super::sink::ReplySink;
 use super::summary::{IfTruncated, summarize};
-use super::tools::{OfferedTools, ToolRunner};
+use super::tools::ToolRunner;
 use super::window::Window;
 use super::{attachments, loops};
 
@@ -66,11 +67,12 @@ impl Agent {
         &self,
         conversation: &mut Conversation,
     ) -> Result<Option<(OfferedTools, Vec<UnfinishedCall>)>, ProviderError> {
-        let mut tools = self.tools.offer().await;
-        if let Some(pinned) = &conversation.pinned {
-            tools = tools.described_as(&pinned.tools);
-        }
+        let (tools, failures) = self.tools.offer(conversation).await;
+        let missing = failures.into_iter().map(Report::ToolsMissing);
         if !conversation.unfinished_calls.is_empty() {
+            for report in missing {
+                self.reporter.send(report).await;
+            }
             self.tools.take_up(&tools, &conversation.unfinished_calls).await;
             return Ok(Some((tools, std::mem::take(&mut conversation.unfinished_calls))));
         }
@@ -79,11 +81,9 @@ impl Agent {
         let support = self.model.model.support();
         let unusable = attachments::load(conversation, self.files.as_deref(), &support).await?;
         let mut once_answered: Vec<_> =
-            conversation.sending.iter().cloned().map(Report::Echoed).collect();
-        if support.binds_thinking && conversation.pinned.is_none() {
-            let instructions = self.model.blank.instructions.clone();
-            once_answered
-                .push(Report::Pinned(Preamble { instructions, tools: tools.descriptions() }));
+            conversation.sending.iter().cloned().map(Report::Echoed).chain(missing).collect();
+        if support.binds_thinking {
+            once_answered.extend(self.preamble_to_pin(conversation, &tools).map(Report::Pinned));
         }
         let mut reply = ReplySink::new(&self.reporter, once_answered);
         if let [.., cut, _go_on] = conversation.current_turn.as_slice()
@@ -100,6 +100,20 @@ impl Agent {
         }
         let calls = self.tools.store(&tools, calls, conversation).await;
         Ok(Some((tools, calls)))
+    }
+
+    /// The first one, or the same with a tool that has come since, as from a server that was slow.
+    fn preamble_to_pin(
+        &self,
+        conversation: &Conversation,
+        tools: &OfferedTools,
+    ) -> Option<Preamble> {
+        let (pinned, tools) = (conversation.pinned.as_ref(), tools.descriptions());
+        let instructions = pinned.map_or(&self.model.blank.instructions, |it| &it.instructions);
+        let is_known = pinned.is_some_and(|pinned| {
+            tools.iter().all(|tool| pinned.tools.iter().any(|known| known.name == tool.name))
+        });
+        (!is_known).then(|| Preamble { instructions: instructions.clone(), tools })
     }
 }
 

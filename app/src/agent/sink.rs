@@ -63,7 +63,9 @@ impl<'a> ReplySink<'a> {
 
     /// The request is made from another conversation, of which `remark` tells.
     pub fn change_conversation(&mut self, remark: Option<Report>) {
-        self.once_answered.retain(|report| matches!(report, Report::Echoed(_) | Report::Pinned(_)));
+        self.once_answered.retain(|report| {
+            matches!(report, Report::Echoed(_) | Report::Pinned(_) | Report::ToolsMissing(_))
+        });
         self.once_answered.extend(remark);
     }
 

@@ -1,119 +1,34 @@
-//! A session's tools, and the calls of one reply: each is stored, then allowed, then run, and
-//! always answered.
+//! The calls of one reply: each is stored, then allowed, then run, and always answered.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use camino::Utf8PathBuf;
 use futures_util::FutureExt;
+use futures_util::future::join_all;
 use serde_json::Value;
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 use tracing::Instrument;
 use turnkeep_domain::limits::ATTACHMENTS;
 use turnkeep_domain::notices::{NEVER_STARTED, RAN_IN_PART};
 use turnkeep_ports::model::RawCall;
 use turnkeep_ports::provider::{
-    CallTerms, Choice, Conversation, Decision, Handle, Report, Reporter, RowStatus, SessionFiles,
-    Setup, ToolCall, ToolDescription, UnfinishedCall,
+    Ask, Choice, Conversation, Decision, Handle, Report, Reporter, RowStatus, SessionFiles, Setup,
+    UnfinishedCall,
 };
-use turnkeep_ports::tool::{
-    Arguments, CallContext, TimeLimit, Tool, ToolError, ToolSource, ToolSpec,
-};
-use turnkeep_ports::{Attachment, CallKey, Message, SessionId, TurnId, UserId};
+use turnkeep_ports::tool::{CallContext, Tool, ToolError, ToolSource, ToolSpec};
+use turnkeep_ports::{Attachment, CallKey, Message, ProviderError, SessionId, TurnId, UserId};
 use uuid::Uuid;
 
 use super::interrupt::{InterruptSignal, Interrupted, within};
+use super::offer::{KnownSpecs, OfferedTools};
 use super::{arguments, spans};
 
 /// The one length of id that every known server takes back.
 const ID_CHARS: usize = 9;
-
-/// The tools of one request. Its calls are run by these, whatever their sources have by then.
-#[derive(Clone)]
-pub(super) struct OfferedTools(Vec<(Arc<ToolSpec>, Arc<dyn Tool>)>);
-
-impl OfferedTools {
-    pub fn specs(&self) -> Vec<ToolSpec> {
-        self.0.iter().map(|(spec, _)| ToolSpec::clone(spec)).collect()
-    }
-
-    pub fn descriptions(&self) -> Vec<ToolDescription> {
-        let describe = |spec: &ToolSpec| ToolDescription {
-            name: spec.name.clone(),
-            description: spec.description.clone(),
-            parameters: spec.parameters.to_string(),
-        };
-        self.0.iter().map(|(spec, _)| describe(spec)).collect()
-    }
-
-    /// Those of these tools that a model was once told of, in the words and the order of then.
-    /// Whether one is there at all, and how its calls are treated, is always as it is now.
-    pub fn described_as(&self, earlier: &[ToolDescription]) -> Self {
-        let kept = earlier.iter().filter_map(|earlier| {
-            let (spec, tool) = self.named(&earlier.name)?;
-            let mut spec = ToolSpec::clone(spec);
-            spec.description.clone_from(&earlier.description);
-            spec.parameters = serde_json::from_str(&earlier.parameters).unwrap_or(spec.parameters);
-            Some((Arc::new(spec), Arc::clone(tool)))
-        });
-        Self(kept.collect())
-    }
-
-    pub fn spec(&self, name: &str) -> Option<&ToolSpec> {
-        self.named(name).map(|(spec, _)| &**spec)
-    }
-
-    fn named(&self, name: &str) -> Option<&(Arc<ToolSpec>, Arc<dyn Tool>)> {
-        self.0.iter().find(|(spec, _)| spec.name == name)
-    }
-
-    fn lacks(&self, name: &str) -> ToolError {
-        let names: Vec<&str> = self.0.iter().map(|(spec, _)| spec.name.as_str()).collect();
-        let offered = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-        ToolError::new(format!("there is no tool `{name}`; the tools are: {offered}"))
-    }
-
-    fn describe(&self, UnfinishedCall { name, arguments, key, .. }: &UnfinishedCall) -> ToolCall {
-        let spec = self.named(name).map(|(spec, _)| spec);
-        let mut call = ToolCall::new(name, arguments.clone(), self.summary(name, arguments));
-        call.terms = Some(CallTerms {
-            key: key.clone(),
-            is_repeatable: spec.is_some_and(|spec| spec.is_repeatable),
-            is_unmasked: spec.is_some_and(|spec| spec.is_unmasked),
-            finishes_within: match spec.and_then(|spec| spec.time_limit) {
-                Some(TimeLimit::MustFinish(limit)) => limit,
-                _ => Duration::ZERO,
-            },
-        });
-        call
-    }
-
-    /// A call in one line for a person.
-    fn summary(&self, name: &str, arguments: &Arguments) -> String {
-        let declared = self.named(name).and_then(|(spec, _)| spec.summary_argument.as_ref());
-        match declared.and_then(|argument| arguments.get(argument)?.as_str()) {
-            Some(text) => text.to_owned(),
-            None => format!("{name} {}", Value::Object(arguments.clone())),
-        }
-    }
-}
-
-/// The specs of the latest session's tools. The next one's are most likely equal, and then share them.
-#[derive(Default)]
-pub(super) struct KnownSpecs(Mutex<Vec<Arc<ToolSpec>>>);
-
-impl KnownSpecs {
-    fn offer(&self, tools: Vec<Arc<dyn Tool>>) -> OfferedTools {
-        let specs: Vec<ToolSpec> = tools.iter().map(|tool| tool.spec()).collect();
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let share =
-            |spec| known.iter().find(|it| ***it == spec).cloned().unwrap_or_else(|| Arc::new(spec));
-        *known = specs.into_iter().map(share).collect();
-        OfferedTools(known.iter().cloned().zip(tools).collect())
-    }
-}
+/// How many calls that only read run side by side.
+const SIDE_BY_SIDE: usize = 8;
 
 pub(super) struct ToolRunner {
     fixed: OfferedTools,
@@ -123,8 +38,10 @@ pub(super) struct ToolRunner {
     owner: Option<UserId>,
     metadata: Option<Value>,
     cwd: Utf8PathBuf,
-    /// The call that waits for the host's word.
-    undecided: Mutex<Option<(Handle, oneshot::Sender<Decision>)>>,
+    /// The calls and questions that wait for the host's word.
+    undecided: Mutex<HashMap<Handle, oneshot::Sender<Decision>>>,
+    /// Held while a call is being allowed, so that a person is asked about one at a time.
+    allowing: tokio::sync::Mutex<()>,
     reporter: Reporter,
 }
 
@@ -139,22 +56,15 @@ impl ToolRunner {
             metadata: setup.metadata,
             cwd: setup.cwd,
             undecided: Mutex::default(),
+            allowing: Default::default(),
             reporter,
         }
     }
 
-    /// The tools for the next request. Of several with one name, the first is offered.
-    pub async fn offer(&self) -> OfferedTools {
-        let mut offered = self.fixed.clone();
-        for source in &self.sources {
-            for tool in source.tools().await {
-                let spec = tool.spec();
-                if offered.named(&spec.name).is_none() {
-                    offered.0.push((Arc::new(spec), tool));
-                }
-            }
-        }
-        offered
+    /// The tools for the next request, and why any are missing.
+    pub async fn offer(&self, conversation: &Conversation) -> (OfferedTools, Vec<ProviderError>) {
+        let pinned = conversation.pinned.as_ref().map(|pinned| pinned.tools.as_slice());
+        self.fixed.with_those_of(&self.sources, pinned).await
     }
 
     /// All are stored first, so that a Stop leaves the reply whole, with a result for each.
@@ -214,22 +124,39 @@ impl ToolRunner {
         turn: Option<TurnId>,
         interrupt: &InterruptSignal,
     ) -> Result<(), Interrupted> {
-        for call in calls {
-            let mut context =
-                CallContext::new(self.session.clone(), self.cwd.clone(), call.item.clone());
-            (context.owner, context.metadata) = (self.owner.clone(), self.metadata.clone());
-            context.call_key = call.key.clone();
-            context.turn = turn.clone().unwrap_or(context.turn);
-            let run = AssertUnwindSafe(self.run_call(tools, &call, context.clone(), interrupt));
-            let crashed = |_| Ok(Err(ToolError::new("the tool crashed, and may have run in part")));
-            let (status, mut result) = match run.catch_unwind().await.unwrap_or_else(crashed)? {
-                Ok(result) => (RowStatus::Complete, result),
-                Err(error) => (RowStatus::Error, error.to_string()),
-            };
-            self.attach(&call.item, context.take_attachments(), &mut result).await;
-            self.reporter.send(Report::ToolEnded(call.item, status, result)).await;
+        let only_reads = |call: &UnfinishedCall| tools.only_reads(&call.name);
+        let groups = calls.chunk_by(|call, next| only_reads(call) && only_reads(next));
+        for group in groups.flat_map(|group| group.chunks(SIDE_BY_SIDE)) {
+            let runs = group.iter().map(|call| self.see_through(tools, call, &turn, interrupt));
+            join_all(runs).await.into_iter().collect::<Result<(), Interrupted>>()?;
         }
         interrupt.or(async {}).await
+    }
+
+    async fn see_through(
+        &self,
+        tools: &OfferedTools,
+        call: &UnfinishedCall,
+        turn: &Option<TurnId>,
+        interrupt: &InterruptSignal,
+    ) -> Result<(), Interrupted> {
+        let mut context =
+            CallContext::new(self.session.clone(), self.cwd.clone(), call.item.clone());
+        (context.owner, context.metadata) = (self.owner.clone(), self.metadata.clone());
+        context.call_key = call.key.clone();
+        context.turn = turn.clone().unwrap_or(context.turn);
+        let run = AssertUnwindSafe(self.run_call(tools, call, context.clone(), interrupt));
+        let crashed = |_| Ok(Err(ToolError::new("the tool crashed, and may have run in part")));
+        let (status, mut result) = match run.catch_unwind().await.unwrap_or_else(crashed)? {
+            Ok(result) => (RowStatus::Complete, result),
+            Err(error) => (RowStatus::Error, error.to_string()),
+        };
+        if let Some(diff) = context.take_diff() {
+            self.reporter.send(Report::ToolChanged(call.item.clone(), diff)).await;
+        }
+        self.attach(&call.item, context.take_attachments(), &mut result).await;
+        self.reporter.send(Report::ToolEnded(call.item.clone(), status, result)).await;
+        Ok(())
     }
 
     /// Stores the files of a call's result. Its text names any that cannot be stored.
@@ -261,11 +188,49 @@ impl ToolRunner {
         match interrupt.or(self.allow(tools, call, &mut context)).await? {
             Ok((spec, tool)) => {
                 let span = spans::tool_call(&self.session, &spec.name, call.key.as_str());
+                let (questions, asked) = mpsc::channel(1);
+                context.send_questions_to(questions);
                 let run = tool.run(&call.arguments, &context).instrument(span);
-                interrupt.run_call(run, spec.time_limit, &context).await
+                let request = Handle::new(format!("question of {}", call.key));
+                let ending = tokio::select! {
+                    biased;
+                    ending = interrupt.run_call(run, spec.time_limit, &context) => ending,
+                    never = self.pass_on_questions(&request, asked) => never,
+                };
+                if self.undecided().remove(&request).is_some() {
+                    self.reporter.send(Report::AskWithdrawn(request)).await;
+                }
+                ending
             }
             Err(refusal) => Ok(Err(refusal)),
         }
+    }
+
+    /// They name no row, since a turn that paused for one would lose the call that is running.
+    async fn pass_on_questions<Never>(
+        &self,
+        request: &Handle,
+        mut asked: mpsc::Receiver<(Ask, oneshot::Sender<Decision>)>,
+    ) -> Never {
+        while let Some((ask, reply)) = asked.recv().await {
+            if let Some(decision) = self.put(request, Report::Asked(request.clone(), ask)).await {
+                // A tool may give up waiting.
+                let _ = reply.send(decision);
+            }
+        }
+        std::future::pending().await
+    }
+
+    /// Sends `report`, and waits for the host's word on `request`.
+    async fn put(&self, request: &Handle, report: Report) -> Option<Decision> {
+        let (decide, decision) = oneshot::channel();
+        self.undecided().insert(request.clone(), decide);
+        self.reporter.send(report).await;
+        decision.await.ok()
+    }
+
+    fn undecided(&self) -> MutexGuard<'_, HashMap<Handle, oneshot::Sender<Decision>>> {
+        self.undecided.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Gives the call's tool, once the host has stored that the call starts.
@@ -280,7 +245,9 @@ impl ToolRunner {
             return Err(ToolError::new(RAN_IN_PART));
         }
         let offered @ (spec, tool) = offered.ok_or_else(|| tools.lacks(&call.name))?;
-        let ask = if call.has_started || call.allowed_by.is_some() {
+        let _allowing = self.allowing.lock().await;
+        let is_allowed = call.has_started || call.allowed_by.is_some();
+        let ask = if is_allowed {
             None
         } else {
             let too_slow = |_| ToolError::new("not run: the tool took too long to prepare it");
@@ -293,18 +260,15 @@ impl ToolRunner {
                 ask.item = Some(call.item.clone());
                 Report::Asked(call.item.clone(), ask)
             }
+            None if spec.is_for_client && !is_allowed => Report::ForClient(call.item.clone()),
             None => Report::AboutToRun(call.item.clone()),
         };
-        let (decide, decision) = oneshot::channel();
-        *self.undecided.lock().unwrap_or_else(PoisonError::into_inner) =
-            Some((call.item.clone(), decide));
-        self.reporter.send(report).await;
-        match (decision.await, &call.allowed_by) {
-            (Ok(Decision::Answers(answers)), _) => context.answers = answers,
-            (Ok(Decision::Choice(Choice::Once)), Some(Decision::Answers(answers))) => {
+        match (self.put(&call.item, report).await, &call.allowed_by) {
+            (Some(Decision::Answers(answers)), _) => context.answers = answers,
+            (Some(Decision::Choice(Choice::Once)), Some(Decision::Answers(answers))) => {
                 context.answers.clone_from(answers);
             }
-            (Ok(Decision::Choice(Choice::Once)), _) => {}
+            (Some(Decision::Choice(Choice::Once)), _) => {}
             // Where it knows more, the host has stored that already.
             _ => return Err(ToolError::new(NEVER_STARTED)),
         }
@@ -312,8 +276,7 @@ impl ToolRunner {
     }
 
     pub fn decide(&self, request: &Handle, decision: Decision) {
-        let mut undecided = self.undecided.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, decide)) = undecided.take_if(|(item, _)| item == request) {
+        if let Some(decide) = self.undecided().remove(request) {
             // A call that was stopped no longer listens.
             let _ = decide.send(decision);
         }

@@ -11,13 +11,13 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::values::{
     parse_advertised, parse_duration, parse_listen, parse_name, parse_origin, parse_scopes,
-    parse_seconds,
+    parse_seconds, parse_toolset,
 };
 use crate::config::{Fallbacks, Overrides, ProviderKind};
 use crate::protocol::AccessScope;
 use crate::{
-    ApprovalId, ApprovalPolicy, Effort, ExecutionId, InputId, OnRestart, Params, Temperature, TopP,
-    UserId,
+    ApprovalId, ApprovalPolicy, Effort, ExecutionId, InputId, Isolation, OnRestart, Params,
+    Temperature, Toolset, TopP, UserId,
 };
 
 /// How much of stdin is read for one prompt: more than any within the limit takes, in any encoding.
@@ -299,6 +299,18 @@ pub(super) struct Options {
     /// Offer the model no tools, as for one that cannot take them
     #[arg(long, global = true)]
     pub no_tools: bool,
+    /// The built-in tools of a new session: terminal, files, or both
+    #[arg(long, global = true, ignore_case = true, value_name = "SETS", value_delimiter = ',', conflicts_with = "no_tools", value_parser = parse_toolset)]
+    pub tools: Option<Vec<Toolset>>,
+    /// Run the model's commands in a sandbox. The session remembers it
+    #[arg(long, global = true, ignore_case = true, value_name = "LEVEL")]
+    pub isolation: Option<Isolate>,
+    /// Use the MCP servers in this JSON file. May be repeated
+    #[arg(long, global = true, value_name = "FILE", conflicts_with = "no_tools")]
+    pub mcp_config: Vec<Utf8PathBuf>,
+    /// Tell a new session's model nothing of the folder, the system and AGENTS.md
+    #[arg(long, global = true)]
+    pub no_project_context: bool,
     /// A profile of config.toml
     #[arg(long, global = true, value_name = "NAME")]
     pub profile: Option<String>,
@@ -316,6 +328,13 @@ pub(super) struct Options {
 }
 
 impl Options {
+    /// Those that still hold when the REPL goes to another session.
+    pub fn for_any_session(&self) -> Self {
+        let Self { approve, on_restart, max_rounds, connect, isolation, mcp_config, .. } =
+            self.clone();
+        Self { approve, on_restart, max_rounds, connect, isolation, mcp_config, ..Self::default() }
+    }
+
     pub fn overrides(&self) -> Overrides {
         let mut params = Params::default();
         (params.temperature, params.top_p) = (self.temperature, self.top_p);
@@ -330,7 +349,10 @@ impl Options {
             provider_command: self.provider_command.clone(),
             approve: self.approve.map(Into::into),
             on_restart: self.on_restart.map(Into::into),
-            no_tools: self.no_tools,
+            toolsets: self.no_tools.then(Vec::new).or(self.tools.clone()),
+            isolation: self.isolation.map(Into::into),
+            mcp_files: self.mcp_config.clone(),
+            no_project_context: self.no_project_context,
             fallbacks: self.fallbacks,
             allows_demo: self.allows_demo,
         }
@@ -366,6 +388,28 @@ pub(super) enum Approve {
     Deny,
     /// Ask on the terminal, and without one leave it for `turnkeep approve`
     Wait,
+    /// Edit files and run commands in a sandbox unasked, and ask about the rest
+    Auto,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Isolate {
+    /// No sandbox
+    None,
+    /// They can write only a temporary folder, and have no network
+    ReadOnly,
+    /// They can also write the working folder
+    Workspace,
+}
+
+impl From<Isolate> for Isolation {
+    fn from(isolate: Isolate) -> Self {
+        match isolate {
+            Isolate::None => Self::None,
+            Isolate::ReadOnly => Self::ReadOnly,
+            Isolate::Workspace => Self::Workspace,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -395,6 +439,7 @@ impl From<Approve> for ApprovalPolicy {
             Approve::Allow => Self::Allow,
             Approve::Deny => Self::Deny,
             Approve::Wait => Self::Wait,
+            Approve::Auto => Self::Auto,
         }
     }
 }

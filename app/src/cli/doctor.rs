@@ -11,9 +11,9 @@ use super::logging;
 use super::target::{choose_model, name_list};
 use super::terminal::Stdout;
 use crate::compose::{self, Storage};
-use crate::config::{Backend, Config, Home, Settings};
-use crate::host::Archive;
-use crate::{ErrorKind, FailureReason, SessionId, Snapshot};
+use crate::config::{Backend, Config, Home, Settings, current_folder};
+use crate::host::{Archive, Profile};
+use crate::{ErrorKind, FailureReason, Isolation, SessionId, Snapshot};
 
 pub(super) async fn doctor(
     storage: &Storage,
@@ -26,6 +26,12 @@ pub(super) async fn doctor(
         Ok(config) => {
             findings.add("configuration", Ok(describe_config(home, &config))).await?;
             findings.add("provider", check_provider(storage, options, &config).await).await?;
+            // A mistake in the settings is the provider's finding.
+            if let Ok(settings) = Settings::resolve(&options.overrides(), &config, None)
+                && let Ok(host) = compose::host(storage, &settings)
+            {
+                check_tools(&host.profiles().default, &mut findings).await?;
+            }
         }
         Err(error) => findings.add("configuration", Err(error.into())).await?,
     }
@@ -124,6 +130,24 @@ async fn check_provider(
         (Ok(_), Some(model)) => Ok(format!("{place} answers, with the model {model}")),
         (models, _) => Ok(format!("{place} answers, with the model {}", choose_model(models?)?)),
     }
+}
+
+async fn check_tools(profile: &Profile, findings: &mut Findings) -> Result<(), CliError> {
+    let (cwd, isolation) = (current_folder()?, profile.rules.permissions(None, None).isolation);
+    if isolation != Isolation::None {
+        let works = profile.check_sandbox(cwd.clone()).await.map_err(CliError::unusable);
+        findings
+            .add("sandbox", works.map(|()| format!("`{}` can be had", isolation.as_str())))
+            .await?;
+    }
+    for (name, tools, failure) in profile.mcp_servers(&cwd).await {
+        let finding = match failure {
+            Some(failure) => Err(CliError::from(failure).with_hint("check that server's settings")),
+            None => Ok(format!("it answers, with {} tools", tools.len())),
+        };
+        findings.add(&format!("MCP server {name}"), finding).await?;
+    }
+    Ok(())
 }
 
 fn is_just_unlisted(reason: FailureReason) -> bool {

@@ -37,6 +37,11 @@ impl CliError {
         Self::new("configuration", cause, Exit::Usage)
     }
 
+    /// For a host's refusal of its own settings.
+    pub fn unusable(error: Error) -> Self {
+        Self { hint: error.hint, ..Self::configuration(error.detail) }
+    }
+
     pub fn usage(cause: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidParams.as_str(), cause, Exit::Usage)
     }

@@ -95,6 +95,9 @@ fn draw(session: &Snapshot, stdout: &mut Stdout) {
             declined_subject(approval)
         ));
     }
+    for request in &session.tool_requests {
+        stdout.line(&format!("[waits for a client to run {}]", request.name));
+    }
     let outside = session.submissions.iter().filter_map(|receipt| Some((receipt, fate(receipt)?)));
     for (place, (receipt, fate)) in outside.enumerate() {
         if place == 0 {
@@ -128,7 +131,9 @@ fn drawn(row: &Row, turn: Option<TurnStatus>) -> String {
         RowKind::Notice => return format!("[{}]", row.text),
         RowKind::Tool => {
             let result = row.tool.as_ref().and_then(|tool| tool.result.as_deref());
-            let result = with_files(result.unwrap_or_default(), &row.attachments);
+            let diff = row.tool.as_ref().and_then(|tool| tool.diff.as_deref());
+            let result = [diff, result].map(Option::unwrap_or_default).concat();
+            let result = with_files(&result, &row.attachments);
             prefixed(tool_mark(row), &format!("{}\n{result}", row.text))
         }
         _ => row.text.trim_end().to_owned(),

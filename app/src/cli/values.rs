@@ -68,6 +68,11 @@ pub(super) fn parse_name(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_owned()).filter(|name| !name.is_empty()).ok_or("a name cannot be blank")
 }
 
+pub(super) fn parse_toolset(typed: &str) -> Result<crate::Toolset, String> {
+    serde_json::from_value(typed.trim().to_lowercase().into())
+        .map_err(|_| "the toolsets are `terminal` and `files`".to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

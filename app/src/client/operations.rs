@@ -12,6 +12,7 @@ use crate::protocol::params::{
     ResumeParams, RetryParams, RunParams, SessionParams, SubmitParams, TaskParams, UpdateParams,
     UploadParams,
 };
+use crate::protocol::results::ListedServer;
 use crate::protocol::{Data, methods};
 use crate::{
     AgentCommand, ApprovalId, Attachment, Choice, Decision, ErrorKind, ExecutionId, InputId,
@@ -51,11 +52,28 @@ impl Client {
     }
 
     pub async fn update(&self, session: &SessionId, changes: SessionChanges) -> Result<()> {
-        let SessionChanges { title, model, default_model, params, default_params, .. } = changes;
+        let SessionChanges {
+            title,
+            model,
+            default_model,
+            params,
+            default_params,
+            approve,
+            isolation,
+            ..
+        } = changes;
         let (session_id, default_model) = (session.clone(), Some(default_model));
         let (params, default_params) = (params.map(Into::into), default_params.then_some(true));
-        let params =
-            UpdateParams { session_id, title, model, default_model, params, default_params };
+        let params = UpdateParams {
+            session_id,
+            title,
+            model,
+            default_model,
+            params,
+            default_params,
+            approve,
+            isolation,
+        };
         self.call::<methods::UpdateSession>(params).await.map(drop)
     }
 
@@ -263,6 +281,10 @@ impl Client {
 
     pub async fn models(&self) -> Result<Vec<String>> {
         Ok(self.call::<methods::ListModels>(NoParams {}).await?.models)
+    }
+
+    pub async fn mcp_servers(&self, cwd: Utf8PathBuf) -> Result<Vec<ListedServer>> {
+        Ok(self.call::<methods::ListMcpServers>(CommandsParams { cwd: Some(cwd) }).await?.servers)
     }
 
     pub async fn agent_commands(&self, cwd: Utf8PathBuf) -> Result<Vec<AgentCommand>> {

@@ -2,7 +2,7 @@
 
 use super::provider::provider;
 use super::storage::Storage;
-use crate::Toolset;
+use super::tools::with_tools;
 use crate::config::{Home, STORE_VARIABLE, Settings, SettingsError};
 use crate::host::{Host, HostBuilder};
 
@@ -46,7 +46,7 @@ pub(crate) fn host_builder(
         .history(storage.history(&settings.history))
         .hide_variable(STORE_VARIABLE)
         .mask_output(settings.masks_output);
-    builder = with_terminal(builder, settings.toolsets.as_deref())?;
+    builder = with_tools(builder, &storage.home, &settings.tools)?;
     builder = settings.key_variables.iter().fold(builder, HostBuilder::hide_variable);
     if let Some(finder) = storage.due_sessions() {
         builder = builder.due_sessions(finder);
@@ -73,26 +73,4 @@ pub(crate) fn host_builder(
         builder = builder.instructions(instructions);
     }
     Ok(builder)
-}
-
-#[cfg(feature = "terminal")]
-fn with_terminal(
-    builder: HostBuilder,
-    toolsets: Option<&[Toolset]>,
-) -> Result<HostBuilder, SettingsError> {
-    let terminal = std::sync::Arc::new(turnkeep_adapters::terminal::LocalTerminal::new());
-    Ok(builder.terminal(terminal).toolsets(toolsets.unwrap_or(&[Toolset::Terminal])))
-}
-
-#[cfg(not(feature = "terminal"))]
-fn with_terminal(
-    builder: HostBuilder,
-    toolsets: Option<&[Toolset]>,
-) -> Result<HostBuilder, SettingsError> {
-    match toolsets.unwrap_or_default() {
-        named if named.contains(&Toolset::Terminal) => {
-            Err(SettingsError::missing_feature("terminal", "the toolset `terminal`"))
-        }
-        named => Ok(builder.toolsets(named)),
-    }
 }

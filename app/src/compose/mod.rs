@@ -7,8 +7,10 @@
 )]
 
 mod host;
+mod project;
 mod provider;
 mod storage;
+mod tools;
 
 pub(crate) use self::host::{host, host_builder};
 pub(crate) use self::storage::Storage;

@@ -47,3 +47,13 @@ impl SettingsError {
         }
     }
 }
+
+/// The nearest of `known` to a mistyped name, or all of them.
+pub(super) fn suggest(typed: &str, known: &[&str]) -> String {
+    let distances = known.iter().map(|name| (strsim::damerau_levenshtein(typed, name), name));
+    // Of two that are as near, the first is the more usual.
+    match distances.min_by_key(|(distance, _)| *distance) {
+        Some((0..=2, nearest)) => format!("did you mean `{nearest}`?"),
+        _ => format!("use one of: {}", known.join(", ")),
+    }
+}

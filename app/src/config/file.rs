@@ -3,8 +3,6 @@
 //! No error repeats a value, since a mistake there is often a pasted key.
 
 use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -14,15 +12,17 @@ use serde::de::{Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use toml::de::DeTable;
+use turnkeep_domain::command_prefix::CommandPrefix;
 
 use super::de::{Key, Mistake, MistakeKind, from_table, keys_of};
-use super::error::SettingsError;
+use super::error::{SettingsError, suggest};
+use super::mcp::ServerTable;
 use super::provider_kind::ProviderKind;
-use super::text;
+use super::text::read;
 use crate::history::Limits;
-use crate::{ApprovalPolicy, Cost, Effort, OnRestart, Params, Prices, Temperature, Toolset, TopP};
-
-const FILE_BYTES: u64 = 1 << 20;
+use crate::{
+    ApprovalPolicy, Cost, Effort, Isolation, OnRestart, Params, Prices, Temperature, Toolset, TopP,
+};
 
 /// The fields of a request that turnkeep's own work rests on.
 const OWN_FIELDS: [&str; 7] =
@@ -37,6 +37,8 @@ pub(crate) struct Config {
     pub profiles: Vec<Profile>,
     #[serde(deserialize_with = "history")]
     pub history: Limits,
+    #[serde(deserialize_with = "mcp_servers")]
+    pub mcp_servers: Vec<(String, ServerTable)>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -64,6 +66,13 @@ pub(crate) struct Profile {
     pub auth_method: Option<String>,
     pub instructions: Option<String>,
     pub toolsets: Option<Vec<Toolset>>,
+    pub mcp_servers: Vec<String>,
+    pub isolation: Option<Isolation>,
+    pub allow_network: bool,
+    pub allow_unix_sockets: bool,
+    #[serde(deserialize_with = "command_prefixes")]
+    pub allow_commands: Vec<CommandPrefix>,
+    pub project_context: Option<bool>,
     pub mask_output: Option<bool>,
     pub approve: Option<ApprovalPolicy>,
     pub approval_timeout_seconds: Option<NonZeroU32>,
@@ -120,18 +129,10 @@ struct HistoryTable {
 impl Config {
     /// A missing file is an empty configuration.
     pub fn load(path: &Utf8Path) -> Result<Self, SettingsError> {
-        let unreadable = |why: String| SettingsError::new(format!("cannot read {path}: {why}"));
-        let mut bytes = Vec::new();
-        match File::open(path).and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes)) {
-            Ok(length) if length as u64 <= FILE_BYTES => {}
-            Ok(_) => {
-                let limit = FILE_BYTES >> 20;
-                return Err(unreadable(format!("it is over the limit of {limit} MiB")));
-            }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
-            Err(error) => return Err(unreadable(error.to_string())),
+        match read(path)? {
+            Some(text) => Self::parse(path, &text),
+            None => Ok(Self::default()),
         }
-        Self::parse(path, &text::decode(&bytes).map_err(|error| unreadable(error.to_string()))?)
     }
 
     pub(super) fn profile(&self, name: &str) -> Result<&Profile, SettingsError> {
@@ -196,16 +197,6 @@ fn explain(kind: &MistakeKind) -> (String, Option<String>) {
     (predicate.to_owned(), Some(hint.to_owned()))
 }
 
-/// The nearest of `known` to a mistyped name, or all of them.
-fn suggest(typed: &str, known: &[&str]) -> String {
-    let distances = known.iter().map(|name| (strsim::damerau_levenshtein(typed, name), name));
-    // Of two that are as near, the first is the more usual.
-    match distances.min_by_key(|(distance, _)| *distance) {
-        Some((0..=2, nearest)) => format!("did you mean `{nearest}`?"),
-        _ => format!("use one of: {}", known.join(", ")),
-    }
-}
-
 /// A string that is trimmed, and not blank.
 struct Trimmed(String);
 
@@ -238,6 +229,17 @@ fn profiles<'de, D: Deserializer<'de>>(table: D) -> Result<Vec<Profile>, D::Erro
 fn headers<'de, D: Deserializer<'de>>(table: D) -> Result<Vec<(String, String)>, D::Error> {
     let entries = table.deserialize_map(InOrder(PhantomData))?;
     Ok(entries.into_iter().map(|(name, Trimmed(value))| (name, value)).collect())
+}
+
+fn mcp_servers<'de, D: Deserializer<'de>>(
+    table: D,
+) -> Result<Vec<(String, ServerTable)>, D::Error> {
+    table.deserialize_map(InOrder(PhantomData))
+}
+
+fn command_prefixes<'de, D: Deserializer<'de>>(list: D) -> Result<Vec<CommandPrefix>, D::Error> {
+    let unfit = |why| D::Error::custom(format!("has an entry that {why}"));
+    Vec::<String>::deserialize(list)?.iter().map(|text| text.parse().map_err(unfit)).collect()
 }
 
 fn extra_body<'de, D: Deserializer<'de>>(table: D) -> Result<Map<String, Value>, D::Error> {

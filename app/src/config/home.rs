@@ -57,6 +57,17 @@ impl Home {
         Self { store_url: Some(url.into()), ..self }
     }
 
+    /// All that it has, which no model is to read or change.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Utf8Path> {
+        // The file can be a link to another folder.
+        let config = self
+            .config
+            .parent()
+            .into_iter()
+            .chain(Some(&*self.config).filter(|it| it.is_symlink()));
+        config.chain([&*self.sessions, &self.history, &self.logs, &self.state])
+    }
+
     fn spread(config: &Utf8Path, data: &Utf8Path, state: &Utf8Path) -> Self {
         Self {
             config: config.join("config.toml"),

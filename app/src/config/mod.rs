@@ -22,6 +22,7 @@ mod de;
 mod error;
 mod file;
 mod home;
+mod mcp;
 mod overrides;
 mod provider_kind;
 mod settings;
@@ -35,5 +36,6 @@ pub(crate) use self::overrides::{Fallbacks, Overrides};
 pub(crate) use self::provider_kind::ProviderKind;
 pub use self::settings::Settings;
 pub(crate) use self::settings::{
-    AgentSettings, Backend, JWT_SECRET_VARIABLE, ServerSettings, TOKEN_VARIABLE, redactor_for,
+    AgentSettings, Backend, JWT_SECRET_VARIABLE, ServerSettings, TOKEN_VARIABLE, ToolSettings,
+    redactor_for,
 };

@@ -2,8 +2,10 @@
 
 use std::num::NonZeroU32;
 
+use camino::Utf8PathBuf;
+
 use super::provider_kind::ProviderKind;
-use crate::{ApprovalPolicy, OnRestart, Params};
+use crate::{ApprovalPolicy, Isolation, OnRestart, Params, Toolset};
 
 /// The settings that flags give.
 #[derive(Default)]
@@ -15,7 +17,10 @@ pub(crate) struct Overrides {
     pub provider_command: Option<String>,
     pub approve: Option<ApprovalPolicy>,
     pub on_restart: Option<OnRestart>,
-    pub no_tools: bool,
+    pub toolsets: Option<Vec<Toolset>>,
+    pub isolation: Option<Isolation>,
+    pub mcp_files: Vec<Utf8PathBuf>,
+    pub no_project_context: bool,
     pub params: Params,
     pub max_rounds: Option<NonZeroU32>,
     pub fallbacks: Fallbacks,
@@ -31,10 +36,14 @@ pub(crate) struct Fallbacks {
 }
 
 impl Overrides {
-    /// Only those that a session does not remember.
+    /// Only those that a session does not remember, and the isolation, which must never be lost.
     pub fn for_this_run_only(self) -> Self {
-        let Self { approve, on_restart, max_rounds, fallbacks, .. } = self;
-        Self { approve, on_restart, max_rounds, fallbacks, ..Self::default() }
+        let Self { approve, on_restart, max_rounds, fallbacks, isolation, mcp_files, .. } = self;
+        Self { approve, on_restart, max_rounds, fallbacks, isolation, mcp_files, ..Self::default() }
+    }
+
+    pub fn wants_no_tools(&self) -> bool {
+        self.toolsets.as_ref().is_some_and(Vec::is_empty)
     }
 
     /// Whether one of them says where the provider is. A profile may.

@@ -1,6 +1,14 @@
 //! Text as people's editors and shells save it.
 
+use std::fs::File;
+use std::io::{self, Read};
+
+use camino::Utf8Path;
 use encoding_rs::{Encoding, UTF_8};
+
+use super::error::SettingsError;
+
+const FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum NotText {
@@ -36,6 +44,21 @@ pub(crate) fn decode_lossy(bytes: &[u8]) -> Result<Lossy, NotText> {
 pub(crate) fn decode(bytes: &[u8]) -> Result<String, NotText> {
     let Lossy { text, flaw } = decode_lossy(bytes)?;
     flaw.map_or(Ok(text), Err)
+}
+
+/// A file of settings, unless there is none.
+pub(super) fn read(path: &Utf8Path) -> Result<Option<String>, SettingsError> {
+    let unreadable = |why: String| SettingsError::new(format!("cannot read {path}: {why}"));
+    let mut bytes = Vec::new();
+    match File::open(path).and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes)) {
+        Ok(length) if length as u64 <= FILE_BYTES => {}
+        Ok(_) => {
+            return Err(unreadable(format!("it is over the limit of {} MiB", FILE_BYTES >> 20)));
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        Err(error) => return Err(unreadable(error.to_string())),
+    }
+    decode(&bytes).map(Some).map_err(|error| unreadable(error.to_string()))
 }
 
 /// Whether a stream that begins so is marked as UTF-16.

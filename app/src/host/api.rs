@@ -55,10 +55,12 @@ impl Host {
         registry.check_open()?;
         let named = new.profile.as_deref().map(|name| profiles.named(name)).transpose()?;
         let _timer = metrics.time(StorageCall::Create);
-        let Profile { route, rules, .. } = &**named.unwrap_or(&profiles.default);
+        let profile @ Profile { route, rules, .. } = &**named.unwrap_or(&profiles.default);
         let params = new.own_params().or(rules.params);
         rules.support.check_params(&params).map_err(|why| why.by(&route.provider))?;
-        let created = self.archive().create(new, route.clone(), params).await;
+        let (id, mut origin) = new.to_parts(params)?;
+        profile.equip(&mut origin, !new.has_no_project_context).await?;
+        let created = self.archive().create(new, id, origin, route.clone()).await;
         health.note_write(&created);
         created
     }
@@ -254,8 +256,18 @@ impl Host {
         self.call(session, need, move |machine| machine.cancel_task(&task)).await
     }
 
-    /// Changes a session's title, model or parameters.
+    /// Changes a session's title, model, parameters, policy or isolation.
     pub async fn update(&self, session: &SessionId, changes: SessionChanges) -> Result<(), Error> {
+        if changes.approve.is_some() || changes.isolation.is_some() {
+            let profiles = self.shared().profiles.clone();
+            let found = self.call(session, Need::RECENT, move |machine| {
+                let state = machine.state();
+                Ok((Arc::clone(profiles.of(state)), state.origin.clone()))
+            });
+            let (profile, origin) = found.await?;
+            let wanted = profile.rules.permissions(changes.approve, changes.isolation);
+            profile.check_isolation(wanted, &origin).await?;
+        }
         self.call(session, Need::RECENT, |machine| machine.update(changes)).await
     }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use turnkeep_domain::journal::{Entry, Record, Route, Stamp};
+use turnkeep_domain::journal::{Entry, Origin, Record, Route, Stamp};
 use turnkeep_domain::machine::{Machine, Now};
 use turnkeep_domain::state::{Checkpoint, Extent, PageReader, SessionState};
 use turnkeep_ports::HostId;
@@ -15,7 +15,7 @@ use super::journal::{Writer, refusal, summary_of, unencodable};
 use super::loading::{Loader, Need};
 use super::params::{NewSession, random_id};
 use crate::history::History;
-use crate::{Error, ErrorKind, Fence, MessagePage, Params, RowId, SessionId, Snapshot};
+use crate::{Error, ErrorKind, Fence, MessagePage, RowId, SessionId, Snapshot};
 
 /// The sessions in a store. It needs no provider, and works while another process owns them.
 ///
@@ -194,10 +194,10 @@ impl Archive {
     pub(super) async fn create(
         &self,
         new: &NewSession,
+        id: SessionId,
+        origin: Origin,
         route: Route,
-        params: Params,
     ) -> Result<SessionId, Error> {
-        let (id, origin) = new.to_parts(params)?;
         let session = &id;
         let stamp = Stamp { seq: 1, fence: Fence::default(), at_ms: unix_ms() };
         let first = Record { stamp, entry: Entry::Created { origin: origin.clone(), route } };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use camino::Utf8PathBuf;
 use turnkeep_domain::journal::Route;
 use turnkeep_domain::machine::Rules;
 use turnkeep_ports::HostId;
@@ -20,7 +21,9 @@ use super::schemas;
 use super::shared::Shared;
 use crate::history::History;
 use crate::tools::ToolConfig;
-use crate::{ApprovalPolicy, OnRestart, Params, Prices, RedactionRule, Redactor, Toolset};
+use crate::{
+    ApprovalPolicy, Isolation, OnRestart, Params, Prices, RedactionRule, Redactor, Toolset,
+};
 
 /// Adds a rule to the redactor, which may be given later than the rule.
 type AddRule = Box<dyn FnOnce(Redactor) -> Redactor + Send + Sync>;
@@ -118,7 +121,37 @@ impl HostBuilder {
         self
     }
 
-    /// Lets clients and models run commands. These have no sandbox but the terminal's own.
+    /// Runs a model's commands in the terminal's sandbox. The default is none.
+    ///
+    /// Only the local terminal has one, on Linux with bubblewrap. Where none can be made, no session
+    /// is created and no command of a model's runs.
+    pub fn isolation(mut self, isolation: Isolation) -> Self {
+        self.rules.isolation = isolation;
+        self
+    }
+
+    /// Keeps a file or a folder from the sandbox and the file tools, as the usual credentials
+    /// already are. Name the folders of this host's stores. A missing one may be made, as a folder.
+    pub fn hide_path(mut self, path: impl Into<Utf8PathBuf>) -> Self {
+        self.tools.sandbox.hidden_paths.push(path.into());
+        self
+    }
+
+    /// Lets sessions have [`Toolset::Files`], which works on this machine's files.
+    #[cfg(feature = "files")]
+    pub fn file_tools(mut self) -> Self {
+        self.tools.has_files = true;
+        self
+    }
+
+    /// What only a configuration can set.
+    #[cfg(feature = "config")]
+    pub(crate) fn parts(&mut self) -> (&mut Rules, &mut ToolConfig) {
+        (&mut self.rules, &mut self.tools)
+    }
+
+    /// Lets clients and models run commands. A client's never have a sandbox, and a model's only
+    /// under an [`isolation`](Self::isolation).
     pub fn terminal(mut self, terminal: Arc<dyn Terminal>) -> Self {
         self.tools.terminal = Some(terminal);
         self
@@ -159,9 +192,10 @@ impl HostBuilder {
         self
     }
 
-    /// The built-in tools of sessions that name none. The default is [`Toolset::Terminal`].
+    /// The built-in tools of sessions that name none. The default is [`Toolset::Terminal`], and
+    /// under [`ApprovalPolicy::Auto`] also [`Toolset::Files`].
     pub fn toolsets(mut self, toolsets: impl Into<Vec<Toolset>>) -> Self {
-        self.tools.toolsets = toolsets.into();
+        self.tools.toolsets = Some(toolsets.into());
         self
     }
 

@@ -11,6 +11,7 @@ mod attachments;
 mod builder;
 mod clock;
 mod decoding;
+mod equipping;
 mod executions;
 mod health;
 mod journal;

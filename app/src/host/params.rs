@@ -6,12 +6,13 @@ use turnkeep_domain::journal::Origin;
 use turnkeep_domain::machine::{check_changes, check_origin};
 use turnkeep_domain::state::SessionState;
 use turnkeep_ports::expand_home;
+use turnkeep_ports::provider::ToolDescription;
 use uuid::Uuid;
 
 use super::subscription::Subscription;
 use crate::{
-    Error, ErrorKind, Fence, Params, RequestId, SessionChanges, SessionId, Snapshot, Toolset,
-    TurnId, UserId,
+    Error, ErrorKind, Fence, Isolation, Params, RequestId, SessionChanges, SessionId, Snapshot,
+    Toolset, TurnId, UserId,
 };
 
 /// Stored sessions are found again by ids derived from this, so it can never change.
@@ -30,6 +31,8 @@ pub struct NewSession {
     owner: Option<UserId>,
     metadata: Option<Value>,
     instructions: Option<String>,
+    pub(crate) client_tools: Vec<ToolDescription>,
+    pub(crate) has_no_project_context: bool,
     has_no_tools_by_default: bool,
     default_cwd: Option<Utf8PathBuf>,
     default_model: Option<String>,
@@ -81,6 +84,12 @@ impl NewSession {
     /// The built-in tools that its model gets. The default is the host's choice.
     pub fn toolsets(self, toolsets: impl Into<Vec<Toolset>>) -> Self {
         Self { toolsets: Some(toolsets.into()), ..self }
+    }
+
+    /// What its model's commands can reach. Where the host's isolation is stricter, that holds.
+    pub fn isolation(mut self, isolation: Isolation) -> Self {
+        self.settings.isolation = Some(isolation);
+        self
     }
 
     /// Its profile, among those that the host [serves](crate::HostBuilder::also_serve).
@@ -149,6 +158,9 @@ impl NewSession {
             metadata: self.metadata.clone(),
             instructions: self.instructions.clone(),
             params: Some(params).filter(|params| !params.is_empty()),
+            isolation: self.settings.isolation,
+            client_tools: self.client_tools.clone(),
+            project_context: None,
         };
         check_origin(&origin)?;
         Ok((id, origin))
@@ -166,7 +178,19 @@ impl NewSession {
         let cwd = if self.cwd.is_some() { asked } else { stored }.cwd.clone();
         let model = if self.settings.model.is_some() { asked } else { stored }.model.clone();
         let params = stored.params.unwrap_or_default();
-        *stored == Origin { cwd, model, toolsets, params: stored.params, ..asked.clone() }
+        let Origin { isolation, project_context, .. } = stored.clone();
+        let (asked, stored_params) = (asked.clone(), stored.params);
+        *stored
+            == Origin {
+                cwd,
+                model,
+                toolsets,
+                params: stored_params,
+                isolation,
+                project_context,
+                ..asked
+            }
+            && self.settings.isolation <= isolation.or(Some(Isolation::None))
             && self.own_params().or(params) == params
             && self.profile.as_ref().is_none_or(is_its_profile)
     }

@@ -9,14 +9,14 @@ use turnkeep_domain::state::SessionState;
 use turnkeep_ports::provider::Provider;
 
 use crate::tools::ToolConfig;
-use crate::{Error, ErrorKind, Failure, UserId};
+use crate::{ApprovalPolicy, Error, ErrorKind, Failure, UserId};
 
 pub(crate) struct Profile {
     pub(super) provider: Arc<dyn Provider>,
     pub route: Route,
     pub(super) pins: RoutePins,
     pub rules: Rules,
-    pub(super) tools: ToolConfig,
+    pub tools: ToolConfig,
 }
 
 /// What a session must have in common with a profile, to be driven under it.
@@ -96,13 +96,35 @@ impl Profile {
         self.provider.commands(cwd).await.map_err(|error| error.redact(&self.rules.redactor, []))
     }
 
+    /// Each of its MCP servers, started afresh in `cwd`, with its tools or why it has none.
+    #[cfg(feature = "gateway")]
+    pub async fn mcp_servers(
+        &self,
+        cwd: &camino::Utf8Path,
+    ) -> Vec<(String, Vec<String>, Option<Failure>)> {
+        let servers = self.tools.mcp_servers.iter();
+        let looks =
+            servers.zip(self.tools.mcp_client.into_iter().cycle()).map(async |(it, client)| {
+                let offer = client(it.clone(), cwd).tools().await;
+                let failure = offer.failure.map(|error| error.redact(&self.rules.redactor, []));
+                (
+                    it.name.clone(),
+                    offer.tools.iter().map(|tool| tool.spec().name).collect(),
+                    failure,
+                )
+            });
+        futures_util::future::join_all(looks.collect::<Vec<_>>()).await
+    }
+
     pub(super) fn standing_of(&self, state: &SessionState) -> Standing {
-        let toolsets = state.origin.toolsets.as_ref().unwrap_or(&self.tools.toolsets);
+        // The policy can become `auto` while this is remembered.
+        let has_tools =
+            self.tools.reaches_machine(state.origin.toolsets.as_deref(), ApprovalPolicy::Auto);
         Standing {
             owner: state.origin.owner.clone(),
             metadata: state.origin.metadata.clone(),
             profile: self.route.profile.clone(),
-            has_shell: self.is_agent() || (self.tools.terminal.is_some() && !toolsets.is_empty()),
+            has_shell: self.is_agent() || has_tools,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use turnkeep_domain::client::ToolAnswer;
 use turnkeep_domain::state::SessionState;
 use turnkeep_ports::journal::{Ownership, StoreError};
 
@@ -12,7 +13,7 @@ use super::profile::{Profiles, Standing};
 use super::registry::Load;
 use super::usage::is_kept_usage;
 use super::workload::Work;
-use crate::{ApprovalId, Decision, Error, SessionId, Settlement, UserId};
+use crate::{ApprovalId, CallKey, Decision, Error, SessionId, Settlement, UserId};
 
 impl Host {
     pub(crate) fn profiles(&self) -> &Profiles {
@@ -75,6 +76,18 @@ impl Host {
     ) -> Result<Settlement, Error> {
         let need = Need::RECENT.and_id(Some(&approval));
         self.call(session, need, move |machine| machine.respond_as(user, &approval, decision)).await
+    }
+
+    /// Gives a call of a client's tool its result, and gives the answer that won.
+    pub(crate) async fn answer_call(
+        &self,
+        user: Option<UserId>,
+        session: &SessionId,
+        key: CallKey,
+        answer: ToolAnswer,
+    ) -> Result<ToolAnswer, Error> {
+        let need = Need::RECENT.and_id(Some(&key));
+        self.call(session, need, move |machine| machine.answer_call(user, &key, answer)).await
     }
 
     /// What `look` makes of the state in memory, if this host has the session.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use turnkeep_domain::client::Conceal;
+use turnkeep_domain::client::{Conceal, ToolAnswer};
 use turnkeep_domain::history::{Changes, Observation, Page};
 
 use super::params::*;
@@ -38,6 +38,7 @@ macro_rules! with_methods {
             "preview.restart"   RestartPreview    PreviewParams    StartedTask     Drives  Shell     Ordered;
             "task.cancel"       CancelTask        CancelTaskParams Nothing         Changes Chat      Stops;
             "approval.respond"  AnswerApproval    RespondParams    Settlement      Drives  Approve   Ordered;
+            "tool.respond"      AnswerToolCall    ToolParams       ToolAnswer      Drives  Chat      Ordered;
             "shell.run"         RunShell          RunParams        RunResult       Drives  Shell     Ordered;
             "execution.list"    ListExecutions    SessionParams    ExecutionList   Reads   Read      Costly;
             "execution.read"    ReadExecution     ReadParams       Page            Reads   Read      Costly;
@@ -46,6 +47,7 @@ macro_rules! with_methods {
             "execution.kill"    KillExecution     KillParams       Nothing         Changes Shell     Stops;
             "model.list"        ListModels        NoParams         ModelList       Host    Configure Costly;
             "command.list"      ListCommands      CommandsParams   CommandList     Host    Shell     Costly;
+            "mcp.list"          ListMcpServers    CommandsParams   McpServerList   Host    Shell     Costly;
             "usage.get"         GetUsage          UsageParams      UsageReport     Host    Read      Costly;
             "gateway.info"      GetInfo           NoParams         GatewayInfo     Host    Read      Immediate;
             "auth.renew"        RenewToken        RenewParams      Renewed         Host    None      Immediate;

@@ -5,13 +5,14 @@ use std::num::NonZeroU32;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use turnkeep_domain::history::Source;
 
 use super::data::Data;
 use crate::{
-    ApprovalId, Attachment, Choice, Digest, Effort, ExecutionId, Fence, InputId, Mode, Params,
-    RequestId, Resolution, SessionId, TaskId, Temperature, Toolset, TopP, TurnId, UserId,
+    ApprovalId, ApprovalPolicy, Attachment, CallKey, Choice, Digest, Effort, ExecutionId, Fence,
+    InputId, Isolation, Mode, Params, RequestId, Resolution, SessionId, TaskId, Temperature,
+    Toolset, TopP, TurnId, UserId,
 };
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -44,6 +45,34 @@ pub struct CreateParams {
     /// They are added to the profile's.
     pub instructions: Option<String>,
     pub params: Option<KnownParams>,
+    /// Where the profile's is stricter, that holds.
+    pub isolation: Option<Isolation>,
+    /// Tools that a client runs, on the event `tool.request`.
+    pub client_tools: Option<Vec<ClientTool>>,
+    /// With `false`, its model is told nothing of the folder, the system and `AGENTS.md`.
+    pub project_context: Option<bool>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct ClientTool {
+    pub name: String,
+    pub description: Option<String>,
+    /// The JSON Schema of its arguments, which are an object. The default takes none.
+    pub parameters: Option<Map<String, Value>>,
+}
+
+/// It has either `result` or `error`.
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct ToolParams {
+    pub session_id: SessionId,
+    pub call_key: CallKey,
+    /// Text, or any other JSON but null, which the model gets as text.
+    pub result: Option<Value>,
+    pub error: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -66,6 +95,10 @@ pub struct UpdateParams {
     pub params: Option<KnownParams>,
     /// Forgets all the parameters that the session had.
     pub default_params: Option<bool>,
+    /// The session's own policy, in the place of the profile's.
+    pub approve: Option<ApprovalPolicy>,
+    /// It cannot be looser than the profile's.
+    pub isolation: Option<Isolation>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

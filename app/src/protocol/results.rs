@@ -9,8 +9,8 @@ use turnkeep_domain::history::Execution;
 use super::data::Data;
 use super::scope::AccessScope;
 use crate::{
-    AgentCommand, ApprovalPolicy, Attachment, ExecutionId, MediaType, OnRestart, SessionId,
-    Snapshot, StopOutcome, TaskId, TurnId, Usage, UserId,
+    AgentCommand, ApprovalPolicy, Attachment, ExecutionId, Failure, Isolation, MediaType,
+    OnRestart, SessionId, Snapshot, StopOutcome, TaskId, Toolset, TurnId, Usage, UserId,
 };
 
 /// An empty object.
@@ -101,6 +101,11 @@ pub struct GatewayInfo {
     pub base_url: Option<String>,
     pub approve: ApprovalPolicy,
     pub on_restart: Option<OnRestart>,
+    /// The least that its sessions have.
+    pub isolation: Option<Isolation>,
+    /// Those of sessions that name none, if the profile has chosen any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub toolsets: Option<Vec<Toolset>>,
     /// The profiles that the caller's token allows.
     #[serde(default)]
     pub profiles: Vec<String>,
@@ -151,6 +156,22 @@ pub struct CommandList {
 
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct McpServerList {
+    pub servers: Vec<ListedServer>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ListedServer {
+    pub name: String,
+    /// As a model sees them.
+    pub tools: Vec<String>,
+    /// Why some or all are missing.
+    pub failure: Option<Failure>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct UploadResult {
     /// Null until the last piece.
     pub attachment: Option<Attachment>,
@@ -184,7 +205,7 @@ conceal! {
     Renewed: [], UsageReport: [], ModelList: [], CommandList: [], UploadResult: [],
     AttachmentPage: [],
     ResumeResult: [snapshot], SessionPage: [sessions], ListedSession: [cwd],
-    ExecutionList: [executions],
+    ExecutionList: [executions], McpServerList: [servers], ListedServer: [failure],
 }
 
 impl Conceal for GatewayInfo {

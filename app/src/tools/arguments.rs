@@ -6,6 +6,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use turnkeep_ports::tool::{Arguments, ToolError};
 
+/// How a mask begins. A model that writes one back would overwrite the secret that it stands for.
+pub(super) const MASK: &str = "[redacted:";
+
 pub(super) fn parse<T: DeserializeOwned>(arguments: &Arguments) -> Result<T, ToolError> {
     // Some models fill every optional field with null.
     let given = arguments.iter().filter(|(_, value)| !value.is_null());

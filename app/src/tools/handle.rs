@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use tokio::sync::oneshot;
 use turnkeep_domain::command::{Finished, Launch};
+use turnkeep_domain::machine::Permissions;
 use turnkeep_ports::ExecutionId;
 use turnkeep_ports::provider::Handle;
 use turnkeep_ports::tool::ToolError;
@@ -26,6 +27,17 @@ pub(crate) trait SessionHandle: Send + Sync {
 
     /// Begins to end a command.
     async fn kill_command(&self, id: ExecutionId) -> Result<(), ToolError>;
+
+    /// What was shown to whoever allowed the call `item`, if anybody was asked.
+    #[cfg(feature = "files")]
+    async fn approved_detail(&self, item: Handle) -> Result<Option<String>, ToolError>;
+
+    /// `text` as the output of a tool is masked. Every line stays where it is.
+    #[cfg(feature = "files")]
+    fn mask(&self, text: &str) -> String;
+
+    /// Those of this moment, since a client can change them in the middle of a turn.
+    fn permissions(&self) -> Permissions;
 
     /// The time, in milliseconds since the Unix epoch.
     fn now_ms(&self) -> u64;

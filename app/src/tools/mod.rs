@@ -3,10 +3,15 @@
 //! A built-in tool reaches its session only through a [`SessionHandle`], which the host implements.
 
 mod arguments;
+mod client;
 mod config;
+mod confinement;
 mod executions;
+#[cfg(feature = "files")]
+mod files;
 mod handle;
 mod terminal;
 
 pub(crate) use self::config::{ToolConfig, ToolContext};
+pub(crate) use self::confinement::secret_variables;
 pub(crate) use self::handle::{CommandWatcher, SessionHandle, session_closed};

@@ -39,6 +39,17 @@ pub struct Approval {
     /// When it is declined for want of an answer, in milliseconds since the Unix epoch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires_ms: Option<u64>,
+    /// Whether the command would run in the host's sandbox.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sandboxed: bool,
+    /// The tool that [`Choice::Session`] would allow, whatever it is called with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// Whether it stands for a [`ToolRequest`](super::ToolRequest).
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(feature = "schema", schemars(skip))]
+    pub is_for_client: bool,
 }
 
 /// What an approval is about.
@@ -85,7 +96,8 @@ impl Question {
 pub enum Choice {
     /// Yes, this time.
     Once,
-    /// Yes, and to the identical command in that folder for the rest of the session.
+    /// Yes, and for the rest of the session to the identical command in that folder, or to the
+    /// approval's [`tool`](Approval::tool).
     Session,
     /// No.
     Deny,
@@ -147,4 +159,15 @@ pub enum ApprovalPolicy {
     Deny,
     /// Wait for an answer, with or without a subscriber.
     Wait,
+    /// Run commands in a sandbox, and ask nothing about them or about changes to the working
+    /// folder. Anything else waits for an answer, as under [`Wait`](Self::Wait).
+    Auto,
+}
+
+impl ApprovalPolicy {
+    /// Whether an approval stays pending with nobody watching.
+    #[doc(hidden)]
+    pub fn waits(self) -> bool {
+        matches!(self, Self::Wait | Self::Auto)
+    }
 }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::failure::Failure;
 use crate::history::{Changes, Execution, Observation, Page};
-use crate::notices::COMPACTION_FAILED;
+use crate::notices::{COMPACTION_FAILED, TOOLS_MISSING};
 
 /// How much is left out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,6 +69,8 @@ impl Conceal for EventKind {
             | Self::ExecutionOutput(_)
             | Self::ExecutionExit { .. }
             | Self::SessionUpdated(_)
+            | Self::ToolRequest(_)
+            | Self::ToolSettled { .. }
             | Self::SessionDeleted {}
             | Self::AgentCommands { .. } => {}
         }
@@ -120,8 +122,10 @@ impl Conceal for Utf8PathBuf {
 
 impl Conceal for Row {
     fn conceal(&mut self, _: Concealment) {
-        if self.kind == RowKind::Notice && self.text.starts_with(COMPACTION_FAILED) {
-            self.text.truncate(COMPACTION_FAILED.len());
+        for start in [COMPACTION_FAILED, TOOLS_MISSING] {
+            if self.kind == RowKind::Notice && self.text.starts_with(start) {
+                self.text.truncate(start.len());
+            }
         }
     }
 }
@@ -150,6 +154,10 @@ impl Conceal for Observation {
             }
         }
     }
+}
+
+impl Conceal for super::ToolAnswer {
+    fn conceal(&mut self, _: Concealment) {}
 }
 
 impl Conceal for Settlement {

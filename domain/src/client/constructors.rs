@@ -98,6 +98,9 @@ impl Approval {
             questions: Vec::new(),
             waits: false,
             expires_ms: None,
+            sandboxed: false,
+            tool: None,
+            is_for_client: false,
         }
     }
 }

@@ -1,10 +1,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentCommand, Approval, CommandOutput, Cursor, Receipt, Row, RunningCommand, Settlement, Task,
-    TaskResult, Turn,
+    AgentCommand, Approval, ApprovalPolicy, CommandOutput, Cursor, Isolation, Receipt, Row,
+    RunningCommand, Settlement, Task, TaskResult, ToolRequest, Turn,
 };
-use crate::ids::{ExecutionId, RowId, SessionId, TurnId};
+use crate::ids::{CallKey, ExecutionId, RowId, SessionId, TurnId};
 use crate::params::Params;
 
 /// Something that happened in a session. It is stored before any client sees it.
@@ -162,6 +162,16 @@ pub enum EventKind {
         /// All of them.
         commands: Vec<AgentCommand>,
     },
+    /// A call waits for a client to run it.
+    #[serde(rename = "tool.request")]
+    ToolRequest(ToolRequest),
+    /// Such a call waits no longer. Its row gets the outcome.
+    #[serde(rename = "tool.settled")]
+    #[non_exhaustive]
+    ToolSettled {
+        /// The call.
+        call_key: CallKey,
+    },
 }
 
 impl EventKind {
@@ -196,6 +206,12 @@ pub struct SessionChanges {
     /// Whether the session first forgets all of its parameters.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub default_params: bool,
+    /// The session's own policy, in the place of its host's. A host that declines all refuses this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approve: Option<ApprovalPolicy>,
+    /// Its isolation. Where its host's is stricter, that holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub isolation: Option<Isolation>,
 }
 
 impl SessionChanges {

@@ -97,4 +97,32 @@ impl std::fmt::Debug for ShellRun {
 pub enum Toolset {
     /// `terminal`, and `executions` where there is a history.
     Terminal,
+    /// `read`, `search`, `edit` and `write`, which stay inside the working folder.
+    Files,
+}
+
+/// What a model's commands can reach. The variants rise in strictness.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Isolation {
+    /// There is no sandbox.
+    #[default]
+    None,
+    /// They run in a sandbox, and can write only the working folder and a temporary one.
+    Workspace,
+    /// They run in a sandbox, and can write only a temporary folder.
+    ReadOnly,
+}
+
+impl Isolation {
+    /// The word itself, as in flags and JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Workspace => "workspace",
+            Self::ReadOnly => "read-only",
+        }
+    }
 }

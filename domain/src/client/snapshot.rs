@@ -3,8 +3,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    AgentCommand, Approval, Cursor, Delivery, Event, EventKind, Receipt, Row, RunningCommand, Task,
-    Turn, TurnStatus,
+    AgentCommand, Approval, ApprovalPolicy, Cursor, Delivery, Event, EventKind, Isolation, Receipt,
+    Row, RunningCommand, Task, ToolRequest, Turn, TurnStatus,
 };
 use crate::failure::Failure;
 use crate::ids::{Fence, RowId, SessionId, TurnId, UserId};
@@ -50,6 +50,12 @@ pub struct Snapshot {
     /// How its model is to answer. The profile has its say on whatever is not set here.
     #[serde(default, skip_serializing_if = "Params::is_empty")]
     pub params: Params,
+    /// Its own policy for approvals, if it was given one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approve: Option<ApprovalPolicy>,
+    /// The isolation that it remembers. Its host may add to that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub isolation: Option<Isolation>,
     /// What its provider can do.
     pub capabilities: Capabilities,
     /// Whether a turn is running or a message is on its way.
@@ -66,6 +72,9 @@ pub struct Snapshot {
     pub submissions: Vec<Receipt>,
     /// The approvals that wait for an answer.
     pub approvals: Vec<Approval>,
+    /// The calls that wait for a client to run them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_requests: Vec<ToolRequest>,
     /// The side agents' tasks that are running and the recent ones, oldest first.
     pub tasks: Vec<Task>,
     /// The commands that are running.
@@ -139,6 +148,10 @@ impl Snapshot {
             EventKind::ApprovalSettled { approval, .. } => {
                 self.approvals.retain(|pending| pending.approval_id != approval.approval_id);
             }
+            EventKind::ToolRequest(request) => self.tool_requests.push(request.clone()),
+            EventKind::ToolSettled { call_key } => {
+                self.tool_requests.retain(|pending| pending.call_key != *call_key);
+            }
             EventKind::TaskStart(task) => self.tasks.push(task.clone()),
             EventKind::BackgroundComplete(result)
             | EventKind::BtwComplete(result)
@@ -150,6 +163,8 @@ impl Snapshot {
             EventKind::SessionUpdated(changes) => {
                 changes.apply_to(&mut self.title, &mut self.model);
                 self.params = changes.params_after(self.params);
+                self.approve = changes.approve.or(self.approve);
+                self.isolation = changes.isolation.or(self.isolation);
             }
             EventKind::ExecutionStart(command) => self.executions.push(command.clone()),
             EventKind::ExecutionExit { execution_id, .. } => {

@@ -90,6 +90,9 @@ pub struct ToolUse {
     /// The command that it ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub execution_id: Option<ExecutionId>,
+    /// What it changed in files, as a unified diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
 }
 
 /// A turn and its outcome.

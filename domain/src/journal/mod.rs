@@ -16,15 +16,15 @@ use serde_json::{Map, Value};
 
 use crate::attachment::Attachment;
 use crate::client::{
-    Approval, Mode, NewTask, RowKind, RowStatus, RunningCommand, SessionChanges, Settlement,
-    TaskResult, ToolUse, Toolset, Turn, WaitingFor,
+    Approval, Isolation, Mode, NewTask, RowKind, RowStatus, RunningCommand, SessionChanges,
+    Settlement, TaskResult, ToolUse, Toolset, Turn, WaitingFor,
 };
 use crate::command::{Finished, Starter};
 use crate::conversation::{Content, Usage};
 use crate::failure::{Failure, FailureReason};
 use crate::ids::{ApprovalId, ExecutionId, Fence, InputId, RowId, TaskId, TurnId, UserId};
 use crate::params::Params;
-use crate::provider::{Capabilities, Preamble};
+use crate::provider::{Capabilities, Preamble, ToolDescription};
 use crate::rejection::Rejection;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -152,6 +152,11 @@ pub enum Entry {
         row: RowId,
         attachments: Vec<Attachment>,
     },
+    /// What a call changed in files.
+    Changed {
+        row: RowId,
+        diff: String,
+    },
     /// The system prompt and the tools that the model's thinking is bound to.
     Pinned(Preamble),
     /// A call with a key is about to start.
@@ -206,6 +211,10 @@ pub struct Origin {
     /// They follow the profile's.
     pub instructions: Option<String>,
     pub params: Option<Params>,
+    pub isolation: Option<Isolation>,
+    pub client_tools: Vec<ToolDescription>,
+    /// What its model is told of the folder and the system. It follows the profile's instructions.
+    pub project_context: Option<String>,
 }
 
 /// How a session reaches its provider.
@@ -270,6 +279,7 @@ impl Entry {
             | Self::RowEnded { .. }
             | Self::CallChanged { .. }
             | Self::Attached { .. }
+            | Self::Changed { .. }
             | Self::Pinned(_)
             | Self::Round { .. }
             | Self::Used(_)

@@ -69,6 +69,7 @@ stored!(enum Entry for journal {
     RowEnded { row: RowId, status: RowStatus, text: Option<String> = since(1) },
     CallChanged { row: RowId, text: String, name: String, arguments: Map<String, Value> },
     Attached { row: RowId, attachments: Vec<Attachment> } = since(2),
+    Changed { row: RowId, diff: String } = since(2),
     Pinned(preamble: Preamble) = since(2),
     CallStarted { row: RowId, is_repeatable: bool } = since(2),
     Summarized { summary: Vec<Part>, keep_from: RowId },
@@ -92,6 +93,9 @@ stored!(struct Origin for journal {
     metadata: Option<Value> = since(2),
     instructions: Option<String> = since(2),
     params: Option<Params> = since(2),
+    isolation: Option<Isolation> = since(2),
+    client_tools: Vec<ToolDescription> = since(2),
+    project_context: Option<String> = since(2),
 });
 
 stored!(struct Params for params {
@@ -129,9 +133,13 @@ stored!(struct SessionChanges for client {
     default_model: bool = since(1),
     params: Option<Params> = since(2),
     default_params: bool = since(2),
+    approve: Option<ApprovalPolicy> = since(2),
+    isolation: Option<Isolation> = since(2),
 });
 
-stored!(enum Toolset for client { Terminal });
+stored!(enum Toolset for client { Terminal, Files = since(2) });
+stored!(enum Isolation for client { None, Workspace, ReadOnly });
+stored!(enum ApprovalPolicy for client { Ask, Allow, Deny, Wait, Auto });
 stored!(enum Part for conversation {
     Text(text: String),
     Attachment(attachment: Attachment) = since(2),
@@ -222,7 +230,7 @@ stored!(struct ToolUse for client {
     call_id: Option<String> = since(1),
     call_key: Option<CallKey> = since(2),
     execution_id: Option<ExecutionId> = since(1),
-});
+} without diff);
 
 stored!(struct RunningCommand for client {
     execution_id: ExecutionId,
@@ -260,6 +268,9 @@ stored!(struct Approval for client {
     questions: Vec<Question> = since(1),
     waits: bool = since(2),
     expires_ms: Option<u64> = since(2),
+    sandboxed: bool = since(2),
+    tool: Option<String> = since(2),
+    is_for_client: bool = since(2),
 });
 
 stored!(enum ApprovalKind for client { Command, FileChange, Tool, Question });

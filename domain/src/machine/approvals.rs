@@ -36,6 +36,10 @@ impl Machine {
             Some(DENY) => Ruling::Refuse(Refusal::Declined),
             Some(decision) => Ruling::Allow(decision),
         };
+        let settled = self.state.approvals.settled.get(id).map(|(asked, _)| asked);
+        if settled.or(self.state.approvals.get(id)).is_some_and(|asked| asked.is_for_client) {
+            return Err(no_approval(id));
+        }
         self.answer(id, ruling, user)
     }
 
@@ -48,9 +52,7 @@ impl Machine {
         if let Some((_, winner)) = self.state.approvals.settled.get(id) {
             return Ok(winner.clone());
         }
-        let Some(approval) = self.state.approvals.get(id) else {
-            return Err(Error::new(ErrorKind::NotFound, format!("there is no approval `{id}`")));
-        };
+        let approval = self.state.approvals.get(id).ok_or_else(|| no_approval(id))?;
         let answer = Settlement { decision: ruling.decision(), by: Decider::Client, user };
         check_fit(approval, &answer.decision)?;
         self.settle_with(id.clone(), ruling, answer.clone());
@@ -69,12 +71,20 @@ impl Machine {
         }
         self.accept_without_echo();
         let id = ApprovalId::numbered(self.next_seq());
-        let approval = Approval {
-            row_id: ask.item.and_then(|item| self.progress.row(&item)),
+        let row = ask.item.and_then(|item| self.row_of(&item));
+        let covers_tool = ask.covers_tool && ask.kind != ApprovalKind::Question;
+        let tool = row.and_then(|row| row.tool.as_ref()).filter(|_| covers_tool);
+        let mut approval = Approval {
+            row_id: row.map(|row| row.id),
             cwd: ask.cwd,
             questions: ask.questions,
+            sandboxed: ask.sandboxed,
+            tool: tool.map(|tool| tool.name.clone()),
             ..Approval::new(id, ask.kind, ask.summary, ask.detail)
         };
+        if approval.tool.is_some() {
+            approval.choices = vec![Choice::Once, Choice::Session, Choice::Deny];
+        }
         self.progress.add_ask(request, approval.approval_id.clone());
         self.ask(approval);
     }
@@ -83,8 +93,8 @@ impl Machine {
         let (id, ruling) = (approval.approval_id.clone(), self.ruling_on(&approval));
         if ruling.is_none() {
             // Only a call that the host starts can be taken up by another owner.
-            approval.waits =
-                self.rules.lets_turns_outlive_their_host() && self.is_keyed(approval.row_id);
+            approval.waits = (approval.is_for_client || self.do_approvals_outlive_host())
+                && self.is_keyed(approval.row_id);
             let timeout = self.rules.approval_timeout.map(millis);
             approval.expires_ms = timeout.map(|ms| self.now.unix_ms.saturating_add(ms));
             self.expiries.add(&approval, self.now);
@@ -103,7 +113,9 @@ impl Machine {
 
     pub(super) fn expire_approvals(&mut self) {
         while let Some(id) = self.expiries.first_expired(self.now.moment) {
-            self.settle_approval(id, Ruling::Refuse(Refusal::Expired), Decider::Policy);
+            let is_for_client = self.state.approvals.get(&id).is_some_and(|it| it.is_for_client);
+            let refusal = if is_for_client { Refusal::Unanswered } else { Refusal::Expired };
+            self.settle_approval(id, Ruling::Refuse(refusal), Decider::Policy);
         }
     }
 
@@ -120,17 +132,20 @@ impl Machine {
 
     /// The policy's answer, or `None` to ask.
     fn ruling_on(&self, approval: &Approval) -> Option<Ruling> {
-        let policy = self.rules.approvals;
+        let policy = self.permissions().approvals;
         let is_allowed = match policy {
             _ if self.stop.is_some() && approval.task_id.is_none() => {
                 return Some(Ruling::Refuse(Refusal::Stopped));
             }
+            _ if approval.is_for_client => return None,
             ApprovalPolicy::Deny => return Some(Ruling::Refuse(Refusal::Forbidden)),
             ApprovalPolicy::Allow => approval.kind != ApprovalKind::Question,
-            ApprovalPolicy::Ask | ApprovalPolicy::Wait => self.state.approvals.is_granted(approval),
+            ApprovalPolicy::Ask | ApprovalPolicy::Wait | ApprovalPolicy::Auto => {
+                self.state.approvals.is_granted(approval) || self.is_listed_command(approval)
+            }
         };
-        let can_be_answered = !self.is_leaving()
-            && (self.audience != Audience::Nobody || policy == ApprovalPolicy::Wait);
+        let can_be_answered =
+            !self.is_leaving() && (self.audience != Audience::Nobody || policy.waits());
         match (is_allowed, can_be_answered) {
             (true, _) => Some(Ruling::Allow(Decision::Choice(Choice::Once))),
             (false, true) => None,
@@ -145,14 +160,18 @@ impl Machine {
 
     fn settle_with(&mut self, approval: ApprovalId, ruling: Ruling, answer: Settlement) {
         let waiting = self.progress.answer_ask(&approval);
-        let row = self.state.approvals.get(&approval).and_then(|asked| asked.row_id);
+        let asked = self.state.approvals.get(&approval);
+        let row = asked.and_then(|asked| asked.row_id);
+        let is_for_client = asked.is_some_and(|asked| asked.is_for_client);
         let call = row.filter(|_| self.is_keyed(row) && answer.by != Decider::Closed);
         let decision = ruling.decision();
         self.expiries.remove(&approval);
         self.side_agents.iter_mut().for_each(|agent| agent.on_settled(&approval, &ruling));
         self.record(Entry::Settled { approval, answer });
-        if let (Some(row), Ruling::Refuse(refusal)) = (call, &ruling) {
-            self.refuse_call(row, *refusal);
+        match (call, &ruling) {
+            (Some(row), Ruling::Refuse(refusal)) => self.refuse_call(row, *refusal),
+            (Some(row), Ruling::Allow(answer)) if is_for_client => self.end_call_with(row, answer),
+            _ => {}
         }
         match waiting {
             Some(request) if call.is_some() => {
@@ -175,10 +194,15 @@ impl Ruling {
     }
 }
 
+fn no_approval(id: &ApprovalId) -> Error {
+    Error::new(ErrorKind::NotFound, format!("there is no approval `{id}`"))
+}
+
 fn check_fit(approval: &Approval, decision: &Decision) -> Result<(), Error> {
     let problem = match decision {
         Decision::Choice(choice) if approval.choices.contains(choice) => return Ok(()),
         Decision::Choice(_) => "that is not one of the approval's choices",
+        Decision::Answers(_) if approval.is_for_client => return Ok(()),
         Decision::Answers(_) if approval.kind != ApprovalKind::Question => {
             "an approval takes a choice, not answers"
         }

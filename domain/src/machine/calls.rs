@@ -3,7 +3,7 @@
 use super::parts::Phase;
 use super::{Effect, Machine, Moment, ProviderCall};
 use crate::client::{Choice, Decider, Decision, RowStatus};
-use crate::ids::RowId;
+use crate::ids::{RowId, TaskId};
 use crate::journal::Entry;
 use crate::notices::Refusal;
 use crate::provider::{Handle, UnfinishedCall};
@@ -63,9 +63,13 @@ impl Machine {
 
     /// A no that was stored just before a crash, without the result that follows it.
     pub(super) fn stored_refusal(&self, row: RowId) -> Option<Refusal> {
-        let answer = self.state.approvals.answer_for(row).filter(|it| it.decision == DENY)?;
-        let refusal =
-            if answer.by == Decider::Client { Refusal::Declined } else { Refusal::Unattended };
+        let (asked, answer) =
+            self.state.approvals.settled_for(row).filter(|(_, it)| it.decision == DENY)?;
+        let refusal = match answer.by {
+            _ if asked.is_for_client => Refusal::Unanswered,
+            Decider::Client => Refusal::Declined,
+            _ => Refusal::Unattended,
+        };
         self.is_keyed(Some(row)).then_some(refusal)
     }
 
@@ -83,6 +87,13 @@ impl Machine {
             allowed_by: self.state.approvals.answer_for(row).map(|it| for_provider(&it.decision)),
             has_started: is_repeatable.is_some(),
         })
+    }
+
+    /// What was shown to whoever allowed the call `item`, if anybody was asked.
+    pub fn approved_detail(&self, task: Option<&TaskId>, item: &Handle) -> Option<String> {
+        let machine = task.map_or(Some(self), |task| Some(self.side_agent(task)?.machine()))?;
+        let (asked, _) = machine.state.approvals.settled_for(machine.progress.row(item)?)?;
+        Some(asked.detail.clone())
     }
 
     /// Until when an interrupt may have to wait for the running call.

@@ -30,7 +30,7 @@ impl Machine {
         }
         let cwd = commands.shell_cwd.as_ref().unwrap_or(&self.state.origin.cwd).clone();
         let timeout = (!run.background).then_some(limits::COMMAND_TIMEOUT);
-        let launch = Launch { command: run.command, cwd, pty: run.pty, timeout };
+        let launch = Launch { pty: run.pty, timeout, ..Launch::new(run.command, cwd) };
         self.launch(
             launch,
             Starter::Client { request_id: run.request_id, pty: run.pty },
@@ -132,7 +132,7 @@ impl Machine {
             return;
         }
         let cwd = cwd.unwrap_or_else(|| self.state.origin.cwd.clone());
-        let launch = Launch { command, cwd, pty: false, timeout: None };
+        let launch = Launch::new(command, cwd);
         let id = self.record_command_start(&launch, Starter::Provider, RunFor::Row(row));
         self.commands.observe(item, id.clone());
         self.effects.push(Effect::Observe(id, Observation::Began(launch)));

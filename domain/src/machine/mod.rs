@@ -9,8 +9,8 @@
 //! is one method:
 //!
 //! - **From clients:** `submit`, `cancel`, `resolve`, `retry`, `continue_turn`, `update`, `stop`,
-//!   `compact`, `respond`, `respond_as`, `run_shell`, `kill_command`, `start_task` and
-//!   `cancel_task`. One that returns an error has changed nothing.
+//!   `compact`, `respond`, `respond_as`, `answer_call`, `run_shell`, `kill_command`, `start_task`
+//!   and `cancel_task`. One that returns an error has changed nothing.
 //! - **From the provider:** `forked`, `takes_commands`, `connected`, `connect_failed`, `report` and
 //!   `disconnected`. Those of a side agent's provider go through `with_task`.
 //! - **From the host:** `advance` when a deadline has come, `set_watched`, `run_for_model`,
@@ -40,6 +40,7 @@
 mod agent_commands;
 mod approvals;
 mod calls;
+mod client_tools;
 mod commands;
 mod compaction;
 mod connection;
@@ -50,6 +51,7 @@ mod invariants;
 mod output;
 mod parts;
 mod pause;
+mod permissions;
 mod recovery;
 mod requests;
 mod retry;
@@ -66,6 +68,7 @@ mod usage;
 
 pub use effect::{Effect, LinkAction, Observation, ProviderCall, TurnLog};
 pub(crate) use output::is_shallow;
+pub use permissions::Permissions;
 pub use recovery::{OnRestart, Outage};
 pub use requests::{check_changes, check_label, check_origin};
 pub use stop::StopOutcome;
@@ -76,11 +79,13 @@ use std::time::Duration;
 use self::departure::Departure;
 use self::parts::{Backoff, CommandTracker, Expiries, InFlight, Link, Phase, Stop, TurnProgress};
 use self::side_agent::SideAgent;
-use crate::client::{AgentCommand, ApprovalPolicy, Snapshot};
+use crate::client::{AgentCommand, ApprovalPolicy, Isolation, Snapshot};
+use crate::command_prefix::CommandPrefix;
 use crate::expense::Prices;
 use crate::failure::{Failure, FailureReason, ProviderError};
 use crate::ids::Fence;
-use crate::journal::{Entry, Record, Stamp, stamp_time};
+use crate::journal::{Entry, Origin, Record, Stamp, stamp_time};
+use crate::notices::TOOLS_MISSING;
 use crate::output::Capture;
 use crate::params::Params;
 use crate::provider::{Capabilities, Report};
@@ -118,6 +123,9 @@ pub struct Machine {
 pub struct Rules {
     pub approvals: ApprovalPolicy,
     pub approval_timeout: Option<Duration>,
+    pub isolation: Isolation,
+    /// Commands that begin so need nobody's approval.
+    pub allowed_commands: Vec<CommandPrefix>,
     pub on_restart: OnRestart,
     /// In the place of `limits::CONTINUE_WITHIN`.
     pub continue_within: Option<Duration>,
@@ -139,12 +147,18 @@ pub struct Rules {
 impl Rules {
     /// Whether a turn can go on under another owner, which learns of a Stop only from the journal.
     pub fn lets_turns_outlive_their_host(&self) -> bool {
-        self.on_restart == OnRestart::Continue || self.approvals == ApprovalPolicy::Wait
+        self.on_restart == OnRestart::Continue || self.approvals.waits()
     }
 
     pub fn capture(&self, pty: bool) -> Capture {
         let redactor = self.output_redactor.as_ref().unwrap_or(&self.redactor);
         Capture::new((!self.keeps_secrets_in_output).then(|| redactor.stream_for_code()), pty)
+    }
+
+    /// `text` as the output of a tool is masked.
+    pub fn mask(&self, text: &str) -> String {
+        let mut capture = self.capture(false);
+        capture.push(text.as_bytes()) + &capture.finish()
     }
 }
 
@@ -266,6 +280,11 @@ impl Machine {
             Report::ToolStarted(item, call) => self.on_tool_started(item, call),
             Report::ToolEnded(item, status, result) => self.on_tool_ended(&item, status, &result),
             Report::ToolAttached(item, attachments) => self.on_tool_attached(&item, &attachments),
+            Report::ToolChanged(item, diff) => self.on_tool_changed(&item, &diff),
+            Report::ForClient(item) => self.on_call_for_client(item),
+            Report::ToolsMissing(error) => {
+                self.on_remark(format!("{TOOLS_MISSING} ({})", self.redact(&error)));
+            }
             Report::Pinned(preamble) => self.record(Entry::Pinned(preamble)),
             Report::ContextUsed(context) => self.progress.context = Some(context),
             Report::Charged(cost) => self.progress.add_cost(cost),
@@ -371,7 +390,9 @@ impl Machine {
 
     fn redact(&self, error: &ProviderError) -> Failure {
         let conversation = self.state.texts().chain(self.rules.instructions.as_deref());
-        let conversation = conversation.chain(self.state.origin.instructions.as_deref());
+        let Origin { instructions, project_context, .. } = &self.state.origin;
+        let conversation =
+            conversation.chain(instructions.as_deref()).chain(project_context.as_deref());
         error.redact(&self.rules.redactor, conversation)
     }
 

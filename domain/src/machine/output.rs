@@ -10,7 +10,7 @@ use crate::failure::{FailureReason, ProviderError};
 use crate::ids::{RowId, TurnId};
 use crate::journal::Entry;
 use crate::limits::{self, JSON_LEVELS};
-use crate::output::{Capture, clean, shorten};
+use crate::output::{clean, shorten};
 use crate::provider::{Handle, TextKind, ToolCall};
 
 impl Machine {
@@ -75,8 +75,9 @@ impl Machine {
             Some(row) => self.record(Entry::CallChanged { row, text: summary, name, arguments }),
             None => {
                 let call_key = terms.as_ref().map(|terms| terms.key.clone());
-                let (result, execution_id) = (None, None);
-                let tool = ToolUse { name, arguments, result, call_id, call_key, execution_id };
+                let (result, execution_id, diff) = (None, None, None);
+                let tool =
+                    ToolUse { name, arguments, result, call_id, call_key, execution_id, diff };
                 let row = self.open_item(item, RowKind::Tool, summary, Some(tool));
                 if let Some((row, terms)) = row.zip(terms) {
                     self.progress.set_terms(row, terms);
@@ -90,17 +91,25 @@ impl Machine {
     pub(super) fn on_tool_ended(&mut self, item: &Handle, status: RowStatus, result: &str) {
         let terms = self.progress.row(item).and_then(|row| self.progress.terms(row));
         let is_unmasked = status == RowStatus::Complete && terms.is_some_and(|it| it.is_unmasked);
-        let mut capture =
-            if is_unmasked { Capture::new(None, false) } else { self.rules.capture(false) };
-        let masked = capture.push(result.as_bytes()) + &capture.finish();
-        let result = shorten(&clean(&masked), limits::RESULT_CHARS).into_owned();
+        let result = if is_unmasked { as_result(result) } else { self.masked_result(result) };
         self.end_item(item, status, Some(result));
     }
 
+    pub(super) fn masked_result(&self, text: &str) -> String {
+        as_result(&self.rules.mask(text))
+    }
+
+    pub(super) fn on_tool_changed(&mut self, item: &Handle, diff: &str) {
+        let diff = shorten(&self.rules.mask(diff), limits::DIFF_CHARS).into_owned();
+        if let Some(row) = self.running_call(item)
+            && self.admit(&diff)
+        {
+            self.record(Entry::Changed { row, diff });
+        }
+    }
+
     pub(super) fn on_tool_attached(&mut self, item: &Handle, attachments: &[Attachment]) {
-        let call =
-            self.row_of(item).filter(|it| it.tool.is_some() && it.status == RowStatus::Streaming);
-        if let Some(row) = call.map(|call| call.id) {
+        if let Some(row) = self.running_call(item) {
             let attachments = attachments.iter().map(|it| it.with_bytes(None)).collect();
             self.record(Entry::Attached { row, attachments });
         }
@@ -185,7 +194,12 @@ impl Machine {
         }
     }
 
-    fn row_of(&self, item: &Handle) -> Option<&Row> {
+    fn running_call(&self, item: &Handle) -> Option<RowId> {
+        let row = self.row_of(item)?;
+        (row.tool.is_some() && row.status == RowStatus::Streaming).then_some(row.id)
+    }
+
+    pub(super) fn row_of(&self, item: &Handle) -> Option<&Row> {
         self.state.transcript.rows.get(&self.progress.row(item)?)
     }
 
@@ -224,6 +238,10 @@ impl Machine {
         }
         false
     }
+}
+
+fn as_result(text: &str) -> String {
+    shorten(&clean(text), limits::RESULT_CHARS).into_owned()
 }
 
 fn flatten_if_deep(value: &mut Value) {

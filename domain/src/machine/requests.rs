@@ -12,6 +12,7 @@ use crate::ids::{Fence, InputId};
 use crate::journal::{Entry, Origin};
 use crate::limits;
 use crate::params::Params;
+use crate::provider::ToolDescription;
 use crate::rejection::Rejection;
 use crate::state::Submission;
 
@@ -38,7 +39,33 @@ pub fn check_origin(origin: &Origin) -> Result<(), Error> {
             limits::INSTRUCTIONS_BYTES >> 10
         ));
     }
+    check_client_tools(&origin.client_tools)?;
     check_label("source", Some(&origin.source))
+}
+
+fn check_client_tools(tools: &[ToolDescription]) -> Result<(), Error> {
+    let bytes = tools.iter().map(|it| it.name.len() + it.description.len() + it.parameters.len());
+    if tools.len() > limits::CLIENT_TOOLS || bytes.sum::<usize>() > limits::CLIENT_TOOL_BYTES {
+        let (count, size) = (limits::CLIENT_TOOLS, limits::CLIENT_TOOL_BYTES >> 10);
+        let detail = format!("`client_tools` is over the limit of {count} tools or {size} KiB");
+        return Err(Error::new(ErrorKind::TooLarge, detail));
+    }
+    for (place, ToolDescription { name, .. }) in tools.iter().enumerate() {
+        let is_plain =
+            name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+        let detail = if !is_plain || !(1..=limits::TOOL_NAME_CHARS).contains(&name.len()) {
+            let most = limits::TOOL_NAME_CHARS;
+            format!(
+                "the name of client tool {place} must be 1 to {most} letters, digits, `_` and `-`"
+            )
+        } else if tools[..place].iter().any(|earlier| earlier.name == *name) {
+            format!("two client tools are named `{name}`")
+        } else {
+            continue;
+        };
+        return Err(Error::new(ErrorKind::InvalidParams, detail));
+    }
+    Ok(())
 }
 
 pub fn check_label(name: &str, value: Option<&str>) -> Result<(), Error> {
@@ -110,8 +137,10 @@ impl Machine {
         self.receipt(input)
     }
 
-    pub fn update(&mut self, changes: SessionChanges) -> Result<(), Error> {
+    pub fn update(&mut self, mut changes: SessionChanges) -> Result<(), Error> {
+        check_changes(&changes)?;
         self.check_params(&changes.params.unwrap_or_default())?;
+        self.prepare_permissions(&mut changes)?;
         self.record_changes(changes)?;
         self.run_pending();
         Ok(())
@@ -129,6 +158,8 @@ impl Machine {
         if changes.params_after(self.state.params) == self.state.params {
             (changes.params, changes.default_params) = (None, false);
         }
+        changes.approve.take_if(|policy| self.state.approve == Some(*policy));
+        changes.isolation.take_if(|it| self.state.isolation.unwrap_or_default() == *it);
         if changes != SessionChanges::default() {
             self.record(Entry::Updated(changes));
         }

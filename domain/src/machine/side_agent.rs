@@ -68,10 +68,15 @@ impl SideAgent {
             }
         };
         let is_question = request.kind == TaskKind::Btw;
-        let state = if is_question { copy_of(session) } else { fresh(session, origin) };
+        let mut state = if is_question { copy_of(session) } else { fresh(session, origin) };
+        (state.approve, state.isolation) = (None, session.isolation);
+        state.origin.client_tools.clear();
         let approvals = if is_question { ApprovalPolicy::Deny } else { ApprovalPolicy::Ask };
         let (approval_timeout, on_restart) = (None, OnRestart::Reject);
-        let rules = Rules { approvals, approval_timeout, on_restart, ..rules.clone() };
+        // Its session rules on its approvals, and so on the commands that need none.
+        let allowed_commands = Vec::new();
+        let rules =
+            Rules { approvals, approval_timeout, allowed_commands, on_restart, ..rules.clone() };
         let has_context = ProviderStyle::of(state.route.capabilities).is_sent_the_conversation();
         let preface = match is_question && !has_context {
             true => side_prompts::transcript(&session.messages()),

@@ -106,7 +106,7 @@ impl Machine {
     fn could_be_revived(&self) -> bool {
         let is_running = self.state.transcript.live.as_ref().is_some_and(|live| !live.is_stopped);
         let is_sending = self.state.submissions.sent().any(|message| !message.is_stopped);
-        (self.rules.lets_turns_outlive_their_host() && (is_running || is_sending))
+        (self.can_turn_outlive_host() && (is_running || is_sending))
             || (self.sends_again_after_cut() && is_sending)
             || self.state.waiting_approval().is_some()
     }

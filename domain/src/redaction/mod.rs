@@ -39,6 +39,7 @@ use self::custom::RuleFailed;
 use self::scan::{Context, Mode};
 use self::span::{Mask, Span};
 pub use self::stream::MaskStream;
+pub use self::variables::is_secret_variable;
 use self::view::View;
 
 /// Masks secrets, and makes causes.

@@ -32,6 +32,12 @@ const STOCK_WORDS: &[&str] = &[
     "wordpress",
 ];
 
+/// Whether a variable is named like a secret, or has one in its value.
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    names::secrecy(name) >= Some(Secrecy::Weak) && !matches!(name, "PWD" | "OLDPWD")
+        || !secrets(name, value).is_empty()
+}
+
 /// The secrets in one variable: its value, or the passwords within it.
 pub(super) fn secrets(name: &str, value: &str) -> Vec<String> {
     let mut secrets = Vec::new();

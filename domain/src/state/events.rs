@@ -53,7 +53,8 @@ impl SessionState {
             Entry::Delta { row, text } => only(self.delta(*row, text)),
             Entry::RowEnded { row, .. }
             | Entry::CallChanged { row, .. }
-            | Entry::Attached { row, .. } => only(self.row_put(*row)),
+            | Entry::Attached { row, .. }
+            | Entry::Changed { row, .. } => only(self.row_put(*row)),
             Entry::CommandStarted { command, .. } => [
                 Some(EventKind::ExecutionStart(command.clone())),
                 command.row_id.and_then(|row| self.row_put(row)),
@@ -64,13 +65,16 @@ impl SessionState {
                     EventKind::ExecutionExit { execution_id: execution.clone(), exit_code, status };
                 [Some(exit), answers.and_then(|row| self.row_put(row))]
             }
+            Entry::Asked(approval) if approval.is_for_client => {
+                only(self.tool_request(approval).map(EventKind::ToolRequest))
+            }
             Entry::Asked(approval) => only(Some(EventKind::ApprovalRequest(*approval.clone()))),
             Entry::Settled { approval, .. } => {
                 let settled = self.approvals.settled.get(approval).cloned();
-                only(
-                    settled
-                        .map(|(approval, answer)| EventKind::ApprovalSettled { approval, answer }),
-                )
+                only(settled.map(|(approval, answer)| match self.tool_request(&approval) {
+                    Some(request) => EventKind::ToolSettled { call_key: request.call_key },
+                    None => EventKind::ApprovalSettled { approval, answer },
+                }))
             }
             Entry::TurnEnded(turn) => {
                 only(self.transcript.turn(&turn.turn_id).cloned().map(EventKind::TurnComplete))

@@ -38,7 +38,7 @@ use self::context::Round;
 use self::submissions::Submissions;
 use self::tasks::Tasks;
 use self::transcript::Transcript;
-use crate::client::{Approval, Delivery, TurnStatus};
+use crate::client::{Approval, ApprovalPolicy, Delivery, Isolation, ToolRequest, TurnStatus};
 use crate::expense::Cost;
 use crate::failure::Failure;
 use crate::ids::{ExecutionId, InputId, RequestId, RowId, SessionId};
@@ -55,6 +55,8 @@ pub struct SessionState {
     pub title: Option<String>,
     pub model: Option<String>,
     pub params: Params,
+    pub approve: Option<ApprovalPolicy>,
+    pub isolation: Option<Isolation>,
     pub thread: Option<String>,
     /// The stamp of the latest record.
     pub latest: Stamp,
@@ -85,6 +87,8 @@ impl SessionState {
             title: None,
             model: None,
             params: Params::default(),
+            approve: None,
+            isolation: None,
             thread: None,
             latest: Stamp::default(),
             spending: Spending::default(),
@@ -123,10 +127,13 @@ impl SessionState {
                 (self.title, self.model) = (origin.title.clone(), origin.model.clone());
                 (self.origin, self.route) = (origin.clone(), route.clone());
                 self.params = origin.params.unwrap_or_default();
+                self.isolation = origin.isolation;
             }
             Entry::Updated(changes) => {
                 changes.apply_to(&mut self.title, &mut self.model);
                 self.params = changes.params_after(self.params);
+                self.approve = changes.approve.or(self.approve);
+                self.isolation = changes.isolation.or(self.isolation);
             }
             Entry::Pinned(preamble) => self.pinned = Some(preamble.clone()),
             Entry::Accepted { input, .. } => self.note_mode(input),
@@ -176,7 +183,21 @@ impl SessionState {
     }
 
     pub fn has_pending_approvals(&self) -> bool {
-        !self.approvals.pending.is_empty()
+        self.approvals.for_people().next().is_some()
+    }
+
+    /// The call that `approval` stands for, if it stands for one.
+    fn tool_request(&self, approval: &Approval) -> Option<ToolRequest> {
+        let row_id = approval.row_id.filter(|_| approval.is_for_client)?;
+        let tool = self.transcript.rows.get(&row_id)?.tool.clone()?;
+        let (call_key, expires_ms) = (tool.call_key?, approval.expires_ms);
+        Some(ToolRequest {
+            call_key,
+            name: tool.name,
+            arguments: tool.arguments,
+            row_id,
+            expires_ms,
+        })
     }
 
     /// The approval that the live turn waits for, with or without an owner.

@@ -41,6 +41,8 @@ impl SessionState {
             key_origin: self.route.key_origin.clone(),
             model: self.model.clone(),
             params: self.params,
+            approve: self.approve,
+            isolation: self.isolation,
             capabilities: self.route.capabilities,
             running: live_turn_id.is_some() || self.submissions.sent().next().is_some(),
             live_turn_id,
@@ -52,7 +54,10 @@ impl SessionState {
             messages,
             next_page,
             submissions: self.submissions.of_interest(receipts).map(Submission::receipt).collect(),
-            approvals: self.approvals.pending.clone(),
+            approvals: self.approvals.for_people().cloned().collect(),
+            tool_requests: (self.approvals.pending.iter())
+                .filter_map(|approval| self.tool_request(approval))
+                .collect(),
             tasks: self.tasks.of_interest(tasks).cloned().collect(),
             executions: self.commands.running.iter().map(|(command, _)| command.clone()).collect(),
             last_failure: self.last_failure.clone(),

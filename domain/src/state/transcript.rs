@@ -83,6 +83,11 @@ impl Transcript {
                     row.attachments.clone_from(attachments);
                 }
             }
+            Entry::Changed { row, diff } => {
+                if let Some(tool) = self.tool(Some(*row)) {
+                    tool.diff = Some(diff.clone());
+                }
+            }
             Entry::CommandStarted { command, .. } => {
                 if let Some(tool) = self.tool(command.row_id) {
                     tool.execution_id = Some(command.execution_id.clone());

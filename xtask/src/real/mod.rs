@@ -5,6 +5,7 @@ pub mod anthropic;
 pub mod codex;
 pub mod deployment;
 pub mod llama;
+pub mod mcp;
 pub mod postgres;
 mod product;
 mod server;
@@ -18,12 +19,13 @@ use crate::workspace::Workspace;
 
 type Run = fn(&Workspace, &Isolation, Option<&str>) -> Result;
 
-const SUITES: [(Suite, Run); 5] = [
+const SUITES: &[(Suite, Run)] = &[
     (codex::SUITE, |workspace, isolation, filter| {
         codex::run(workspace, isolation, codex::PINNED, filter)
     }),
     (acp::SUITE, acp::run),
     (anthropic::SUITE, anthropic::run),
+    (mcp::SUITE, mcp::run),
     (postgres::SUITE, postgres::run),
     (deployment::SUITE, deployment::run),
 ];

@@ -1,13 +1,10 @@
 //! Installs the official SDK of the Agent Client Protocol, and real agents, from npm.
 
-use std::fs;
-use std::os::unix::fs::symlink;
-
 use camino::Utf8PathBuf;
 
-use super::node::recent_node;
+use super::node::with_node;
 use super::npm::Install;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::workspace::Workspace;
 
 const SDK_VERSION: &str = "2.12.1";
@@ -36,7 +33,6 @@ pub fn install_acp_agent(
     package: &str,
     version: &str,
 ) -> Result<Utf8PathBuf> {
-    let node = recent_node()?;
     let install = Install {
         packages: &[format!("{package}@{version}")],
         parent: workspace.target.join("acp-agents").join(package),
@@ -44,11 +40,5 @@ pub fn install_acp_agent(
         witness: &format!("{package}/package.json"),
         check: |_| Ok(()),
     };
-    let modules = install.modules()?;
-    let link = modules.join(".bin/node");
-    if link.is_symlink() {
-        fs::remove_file(&link).context(format!("cannot replace {link}"))?;
-    }
-    symlink(node, &link).context(format!("cannot create {link}"))?;
-    Ok(modules)
+    with_node(&install)
 }

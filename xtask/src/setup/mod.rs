@@ -22,6 +22,7 @@ pub use self::anthropic::install_anthropic_sdk;
 pub use self::codex::install_codex;
 pub use self::deployment::install_deployment_tools;
 pub use self::llama::Llama;
+pub use self::node::install_with_node;
 use crate::error::{Error, Result};
 use crate::process::setting;
 

@@ -18,7 +18,7 @@ const MAX_REDIRECTS: usize = 5;
 /// Each holds a descriptor and its buffers, long after the burst of requests that opened it.
 const IDLE_CONNECTIONS: usize = 32;
 
-pub(super) fn build(base: &Url) -> Result<Client, ModelError> {
+pub(crate) fn build(base: &Url) -> Result<Client, ModelError> {
     let proxy = ProxySetting::for_server(base).map(|it| it.url()).transpose().map_err(unusable)?;
     let uses_tls = proxy.iter().chain([base]).any(|url| url.scheme() == "https");
     let failed = |error| ProviderError::internal("HTTP setup", root_cause(&error));

@@ -40,7 +40,7 @@ pub(super) fn broken_body(error: reqwest::Error) -> ModelError {
     ProviderError::new(FailureReason::StreamCut, message).into()
 }
 
-pub(super) fn root_cause(error: &Link) -> String {
+pub(crate) fn root_cause(error: &Link) -> String {
     chain(error).last().unwrap_or(error).to_string()
 }
 

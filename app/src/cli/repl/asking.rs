@@ -9,7 +9,7 @@ use super::slash;
 use super::state::Repl;
 use crate::cli::error::CliError;
 use crate::cli::terminal::approvals::{is_refusal_with_words, read_answer};
-use crate::{ApprovalKind, Choice, Decision, Mode};
+use crate::{ApprovalKind, ApprovalPolicy, Choice, Decision, Mode};
 
 impl Repl {
     /// Says whether something new was put to the person.
@@ -19,7 +19,12 @@ impl Repl {
             next.filter(|_| self.asking.is_none() && self.screen.is_interactive()).cloned()
         {
             self.view.approval(&approval);
-            self.asking = Some(OpenApproval { approval, shown_at: None, answers: BTreeMap::new() });
+            let offers_auto =
+                matches!(approval.kind, ApprovalKind::Command | ApprovalKind::FileChange)
+                    && self.target.could_be_auto()
+                    && !std::mem::replace(&mut self.has_offered_auto, true);
+            let (shown_at, answers) = (None, BTreeMap::new());
+            self.asking = Some(OpenApproval { approval, shown_at, answers, offers_auto });
         }
         let Some(asking) = self.asking.as_ref().filter(|asking| asking.shown_at.is_none()) else {
             return false;
@@ -47,6 +52,12 @@ impl Repl {
                 self.editor.take();
                 self.tip = Some("That was typed before the question appeared".to_owned());
                 return Ok(true);
+            }
+            (Some(choice), _) if asking.means_auto(&typed) => {
+                self.editor.take();
+                // First, so that this command has the sandbox too, and does not run if there is none.
+                self.set_policy(ApprovalPolicy::Auto).await?;
+                Decision::Choice(choice)
             }
             (Some(choice), _) => Decision::Choice(choice),
             (None, Some(question))

@@ -28,6 +28,9 @@ impl Repl {
             (SlashCommand::Resume, [id]) => self.resume((*id).to_owned()).await?,
             (SlashCommand::Model, []) => self.list_models(),
             (SlashCommand::Model, _) => self.choose_model(arguments.to_owned()).await?,
+            (SlashCommand::Approve, []) => self.describe_policies(),
+            (SlashCommand::Approve, [name]) => self.choose_policy(name).await?,
+            (SlashCommand::Mcp, []) => self.list_mcp_servers(),
             (SlashCommand::Attach, _) => self.attach(arguments)?,
             (SlashCommand::Queue, [_, ..]) => self.send(arguments, Mode::Queue).await?,
             (SlashCommand::Background, [_, ..]) => {

@@ -9,9 +9,7 @@ use crate::cli::error::CliError;
 use crate::cli::show::{fate, with_files};
 use crate::client::LARGEST_PAGE;
 use crate::history::Source;
-use crate::{
-    ApprovalPolicy, Category, Delivery, Event, EventKind, ExecutionId, Receipt, Retry, RowStatus,
-};
+use crate::{Category, Delivery, Event, EventKind, ExecutionId, Receipt, Retry, RowStatus};
 
 /// How many events may come between two keys.
 const BATCH: usize = 1024;
@@ -103,7 +101,7 @@ impl Repl {
                 {
                     return Ok(());
                 }
-                if self.target.approvals == ApprovalPolicy::Wait {
+                if self.target.leaves_approvals() {
                     self.left_waiting =
                         Some(self.target.left_waiting(&state.session_id, &approval));
                     return Ok(());
@@ -131,10 +129,14 @@ impl Repl {
                 self.view.end_command(&execution_id, exit_code, &status, shown);
                 return screen.map(drop);
             }
-            EventKind::SessionUpdated(changes)
-                if changes.model.is_some() || changes.default_model =>
-            {
-                self.target.new_session.model = changes.model
+            EventKind::SessionUpdated(changes) => {
+                if changes.model.is_some() || changes.default_model {
+                    self.target.new_session.model = changes.model;
+                }
+                self.target.own_policy = changes.approve.or(self.target.own_policy);
+            }
+            EventKind::ToolRequest(request) => {
+                self.set_notice(Some(format!("waiting for a client to run `{}`", request.name)));
             }
             EventKind::SessionDeleted { .. } => {
                 self.lose_session();

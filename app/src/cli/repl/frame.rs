@@ -90,6 +90,9 @@ impl Repl {
                         Line::new(YELLOW, &format!("Above: {}", asking.subject())).clipped(width),
                     );
                 }
+                lines.extend(
+                    asking.explanations().flat_map(|it| Line::new(DIM, &it).wrapped(width, 2)),
+                );
                 lines.extend(Line::new(YELLOW, asking.instruction()).wrapped(width, 2));
             }
             (None, Some(activity)) => lines.extend(working(activity, width)),

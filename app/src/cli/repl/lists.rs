@@ -6,6 +6,7 @@ use super::picker::{Pick, Picker, Subject};
 use super::slash::COMMANDS;
 use super::state::Repl;
 use super::text::{CYAN, DIM, Line, PLAIN};
+use super::tools::name_of;
 use crate::ExecutionId;
 use crate::cli::error::CliError;
 use crate::cli::usage::Totals;
@@ -59,6 +60,8 @@ impl Repl {
             ("endpoint", state.and_then(|state| state.endpoint.clone())),
             ("model", state.map_or(&self.target.new_session.model, |state| &state.model).clone()),
             ("host", Some(host)),
+            ("approvals", Some(name_of(self.target.policy()))),
+            ("isolation", state.and_then(|state| Some(state.isolation?.as_str().to_owned()))),
             ("parameters", params.and_then(|params| serde_json::to_string(&params).ok())),
             ("tokens", totals.tokens().map(|tokens| tokens + older)),
             ("context", totals.context()),

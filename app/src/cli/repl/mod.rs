@@ -25,6 +25,7 @@ mod sessions;
 mod slash;
 mod state;
 mod text;
+mod tools;
 mod view;
 
 use std::collections::HashMap;
@@ -75,6 +76,7 @@ pub(super) async fn repl(
         editor: Editor::default(),
         picker: None,
         asking: None,
+        has_offered_auto: false,
         background: JoinSet::new(),
         submitted: Submitted::default(),
         activity: None,

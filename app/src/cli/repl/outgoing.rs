@@ -32,6 +32,7 @@ pub(super) struct Submitted {
 /// The end of a request that can take too long to wait for.
 pub(super) enum BackgroundResult {
     Stopped(Result<(), CliError>),
+    McpServers(Result<Vec<crate::protocol::results::ListedServer>, CliError>),
     Models(Result<Vec<String>, CliError>),
     AgentCommands(Result<Vec<AgentCommand>, ClientError>, Wanted),
 }

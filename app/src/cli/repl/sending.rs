@@ -134,6 +134,9 @@ impl Repl {
         let is_needed = !self.submitted.awaiting_model.is_empty();
         let error = match result {
             BackgroundResult::Stopped(outcome) => return outcome,
+            BackgroundResult::McpServers(servers) => {
+                return servers.map(|it| self.show_mcp_servers(it));
+            }
             BackgroundResult::AgentCommands(listed, wanted) => {
                 return self.on_agent_commands(listed, wanted).await;
             }

@@ -4,12 +4,12 @@ use super::outgoing::Returned;
 use super::picker::{Pick, Subject};
 use super::state::{OpenSession, Repl};
 use super::text::{BOLD, CYAN, DIM, Line, PLAIN};
-use crate::cli::args::{Options, SessionArgs};
+use crate::cli::args::SessionArgs;
 use crate::cli::error::CliError;
 use crate::cli::sessions::age;
 use crate::cli::target::{ClientKind, SessionSelector, SessionTarget, find_session};
 use crate::client::Feed;
-use crate::config::ProviderKind;
+use crate::config::{Overrides, ProviderKind};
 use crate::{Delivery, SessionId, Snapshot, TurnStatus};
 
 impl Repl {
@@ -108,15 +108,15 @@ impl Repl {
                     input_id: None,
                     retries: false,
                 };
-                let Options { approve, on_restart, max_rounds, connect, .. } = self.options;
-                let options =
-                    Options { approve, on_restart, max_rounds, connect, ..Options::default() };
+                let options = self.options.for_any_session();
                 SessionTarget::resolve(&self.storage, &selector, &options).await?
             }
         };
         let opened = target.open().await?;
         self.step_out().await;
-        target.new_session.toolsets = self.options.no_tools.then(Vec::new);
+        let Overrides { toolsets, no_project_context, .. } = self.options.overrides();
+        target.new_session.toolsets = toolsets.or(target.new_session.toolsets);
+        target.new_session.project_context = no_project_context.then_some(false);
         self.target = target;
         self.greet();
         self.enter(opened);

@@ -10,6 +10,8 @@ pub(super) enum SlashCommand {
     Continue,
     Compact,
     Model,
+    Approve,
+    Mcp,
     Attach,
     Queue,
     Background,
@@ -38,13 +40,15 @@ const fn entry(
     SlashEntry { command, name, arguments, purpose }
 }
 
-pub(super) const COMMANDS: [SlashEntry; 16] = [
+pub(super) const COMMANDS: &[SlashEntry] = &[
     entry(SlashCommand::Help, "/help", "", "List commands and keys"),
     entry(SlashCommand::Clear, "/clear", "", "Begin a new session"),
     entry(SlashCommand::Resume, "/resume", "[ID]", "Go to another session"),
     entry(SlashCommand::Compact, "/compact", "", "Sum up the context"),
     entry(SlashCommand::Continue, "/continue", "", "Go on from a stopped or failed turn"),
     entry(SlashCommand::Model, "/model", "[NAME]", "Change the model"),
+    entry(SlashCommand::Approve, "/approve", "[POLICY]", "Change what is asked"),
+    entry(SlashCommand::Mcp, "/mcp", "", "List MCP servers and their tools"),
     entry(SlashCommand::Attach, "/attach", "[FILE]", "Add a file to the next message"),
     entry(SlashCommand::Queue, "/queue", "TEXT", "Send after this turn"),
     entry(SlashCommand::Background, "/bg", "TEXT", "Ask a fresh agent"),

@@ -35,6 +35,7 @@ pub(super) struct Repl {
     pub recall: Recall,
     pub picker: Option<Picker>,
     pub asking: Option<OpenApproval>,
+    pub has_offered_auto: bool,
     pub background: JoinSet<BackgroundResult>,
     pub submitted: Submitted,
     pub activity: Option<Busy>,

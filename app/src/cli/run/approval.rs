@@ -14,6 +14,7 @@ use crate::cli::show::prefixed;
 use crate::cli::terminal::approvals::{
     declined_subject, draw, draw_question, is_refusal_with_words, read_answer, read_choice,
 };
+use crate::cli::terminal::exact::exact_line;
 use crate::cli::terminal::print_stderr;
 use crate::{Approval, ApprovalKind, Choice, Decider, Decision, Question, Settlement};
 
@@ -124,7 +125,13 @@ impl Dialogue {
             return Ok(Decision::Answers(answers?).into());
         }
         let can_grant = approval.choices.contains(&Choice::Session);
-        let choices = if can_grant { "[y]es, [s] for this session, [N]o" } else { "[y]es, [N]o" };
+        let choices = match &approval.tool {
+            _ if !can_grant => "[y]es, [N]o".to_owned(),
+            Some(tool) => {
+                format!("[y]es, [s] for every `{}` in this session, [N]o", exact_line(tool))
+            }
+            None => "[y]es, [s] for this session, [N]o".to_owned(),
+        };
         let typed = self.read_line(&format!("Allow? {choices}: "))?;
         let choice = read_choice(&typed).filter(|choice| approval.choices.contains(choice));
         Ok(Answer {

@@ -10,8 +10,8 @@ use crate::cli::target::SessionTarget;
 use crate::cli::terminal::print_stderr;
 use crate::client::{Client, Feed, fresh_input_id};
 use crate::{
-    Approval, ApprovalPolicy, Category, Delivery, Event, EventKind, InputId, Prompt, Receipt,
-    SessionId, Snapshot, TurnId, TurnStatus, WaitingFor,
+    Approval, Category, Delivery, Event, EventKind, InputId, Prompt, Receipt, SessionId, Snapshot,
+    TurnId, TurnStatus, WaitingFor,
 };
 
 pub(super) struct Follower<'a> {
@@ -270,9 +270,7 @@ impl<'a> Follower<'a> {
                     }
                     self.client.respond(&self.session, id, decision).await?;
                 }
-                None if self.target.approvals == ApprovalPolicy::Wait
-                    || self.inherited.contains(&approval) =>
-                {
+                None if self.target.leaves_approvals() || self.inherited.contains(&approval) => {
                     return Ok(Err(self.leave_waiting(&approval)));
                 }
                 None => self.client.decline_unattended(&self.session, id).await?,

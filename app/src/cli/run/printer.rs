@@ -104,8 +104,17 @@ impl Printer {
                     self.last_tool_row = Some(row.id);
                     self.remark(&prefixed(tool_mark(row), &exact(&row.text))).await?;
                 }
+                RowKind::Tool if row.status != RowStatus::Streaming => {
+                    if let Some(diff) = row.tool.as_ref().and_then(|tool| tool.diff.as_ref()) {
+                        self.remark(&prefixed("  ", &exact(diff))).await?;
+                    }
+                }
                 _ => {}
             },
+            EventKind::ToolRequest(request) => {
+                self.remark(&format!("note: waiting for a client to run `{}`", request.name))
+                    .await?;
+            }
             EventKind::TurnNotice { turn_id, text, .. }
                 if turn == Some(turn_id) || turn_id.as_str() == self.input.as_str() =>
             {

@@ -22,7 +22,7 @@ use super::startup::sweep_history;
 use super::terminal::print_stderr;
 use crate::client::Announcement;
 use crate::compose::Storage;
-use crate::config::{ProviderKind, Settings};
+use crate::config::{ProviderKind, Settings, current_folder};
 use crate::gateway::{Gateway, GatewayBuilder};
 use crate::host::Host;
 
@@ -73,7 +73,7 @@ async fn serve_stdio(
     served: &Served,
     signals: Signals,
 ) -> Result<Exit, CliError> {
-    let (host, gateway) = build(storage, args, served)?;
+    let (host, gateway) = build(storage, args, served).await?;
     let gateway = gateway.limits(limits::watch(args, storage, &host)).build();
     tokio::spawn(keep_house(host));
     let client = gateway.clone();
@@ -95,7 +95,7 @@ async fn serve_sockets(
     let mut claim = Claim::take(&storage.home).await?;
     let token = token::load(&storage.home)?;
     served.mask(&token);
-    let (host, mut gateway) = build(storage, &args, &served)?;
+    let (host, mut gateway) = build(storage, &args, &served).await?;
     if let Some(secret) = super::token::secret(Some(&token))? {
         gateway = gateway.jwt_secret(secret);
     }
@@ -171,12 +171,15 @@ async fn shut_down_after(
     }
 }
 
-fn build(
+async fn build(
     storage: &Storage,
     args: &ServeArgs,
     served: &Served,
 ) -> Result<(Host, GatewayBuilder), CliError> {
     let (host, gateway) = served.build(storage)?;
+    for profile in host.profiles().iter().filter(|_| !args.no_shell) {
+        profile.check_sandbox(current_folder()?).await.map_err(CliError::unusable)?;
+    }
     Ok((host, if args.no_shell { gateway.no_shell() } else { gateway }))
 }
 

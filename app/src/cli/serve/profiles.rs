@@ -30,10 +30,12 @@ impl Served {
             overrides
         };
         let named = |name: &String| {
-            let (profile, no_tools) = (Some(name.clone()), options.no_tools);
+            let (profile, Overrides { toolsets, no_project_context, .. }) =
+                (Some(name.clone()), overrides());
+            let for_all = overrides().for_this_run_only();
             read_settings(
                 home,
-                &Overrides { profile, no_tools, ..overrides().for_this_run_only() },
+                &Overrides { profile, toolsets, no_project_context, ..for_all },
                 None,
             )
         };

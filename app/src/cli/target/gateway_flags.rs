@@ -35,6 +35,8 @@ pub(super) async fn check_flags(
     let is_served_profile = |name: &str| {
         served.profile.as_ref().is_some_and(|served| served.eq_ignore_ascii_case(name.trim()))
     };
+    let tools_flag =
+        options.no_tools.then_some("--no-tools").or(options.tools.as_ref().map(|_| "--tools"));
     let (flag, why) = if options.provider.is_some_and(|kind| kind.name() != served.provider) {
         ("--provider", format!("it serves `{}`", served.provider))
     } else if !options.profile.as_deref().is_none_or(is_served_profile) {
@@ -50,10 +52,20 @@ pub(super) async fn check_flags(
         ("--on-restart", "it was started with another choice".to_owned())
     } else if options.max_rounds.is_some() {
         ("--max-rounds", "it has the limit that it was started with".to_owned())
-    } else if options.no_tools && !is_new {
-        ("--no-tools", "a session's tools are chosen when it is created".to_owned())
-    } else if options.no_tools && ProviderKind::is_agent(&served.provider) {
-        ("--no-tools", "its agent has tools of its own".to_owned())
+    } else if !options.mcp_config.is_empty() {
+        ("--mcp-config", "it has the servers that it was started with".to_owned())
+    } else if options
+        .isolation
+        .is_some_and(|level| served.isolation.is_none_or(|least| least > level.into()))
+    {
+        (
+            "--isolation",
+            format!("its isolation is `{}`", served.isolation.unwrap_or_default().as_str()),
+        )
+    } else if let Some(flag) = tools_flag.filter(|_| !is_new) {
+        (flag, "a session's tools are chosen when it is created".to_owned())
+    } else if let Some(flag) = tools_flag.filter(|_| ProviderKind::is_agent(&served.provider)) {
+        (flag, "its agent has tools of its own".to_owned())
     } else {
         return Ok(served);
     };

@@ -25,6 +25,7 @@ use crate::protocol::params::CreateParams;
 use crate::service::{Defaults, Policy, Service};
 use crate::{
     AgentCommand, Approval, ApprovalPolicy, Params, Prompt, SessionChanges, SessionId, Snapshot,
+    Toolset,
 };
 
 #[derive(Clone)]
@@ -37,7 +38,11 @@ pub(super) struct SessionTarget {
     /// Whether that is to forget its parameters.
     forgets_params: bool,
     pub provider: String,
-    pub approvals: ApprovalPolicy,
+    host_policy: ApprovalPolicy,
+    /// The session's own, or the one that a new session is to have.
+    pub own_policy: Option<ApprovalPolicy>,
+    /// Whether the existing session has another.
+    changes_policy: bool,
     pub rollback: Option<OverrideRollback>,
     /// The agent's slash commands, once it has been asked for them.
     pub agent_commands: Option<Vec<AgentCommand>>,
@@ -84,12 +89,16 @@ impl SessionTarget {
             source: Some(selector.client.name().to_owned()),
             cwd: Some(cwd.clone()),
             model: applied.model.clone(),
-            toolsets: applied.no_tools.then(Vec::new),
+            toolsets: applied.toolsets.clone(),
+            isolation: applied.isolation,
+            project_context: applied.no_project_context.then_some(false),
             instructions,
             request_id: selector.request_id(),
             ..CreateParams::default()
         };
         let (mut own_host, mut params) = (None, applied.params);
+        // The REPL has the file tools too, unless somebody has chosen.
+        let has_both_toolsets;
         let (client, provider, approvals) = if is_remote {
             let mut gateway = Client::connect(&storage.home.state).await?;
             let served = check_flags(&mut gateway, options, existing.as_ref(), is_repeat).await?;
@@ -97,15 +106,30 @@ impl SessionTarget {
             if served.scopes.is_some_and(|scopes| !scopes.contains(&AccessScope::Shell)) {
                 new_session.cwd = None;
             }
+            // A gateway that tells no isolation is too old to have them.
+            has_both_toolsets = new_session.cwd.is_some()
+                && served.isolation.is_some()
+                && served.toolsets.is_none();
             (gateway, served.provider, served.approve)
         } else {
             let settings = load_settings(&storage.home, &applied, existing.as_ref())?;
             new_session.model.clone_from(&settings.model);
             let host = compose::host(storage, &settings)?;
+            has_both_toolsets = settings.tools.toolsets.is_none();
+            host.profiles().default.check_sandbox(cwd.clone()).await.map_err(CliError::unusable)?;
             (own_host, params) = (Some(host.clone()), settings.flagged_params);
             let service = Service::new(host, Defaults::default(), Policy::default());
             (Client::in_process(service), settings.backend.name().to_owned(), settings.approvals)
         };
+        if has_both_toolsets
+            && selector.client == ClientKind::Repl
+            && !ProviderKind::is_agent(&provider)
+        {
+            new_session.toolsets.get_or_insert_with(|| vec![Toolset::Terminal, Toolset::Files]);
+        }
+        // A flag beats the policy that a session has of its own.
+        let own_policy = existing.as_ref().and_then(|session| session.approve);
+        let new_policy = applied.approve.filter(|flag| own_policy.is_some_and(|own| own != *flag));
         let id = existing.as_ref().map(|session| session.session_id.clone());
         new_session.params = (!params.is_empty()).then(|| params.into());
         // What an earlier profile chose may be more than the new one's model takes.
@@ -132,7 +156,9 @@ impl SessionTarget {
             existing: id,
             forgets_params,
             provider,
-            approvals,
+            host_policy: approvals,
+            own_policy: new_policy.or(own_policy),
+            changes_policy: new_policy.is_some(),
             rollback,
             agent_commands: None,
             own_host,
@@ -152,6 +178,24 @@ impl SessionTarget {
             Some(host) => Ok(host.profiles().default.check_prompt(prompt, &self.cwd).await?),
             None => Ok(()),
         }
+    }
+
+    pub fn policy(&self) -> ApprovalPolicy {
+        let own = self.own_policy.filter(|_| self.host_policy != ApprovalPolicy::Deny);
+        own.unwrap_or(self.host_policy)
+    }
+
+    /// Whether a client with nobody to ask leaves an approval waiting, and does not decline it.
+    pub fn leaves_approvals(&self) -> bool {
+        let policy = self.policy();
+        policy == ApprovalPolicy::Wait || (policy.waits() && self.client.is_remote())
+    }
+
+    /// Whether `auto` could be had, as far as this process can tell.
+    pub fn could_be_auto(&self) -> bool {
+        cfg!(target_os = "linux")
+            && !ProviderKind::is_agent(&self.provider)
+            && self.policy() != ApprovalPolicy::Auto
     }
 
     /// The error of a client that has nobody to put `approval` to, and leaves it.
@@ -183,13 +227,21 @@ impl SessionTarget {
 
     pub async fn open(&self) -> Result<(Snapshot, Feed), CliError> {
         let Some(id) = &self.existing else {
-            return Ok(self.client.create(self.new_session.clone()).await?);
+            let created = self.client.create(self.new_session.clone()).await?;
+            if self.own_policy.is_some() {
+                let mut changes = SessionChanges::default();
+                changes.approve = self.own_policy;
+                self.client.update(&created.0.session_id, changes).await?;
+            }
+            return Ok(created);
         };
         let opened = self.client.open(id).await?;
         let mut changes = SessionChanges::default();
         changes.model.clone_from(&self.new_session.model);
         changes.params = self.new_session.params.map(Params::from);
         changes.default_params = self.forgets_params;
+        changes.approve = self.own_policy.filter(|_| self.changes_policy);
+        changes.isolation = self.new_session.isolation;
         if changes != SessionChanges::default() {
             self.client.update(id, changes).await?;
         }

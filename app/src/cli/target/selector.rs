@@ -18,7 +18,7 @@ pub(in crate::cli) struct SessionSelector<'a> {
 }
 
 /// The kind of client, whose latest session `-c` takes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::cli) enum ClientKind {
     Run,
     Repl,

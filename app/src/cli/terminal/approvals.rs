@@ -41,16 +41,21 @@ pub(in crate::cli) fn draw(approval: &Approval) -> Vec<(Part, String)> {
         // To a shell, a tab can mean what spaces do not.
         detail = detail.replace('\t', "␉");
     }
-    lines.extend(detail.lines().map(|line| {
-        let part = match (approval.kind, line.chars().next()) {
-            (ApprovalKind::FileChange, Some('+')) => Part::Added,
-            (ApprovalKind::FileChange, Some('-')) => Part::Removed,
-            _ => Part::Detail,
-        };
-        (part, format!("  {line}"))
-    }));
+    match approval.kind {
+        ApprovalKind::FileChange => lines.extend(draw_diff(&approval.detail)),
+        _ => lines.extend(detail.lines().map(|line| (Part::Detail, format!("  {line}")))),
+    }
     lines.extend(length_warning(&approval.detail, &detail).map(|text| (Part::Warning, text)));
     lines
+}
+
+pub(in crate::cli) fn draw_diff(diff: &str) -> Vec<(Part, String)> {
+    let part = |line: &str| match line.chars().next() {
+        Some('+') => Part::Added,
+        Some('-') => Part::Removed,
+        _ => Part::Detail,
+    };
+    exact(diff).lines().map(|line| (part(line), format!("  {line}"))).collect()
 }
 
 /// A question, and then each of its options.

@@ -35,8 +35,15 @@ impl AgentSettings {
         profile: &Profile,
     ) -> Result<(), SettingsError> {
         let wants_no_tools =
-            overrides.no_tools || profile.toolsets.as_ref().is_some_and(Vec::is_empty);
+            overrides.wants_no_tools() || profile.toolsets.as_ref().is_some_and(Vec::is_empty);
         let (cause, hint) = match kind {
+            _ if overrides.toolsets.is_some() && !wants_no_tools => {
+                ("an agent has tools of its own, so --tools does not apply", "leave it out")
+            }
+            _ if profile.allow_network || profile.allow_unix_sockets => (
+                "`allow_network` and `allow_unix_sockets` are for turnkeep's sandbox, not an agent's",
+                "set them in the agent's own configuration",
+            ),
             ProviderKind::Codex if wants_no_tools => (
                 "Codex has tools of its own, which cannot be switched off",
                 "use `sandbox = \"read-only\"` with `approve = \"deny\"`",

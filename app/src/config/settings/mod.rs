@@ -8,6 +8,7 @@ mod keys;
 mod programs;
 mod provider;
 mod server;
+mod tools;
 
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -17,17 +18,18 @@ use serde_json::{Map, Value};
 pub(crate) use self::agent::AgentSettings;
 pub(crate) use self::backend::Backend;
 use self::backend::Endpoints;
-use self::keys::key_variables;
 pub(crate) use self::keys::{JWT_SECRET_VARIABLE, TOKEN_VARIABLE, redactor_for};
+use self::keys::{key_variables, with_mcp_secrets};
 use self::provider::{choose_profile, choose_provider};
 pub(crate) use self::server::ServerSettings;
 use self::server::{ANTHROPIC, OPENAI, query_secrets};
+pub(crate) use self::tools::ToolSettings;
 use super::error::SettingsError;
 use super::file::Config;
 use super::home::{Home, variable};
 use super::overrides::Overrides;
 use crate::history::Limits;
-use crate::{ApprovalPolicy, OnRestart, Params, Prices, Redactor, Snapshot, Toolset};
+use crate::{ApprovalPolicy, OnRestart, Params, Prices, Redactor, Snapshot};
 
 /// What a host runs with: one profile of `config.toml`, completed from the environment.
 ///
@@ -51,8 +53,7 @@ pub struct Settings {
     pub(crate) on_restart: OnRestart,
     pub(crate) continue_within: Option<Duration>,
     pub(crate) context_window: Option<u64>,
-    /// Nothing, if neither a flag nor the profile names them.
-    pub(crate) toolsets: Option<Vec<Toolset>>,
+    pub(crate) tools: ToolSettings,
     pub(crate) masks_output: bool,
     pub(crate) history: Limits,
     /// The variables that a model's commands must not see.
@@ -102,6 +103,12 @@ impl Settings {
         let endpoints = Endpoints { overrides, flagged: &flagged, remembered, redactor: &redactor };
         let kind = choose_provider(overrides, &profile, session)?;
         let backend = Backend::new(kind, &endpoints, &profile, session)?;
+        let approvals =
+            overrides.approve.or(profile.approve).unwrap_or(overrides.fallbacks.approve);
+        let tools = ToolSettings::resolve(overrides, config, &profile, approvals)?;
+        let mut key_variables: Vec<String> =
+            key_variables(config)?.into_iter().map(|(name, _)| name.to_owned()).collect();
+        let redactor = with_mcp_secrets(redactor, &tools.mcp, &mut key_variables);
         let (params, flagged_params) =
             (overrides.params.or(profile.params()), overrides.params.or(flagged.params()));
         let prices = profile.prices.map(|mut prices| {
@@ -125,7 +132,7 @@ impl Settings {
             max_rounds: overrides.max_rounds.or(profile.max_rounds),
             prices,
             instructions: profile.instructions.filter(|text| !text.trim().is_empty()),
-            approvals: overrides.approve.or(profile.approve).unwrap_or(overrides.fallbacks.approve),
+            approvals,
             approval_timeout: profile
                 .approval_timeout_seconds
                 .map(|it| Duration::from_secs(it.get().into())),
@@ -137,13 +144,10 @@ impl Settings {
                 .continue_within_minutes
                 .map(|it| Duration::from_mins(it.get().into())),
             context_window: profile.context_window.map(|tokens| tokens.get().into()),
-            toolsets: overrides.no_tools.then(Vec::new).or(profile.toolsets),
+            tools,
             masks_output: profile.mask_output.unwrap_or(true),
             history: config.history.clone(),
-            key_variables: key_variables(config)?
-                .into_iter()
-                .map(|(name, _)| name.to_owned())
-                .collect(),
+            key_variables,
             redactor,
         })
     }

@@ -8,6 +8,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use camino::Utf8PathBuf;
 use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
@@ -33,6 +34,8 @@ const OVERFLOW_BYTES: usize = 16 << 20;
 
 pub(super) struct Executions {
     profile: Arc<Profile>,
+    /// The session's, which is all that a sandbox lets a command write.
+    folder: Utf8PathBuf,
     destination: Arc<Destination>,
     tasks: JoinSet<(ExecutionId, Finished)>,
     running: HashMap<ExecutionId, Running>,
@@ -70,6 +73,7 @@ impl Executions {
         let live = mpsc::channel(LIVE_BACKLOG);
         Self {
             profile,
+            folder: state.origin.cwd.clone(),
             destination,
             tasks: JoinSet::new(),
             running: HashMap::new(),
@@ -94,8 +98,9 @@ impl Executions {
         running.keep_going = Some(keep_going);
         let controls = Controls { stopped, spawned: running.spawn_waiter.take() };
         let (profile, recorder) = (Arc::clone(&self.profile), self.recorder(&id, launch.pty));
+        let folder = self.folder.clone();
         self.spawn(id, async move {
-            runner::run(&profile, launch, hides_keys, controls, recorder).await
+            runner::run((&profile, &folder), launch, hides_keys, controls, recorder).await
         });
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use camino::Utf8Path;
 use tokio::sync::oneshot::error::TryRecvError;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
@@ -10,8 +11,10 @@ use turnkeep_domain::machine::Observation;
 use turnkeep_ports::terminal::{Job, JobEvent, ShellCommand, TerminalError};
 
 use super::recorder::Recorder;
+use crate::Isolation;
 use crate::host::clock::sleep_until;
 use crate::host::profile::Profile;
+use crate::tools::secret_variables;
 
 /// How soon after new output a half-written line and the screen are brought up to date.
 const REFRESH: Duration = Duration::from_millis(100);
@@ -30,7 +33,7 @@ pub(super) struct Controls {
 }
 
 pub(super) async fn run(
-    profile: &Profile,
+    (profile, folder): (&Profile, &Utf8Path),
     launch: Launch,
     is_by_model: bool,
     Controls { mut stopped, spawned }: Controls,
@@ -41,7 +44,7 @@ pub(super) async fn run(
         return recorder.finish(End::Stopped, None).await;
     }
     let mut deadline = launch.timeout.map(|timeout| Instant::now() + timeout);
-    let mut job = match spawn(profile, launch, is_by_model).await {
+    let mut job = match spawn(profile, folder, launch, is_by_model).await {
         Ok(job) => job,
         Err(error) => {
             recorder.push(error.to_string().as_bytes()).await;
@@ -144,6 +147,7 @@ fn join_output(observations: &mut Vec<Observation>) {
 
 async fn spawn(
     profile: &Profile,
+    folder: &Utf8Path,
     launch: Launch,
     hides_keys: bool,
 ) -> Result<Box<dyn Job>, TerminalError> {
@@ -154,5 +158,12 @@ async fn spawn(
     if hides_keys {
         command.hidden_variables = profile.tools.hidden_variables.clone();
     }
-    terminal.spawn(command).await
+    if launch.isolation == Isolation::None {
+        return terminal.spawn(command).await;
+    }
+    let no_sandbox =
+        || TerminalError::CannotStart("this host's terminal has no sandbox".to_owned());
+    let sandbox = terminal.sandbox().ok_or_else(no_sandbox)?;
+    command.hidden_variables.extend(secret_variables());
+    sandbox.spawn_within(command, &profile.tools.sandbox.prepare(folder, launch.isolation)).await
 }

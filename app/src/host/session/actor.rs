@@ -9,7 +9,7 @@ use turnkeep_ports::journal::StoreError;
 use turnkeep_ports::{FailureReason, ProviderError};
 
 use super::checkpoints::Checkpoints;
-use super::setup::provider_setup;
+use super::setup::{SharedPermissions, provider_setup};
 use crate::host::attachments::Files;
 use crate::host::clock::Clock;
 use crate::host::executions::Executions;
@@ -54,6 +54,7 @@ pub(super) struct SessionActor {
     /// The session's tokens, as far as the metrics have them.
     counted: Usage,
     spans: TurnSpans,
+    pub permissions: SharedPermissions,
 }
 
 impl SessionActor {
@@ -102,6 +103,7 @@ impl SessionActor {
             unstored_logs: Vec::new(),
             work: Work::default(),
             spans: TurnSpans::default(),
+            permissions: SharedPermissions::default(),
         });
         actor.store_recovery(&outage.logged_turns).await?;
         tracing::debug!(session_id = %id, %fence, "session taken");
@@ -253,8 +255,9 @@ impl SessionActor {
         match action {
             LinkAction::Connect => {
                 let (profile, history) = (&self.profile, self.shared.archive.history());
+                let way_back = (&self.address, &self.permissions);
                 let mut setup =
-                    provider_setup(profile, history, &self.machine, &self.address, task.as_ref());
+                    provider_setup(profile, history, &self.machine, way_back, task.as_ref());
                 let (archive, session) = (self.shared.archive.clone(), self.id.clone());
                 setup.files = Some(Arc::new(Files { archive, session }));
                 self.links.of(task).connect(Arc::clone(&profile.provider), setup);

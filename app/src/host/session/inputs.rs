@@ -132,6 +132,9 @@ impl SessionActor {
             Request::Call(_, call) => {
                 let answer = call(Ok(&mut self.machine));
                 let stored = self.flush().await;
+                if stored.is_ok() {
+                    self.permissions.set(self.machine.permissions());
+                }
                 answer(stored.clone());
                 return stored;
             }

@@ -1,12 +1,12 @@
 //! What a provider is given when it starts, for the session or for one of its side agents.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use tokio::sync::mpsc::WeakUnboundedSender;
 use tokio::sync::oneshot;
 use turnkeep_domain::command::{Finished, Launch};
-use turnkeep_domain::machine::Machine;
+use turnkeep_domain::machine::{Machine, Permissions};
 use turnkeep_ports::provider::{Handle, Setup};
 use turnkeep_ports::tool::ToolError;
 
@@ -19,11 +19,21 @@ use crate::host::request::{Request, Responder};
 use crate::tools::{CommandWatcher, SessionHandle, ToolContext, session_closed};
 use crate::{ExecutionId, TaskId, TaskKind};
 
+/// A copy of the machine's, which tools can read without asking the session's task.
+#[derive(Clone, Default)]
+pub(super) struct SharedPermissions(Arc<Mutex<Permissions>>);
+
+impl SharedPermissions {
+    pub fn set(&self, permissions: Permissions) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = permissions;
+    }
+}
+
 pub(super) fn provider_setup(
-    profile: &Profile,
+    profile: &Arc<Profile>,
     history: Option<&History>,
     machine: &Machine,
-    address: &WeakUnboundedSender<Request>,
+    (address, permissions): (&WeakUnboundedSender<Request>, &SharedPermissions),
     task: Option<&TaskId>,
 ) -> Setup {
     let session = machine.state();
@@ -32,13 +42,21 @@ pub(super) fn provider_setup(
     let mut setup = Setup::new(session.id.clone(), state.origin.cwd.clone());
     setup.model = state.model.clone();
     (setup.owner, setup.metadata) = (state.origin.owner.clone(), state.origin.metadata.clone());
-    let instructions = [&profile.rules.instructions, &state.origin.instructions];
+    let origin = &state.origin;
+    let instructions = [&profile.rules.instructions, &origin.project_context, &origin.instructions];
     setup.instructions =
         instructions.into_iter().flatten().cloned().reduce(|first, more| first + "\n\n" + &more);
-    setup.approvals = profile.rules.approvals;
+    Permissions { approvals: setup.approvals, isolation: setup.isolation } = machine.permissions();
+    permissions.set(machine.permissions());
     setup.ephemeral = kind.is_some();
     let context = ToolContext {
-        session: Arc::new(ToolHandle { address: address.clone(), task: task.cloned() }),
+        session: Arc::new(ToolHandle {
+            address: address.clone(),
+            task: task.cloned(),
+            permissions: permissions.clone(),
+            #[cfg(feature = "files")]
+            profile: Arc::clone(profile),
+        }),
         history: history.cloned(),
         scope: history_scope(session),
     };
@@ -49,7 +67,19 @@ pub(super) fn provider_setup(
             setup.read_only = true;
         }
         Some(TaskKind::Preview) => setup.tools = profile.tools.terminal_tools(context),
-        _ => setup.tools = profile.tools.for_session(state.origin.toolsets.as_deref(), context),
+        _ => {
+            #[cfg(feature = "files")]
+            setup.tool_sources.extend(profile.tools.file_tools(origin, &context));
+            setup.tools = profile.tools.for_session(origin, context);
+            let servers = profile.tools.mcp_servers.iter();
+            let servers = servers.map(|it| it.for_session(&session.id, origin.owner.as_ref()));
+            match profile.tools.mcp_client.filter(|_| !profile.is_agent()) {
+                Some(client) => {
+                    setup.tool_sources.extend(servers.map(|it| client(it, &origin.cwd)))
+                }
+                None => setup.mcp_servers = servers.collect(),
+            }
+        }
     }
     if kind.is_none() {
         setup.thread = state.thread.clone();
@@ -65,6 +95,9 @@ struct ToolHandle {
     address: WeakUnboundedSender<Request>,
     /// The side agent that calls the tool.
     task: Option<TaskId>,
+    permissions: SharedPermissions,
+    #[cfg(feature = "files")]
+    profile: Arc<Profile>,
 }
 
 impl ToolHandle {
@@ -105,6 +138,22 @@ impl SessionHandle for ToolHandle {
             Request::call(Need::RECENT, move |machine| machine.kill_command(&id), reply)
         })
         .await
+    }
+
+    #[cfg(feature = "files")]
+    async fn approved_detail(&self, item: Handle) -> Result<Option<String>, ToolError> {
+        let task = self.task.clone();
+        let find = move |machine: &mut Machine| Ok(machine.approved_detail(task.as_ref(), &item));
+        self.request(|reply| Request::call(Need::RECENT, find, reply)).await
+    }
+
+    #[cfg(feature = "files")]
+    fn mask(&self, text: &str) -> String {
+        self.profile.rules.mask(text)
+    }
+
+    fn permissions(&self) -> Permissions {
+        *self.permissions.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn now_ms(&self) -> u64 {

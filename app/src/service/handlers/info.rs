@@ -1,8 +1,11 @@
 //! What is served.
 
+use camino::Utf8PathBuf;
+
+use crate::Error;
 use crate::host::NewSession;
 use crate::protocol::params::{CommandsParams, NoParams};
-use crate::protocol::results::{CommandList, GatewayInfo, ModelList};
+use crate::protocol::results::{CommandList, GatewayInfo, ListedServer, McpServerList, ModelList};
 use crate::protocol::{MethodError, methods};
 use crate::service::context::{Context, Handler, MethodResult, Use};
 
@@ -24,6 +27,8 @@ impl Handler for methods::GetInfo {
             base_url: route.endpoint.filter(is_url),
             approve: profile.rules.approvals,
             on_restart: Some(profile.rules.on_restart),
+            isolation: Some(profile.rules.permissions(None, None).isolation),
+            toolsets: profile.tools.toolsets.clone(),
             profiles: names.map(str::to_owned).collect(),
             user: user.map(|user| user.id.clone()),
             scopes: Some(cx.service().scopes_of(&cx.caller)),
@@ -41,9 +46,20 @@ impl Handler for methods::ListModels {
 impl Handler for methods::ListCommands {
     async fn handle(cx: &mut Context, params: CommandsParams) -> MethodResult<Self> {
         let profile = cx.profile(Use::Run).await?;
-        let new = NewSession::new().defaults(cx.service().defaults.cwd.clone(), None);
-        let cwd = new.cwd(params.cwd.unwrap_or_default()).folder()?;
-        let commands = profile.commands(&cwd).await.map_err(MethodError::Failed)?;
+        let commands = profile.commands(&folder(cx, params)?).await.map_err(MethodError::Failed)?;
         Ok(CommandList { commands })
     }
+}
+
+impl Handler for methods::ListMcpServers {
+    async fn handle(cx: &mut Context, params: CommandsParams) -> MethodResult<Self> {
+        let servers = cx.profile(Use::Run).await?.mcp_servers(&folder(cx, params)?).await;
+        let listed = |(name, tools, failure)| ListedServer { name, tools, failure };
+        Ok(McpServerList { servers: servers.into_iter().map(listed).collect() })
+    }
+}
+
+fn folder(cx: &Context, params: CommandsParams) -> Result<Utf8PathBuf, Error> {
+    let new = NewSession::new().defaults(cx.service().defaults.cwd.clone(), None);
+    new.cwd(params.cwd.unwrap_or_default()).folder()
 }

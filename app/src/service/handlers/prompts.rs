@@ -1,9 +1,12 @@
 //! Messages, and answers to what a provider asks.
 
+use serde_json::Value;
+use turnkeep_domain::client::ToolAnswer;
+
 use super::attachments;
 use crate::host::{Need, random_id};
 use crate::protocol::params::{
-    CancelParams, ResolveParams, RespondParams, RetryParams, SubmitParams,
+    CancelParams, ResolveParams, RespondParams, RetryParams, SubmitParams, ToolParams,
 };
 use crate::protocol::{AccessScope, MethodError, methods};
 use crate::service::capacity::Demand;
@@ -97,5 +100,19 @@ impl Handler for methods::AnswerApproval {
         };
         let user = cx.caller.user().map(|user| user.id.clone());
         Ok(cx.hand_over(|host| host.respond_as(user, &session_id, approval_id, decision)).await?)
+    }
+}
+
+impl Handler for methods::AnswerToolCall {
+    async fn handle(cx: &mut Context, params: ToolParams) -> MethodResult<Self> {
+        let ToolParams { session_id, call_key, result, error } = params;
+        let answer = match (result, error) {
+            (None, Some(error)) => ToolAnswer::Error(error),
+            (Some(Value::String(text)), None) => ToolAnswer::Result(text),
+            (Some(json), None) => ToolAnswer::Result(json.to_string()),
+            _ => return Err(MethodError::invalid_params("give either `result` or `error`")),
+        };
+        let user = cx.caller.user().map(|user| user.id.clone());
+        Ok(cx.hand_over(|host| host.answer_call(user, &session_id, call_key, answer)).await?)
     }
 }

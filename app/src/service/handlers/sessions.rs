@@ -1,8 +1,12 @@
 //! Creating, following, changing and stopping a session.
 
+use turnkeep_domain::schema::with_object_type;
+use turnkeep_ports::provider::ToolDescription;
+
 use crate::host::{Interrupt, Need, NewSession};
 use crate::protocol::params::{
-    ContinueParams, CreateParams, InterruptParams, ResumeParams, SessionParams, UpdateParams,
+    ClientTool, ContinueParams, CreateParams, InterruptParams, ResumeParams, SessionParams,
+    UpdateParams,
 };
 use crate::protocol::results::{CompactResult, InterruptResult, Nothing, ResumeResult};
 use crate::protocol::{AccessScope, methods};
@@ -68,8 +72,14 @@ fn new_session(params: CreateParams) -> NewSession {
         metadata,
         instructions,
         params,
+        isolation,
+        client_tools,
+        project_context,
     } = params;
-    let new = given(NewSession::new(), request_id, NewSession::request_id);
+    let mut new = given(NewSession::new(), request_id, NewSession::request_id);
+    new.client_tools = client_tools.into_iter().flatten().map(described).collect();
+    new.has_no_project_context = project_context == Some(false);
+    let new = given(new, isolation, NewSession::isolation);
     let new = given(new, source, NewSession::source);
     let new = given(new, cwd, NewSession::cwd);
     let new = given(new, model, NewSession::model);
@@ -79,6 +89,11 @@ fn new_session(params: CreateParams) -> NewSession {
     let new = given(new, metadata, NewSession::metadata);
     let new = given(new, params.map(Into::into), NewSession::params);
     given(new, instructions, NewSession::instructions)
+}
+
+fn described(ClientTool { name, description, parameters }: ClientTool) -> ToolDescription {
+    let parameters = with_object_type(parameters.unwrap_or_default()).to_string();
+    ToolDescription { name, description: description.unwrap_or_default(), parameters }
 }
 
 fn given<T>(new: NewSession, value: Option<T>, set: fn(NewSession, T) -> NewSession) -> NewSession {
@@ -118,14 +133,21 @@ impl Handler for methods::UpdateSession {
         changes.default_model = params.default_model.unwrap_or_default();
         changes.params = params.params.map(Into::into);
         changes.default_params = params.default_params.unwrap_or_default();
-        cx.hand_over(|host| host.update(&params.session_id, changes)).await?;
+        (changes.approve, changes.isolation) = (params.approve, params.isolation);
+        // These are checked first, and keep their place so that no message overtakes them.
+        match params.approve.is_some() || params.isolation.is_some() {
+            true => Box::pin(cx.host().update(&params.session_id, changes)).await?,
+            false => cx.hand_over(|host| host.update(&params.session_id, changes)).await?,
+        }
         Ok(Nothing {})
     }
 
     fn scopes(params: &UpdateParams) -> impl IntoIterator<Item = AccessScope> {
         let resets = [params.default_model, params.default_params].contains(&Some(true));
-        (params.model.is_some() || params.params.is_some() || resets)
-            .then_some(AccessScope::Configure)
+        let permits = params.approve.is_some() || params.isolation.is_some();
+        let configures = params.model.is_some() || params.params.is_some() || resets || permits;
+        let to_permit = [AccessScope::Approve, AccessScope::Shell].into_iter();
+        to_permit.filter(move |_| permits).chain(configures.then_some(AccessScope::Configure))
     }
 }
 

@@ -20,7 +20,7 @@ fn result(rig: &mut Rig, id: &str, text: &str) {
 }
 
 fn run_for(rig: &mut Rig, id: &str, timeout: Option<Duration>) -> Option<ExecutionId> {
-    let launch = Launch { command: "make".into(), cwd: "/a".into(), pty: false, timeout };
+    let launch = Launch { timeout, ..Launch::new("make".into(), "/a".into()) };
     rig.with(|machine| machine.run_for_model(None, &Handle::new(id), launch)).ok()
 }
 

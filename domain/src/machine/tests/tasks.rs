@@ -139,7 +139,7 @@ fn cancelling_ends_the_task_its_approval_and_its_command_but_a_stop_does_not() {
     let task = rig.running_task(NewTask::background("work"));
     let item = rig.task_call(&task);
     let timeout = Some(std::time::Duration::from_secs(1));
-    let launch = Launch { command: "make".into(), cwd: "/a".into(), pty: false, timeout };
+    let launch = Launch { timeout, ..Launch::new("make".into(), "/a".into()) };
     let id = rig.with(|machine| machine.run_for_model(Some(task.clone()), &item, launch)).unwrap();
     rig.task_report(&task, ask());
     rig.calls();

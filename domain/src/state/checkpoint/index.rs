@@ -170,6 +170,7 @@ impl SessionState {
             | Entry::RowEnded { row, .. }
             | Entry::CallChanged { row, .. }
             | Entry::Attached { row, .. }
+            | Entry::Changed { row, .. }
             | Entry::CallStarted { row, .. }
             | Entry::Round { first: row, .. } => (None, Some(*row)),
             Entry::CommandStarted { command, .. } => (None, command.row_id),

@@ -138,7 +138,7 @@ impl SessionState {
         self.due_ms().is_none()
             && !self.has_live_turn()
             && self.transcript.streaming.is_empty()
-            && !self.has_pending_approvals()
+            && self.approvals.pending.is_empty()
             && !self.has_running_tasks()
     }
 }

@@ -1,7 +1,5 @@
 //! The client in `docs/gateway.md`, run as the page has it.
 
-use std::env;
-use std::fs::File;
 use std::io::Write;
 use std::process::Command;
 
@@ -41,10 +39,6 @@ fn python() -> Option<String> {
     if let Some(found) = found.ok().filter(|found| found.status.success()) {
         return Some(String::from_utf8(found.stdout).unwrap().trim().to_owned());
     }
-    let skip = "the gateway's sample client: python3 is not installed\n";
-    assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "{skip}");
-    let log = env::var("TURNKEEP_SKIP_LOG").unwrap_or("/dev/stderr".into());
-    let mut log = File::options().create(true).append(true).open(log).unwrap();
-    log.write_all(skip.as_bytes()).unwrap();
+    crate::support::skip("python3 is not installed");
     None
 }

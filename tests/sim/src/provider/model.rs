@@ -213,7 +213,7 @@ impl Request {
         if runs_a_command {
             let timeout = (!wire.env.one_in(4)).then_some(limits::COMMAND_TIMEOUT);
             let command = call.as_str().to_owned();
-            let launch = Launch { command, cwd: "/".into(), pty: false, timeout };
+            let launch = Launch { timeout, ..Launch::new(command, "/".into()) };
             wire.launches.push((call, launch), wire.env);
             self.stage = Stage::AwaitingCommand;
         } else {

@@ -5,18 +5,29 @@ use std::time::Duration;
 use super::state::{Speaker, View};
 use crate::cli::error::CliError;
 use crate::cli::repl::markdown::Markdown;
-use crate::cli::repl::text::{BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED, YELLOW};
+use crate::cli::repl::text::{BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED, Style, YELLOW};
 use crate::cli::terminal::approvals::{Part, declined_subject, draw, draw_question};
 use crate::cli::usage::Totals;
 use crate::{
-    Approval, Category, Choice, Decider, Decision, Failure, FailureReason, Question, Settlement,
-    Task, Turn, TurnStatus,
+    Approval, ApprovalKind, Category, Choice, Decider, Decision, Failure, FailureReason, Question,
+    Settlement, Task, Turn, TurnStatus,
 };
 
 pub(in crate::cli::repl) fn seconds(time: Duration) -> String {
     match time.as_secs() {
         0..60 => format!("{:.1}s", time.as_secs_f64()),
         whole => format!("{}m {:02}s", whole / 60, whole % 60),
+    }
+}
+
+pub(super) fn style_of(part: Part) -> Style {
+    match part {
+        Part::Summary => YELLOW | BOLD,
+        Part::Warning => YELLOW,
+        Part::Folder => DIM,
+        Part::Detail => PLAIN,
+        Part::Added => GREEN,
+        Part::Removed => RED,
     }
 }
 
@@ -91,14 +102,12 @@ impl View {
         self.part();
         for (part, line) in draw(approval) {
             match part {
-                Part::Summary => self.add(YELLOW | BOLD, &line),
-                Part::Warning => self.add(YELLOW, &line),
-                Part::Folder => self.print([Line::new(DIM, &line)]),
-                Part::Detail => self.print([Line::new(PLAIN, &line)]),
-                Part::Added => self.print([Line::new(GREEN, &line)]),
-                Part::Removed => self.print([Line::new(RED, &line)]),
+                Part::Summary | Part::Warning => self.add(style_of(part), &line),
+                _ => self.print([Line::new(style_of(part), &line)]),
             }
         }
+        self.shown_diffs
+            .extend(approval.row_id.filter(|_| approval.kind == ApprovalKind::FileChange));
         self.speaker = Some(Speaker::Approval);
     }
 

@@ -2,15 +2,18 @@
 
 use turnkeep_domain::output::is_shortened;
 
+use super::reports::style_of;
 use super::state::{Speaker, View};
 use crate::cli::repl::markdown::Markdown;
 use crate::cli::repl::text::{BOLD, CYAN, DIM, ITALIC, Line, PLAIN, RED, YELLOW};
 use crate::cli::show::{fate, stranded, tool_mark, with_files};
+use crate::cli::terminal::approvals::draw_diff;
 use crate::{Delivery, Row, RowId, RowKind, RowStatus, Snapshot, TurnStatus};
 
 const RESUMED_ROWS: usize = 30;
 const PROMPT_LINES: usize = 15;
 const RESULT_LINES: usize = 3;
+const DIFF_LINES: usize = 40;
 const RUNNING_TOOLS: usize = 4;
 
 impl View {
@@ -156,6 +159,15 @@ impl View {
         let mut lines = folded(heading.collect(), RESULT_LINES, more_lines);
         let command = tool.execution_id.as_ref();
         let indented = |line: &str| Line::new(DIM, "  ").and(DIM, line).clipped(self.width);
+        // One that was approved is on the screen already.
+        let diff = tool.diff.as_ref().filter(|_| !self.shown_diffs.remove(&row.id));
+        let diff = diff
+            .iter()
+            .flat_map(|it| draw_diff(it))
+            .map(|(part, line)| Line::new(style_of(part), &line));
+        lines.extend(folded(diff.collect(), DIFF_LINES, |count| {
+            more_lines(count) + ": `turnkeep show` has them"
+        }));
         match &tool.result {
             Some(result) => {
                 let look = command.map(|id| format!(": /jobs {id}")).unwrap_or_default();

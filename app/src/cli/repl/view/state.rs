@@ -16,6 +16,8 @@ pub(in crate::cli::repl) struct View {
     pub(super) streams: BTreeMap<RowId, Markdown>,
     pub(super) outputs: BTreeMap<ExecutionId, LiveOutput>,
     pub(super) drawn_tools: HashSet<RowId>,
+    /// The calls whose change an approval has shown.
+    pub(super) shown_diffs: HashSet<RowId>,
     /// A turn's failure also rejects its messages, and is explained once.
     pub(super) last_failure: Option<Failure>,
 }
@@ -46,6 +48,7 @@ impl View {
             streams: BTreeMap::new(),
             outputs: BTreeMap::new(),
             drawn_tools: HashSet::new(),
+            shown_diffs: HashSet::new(),
             last_failure: None,
         }
     }
@@ -112,6 +115,7 @@ impl View {
         self.print(unfinished);
         self.outputs.clear();
         self.drawn_tools.clear();
+        self.shown_diffs.clear();
     }
 
     pub(super) fn print_as(&mut self, speaker: Speaker, lines: Vec<Line>) {

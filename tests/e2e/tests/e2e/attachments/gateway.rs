@@ -86,7 +86,7 @@ fn run_gets_a_file_larger_than_a_message_through_and_it_is_read_in_pages() {
     let gateway = Gateway::start(&sandbox);
     sandbox.server.push(turnkeep_testkit::openai::Reply::text(["Seen"]));
     sandbox.run(&["run", "--connect", "--attach", "large.pdf", "Look"]).ok();
-    let sent = sandbox.last_body()["messages"][0]["content"][1]["file"]["file_data"].take();
+    let sent = sandbox.last_body()["messages"][1]["content"][1]["file"]["file_data"].take();
     assert!(sent.as_str().unwrap().ends_with(&base64(&bytes)));
     let (mut session, digest) = (gateway.join(&sandbox.sessions()[0]), Digest::of(&bytes));
     let next = session.call("attachment.read", json!({"digest": digest}))["next_offset"].take();

@@ -39,7 +39,9 @@ fn each_api_gets_each_kind_in_its_own_form_whatever_the_files_are_called() {
         [("openai", "messages", chat), ("openai-responses", "input", responses)]
     {
         let sandbox = with_files();
-        sandbox.run(&[&["run", "--provider", provider, "Look"][..], &files].concat()).ok();
+        sandbox
+            .run(&[&["run", "--no-tools", "--provider", provider, "Look"][..], &files].concat())
+            .ok();
         assert_eq!(sandbox.last_body()[list][0]["content"], expected);
     }
     let sandbox = with_files();
@@ -171,7 +173,7 @@ fn the_repl_attaches_by_command_and_by_mention() {
     );
     assert_eq!([sandbox.times_sent(&png(4)), sandbox.times_sent(&png(2))], [1, 1]);
     assert_eq!(
-        sandbox.last_body()["messages"][2]["content"][0]["text"],
+        sandbox.last_body()["messages"][3]["content"][0]["text"],
         "Ask @bob about @other.png."
     );
 }

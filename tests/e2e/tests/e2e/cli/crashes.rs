@@ -69,9 +69,9 @@ fn killed_before_the_reply_the_prompt_is_shown_as_undelivered_and_not_sent_again
 #[test]
 fn damage_is_reported_hides_nothing_else_and_is_repaired_beside_the_original() {
     let sandbox = Sandbox::new();
-    sandbox
-        .server
-        .set_fallback(|request| Reply::text([format!("Reply {}", request.messages().len())]));
+    sandbox.server.set_fallback(|request| {
+        Reply::text([format!("Reply {}", crate::support::talk(request).len())])
+    });
     sandbox.run(&["run", "Sound"]).ok();
     sandbox.run(&["run", "One"]).ok();
     sandbox.run(&["run", "-c", "Two"]).ok();

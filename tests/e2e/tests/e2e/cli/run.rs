@@ -85,9 +85,9 @@ fn stdin_is_the_prompt_or_is_added_to_it() {
 #[test]
 fn the_same_input_id_makes_one_request_and_prints_the_stored_reply() {
     let sandbox = Sandbox::new();
-    sandbox
-        .server
-        .set_fallback(|request| Reply::text([format!("Seen {}.", request.messages().len())]));
+    sandbox.server.set_fallback(|request| {
+        Reply::text([format!("Seen {}.", crate::support::talk(request).len())])
+    });
     for (args, reply) in [
         (&["run", "--input-id", "one", "Hello"][..], "Seen 1.\n"),
         (&["run", "-c", "--input-id", "two", "Again"], "Seen 3.\n"),

@@ -5,6 +5,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 use turnkeep_testkit::openai::{Gate, Reply, Request};
 
+use crate::support::calls::{calling, running};
 use crate::support::lifeline::Lifeline;
 use crate::support::sandbox::{PROGRAM, Ran, Sandbox};
 use crate::support::token;
@@ -15,14 +16,6 @@ fn sandbox() -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.set("PATH", "/usr/bin:/bin");
     sandbox
-}
-
-fn calling(name: &str, arguments: impl ToString) -> Reply {
-    Reply::stream().function_call(name, arguments).finish()
-}
-
-fn running(command: &str) -> Reply {
-    calling("terminal", json!({"command": command}))
 }
 
 fn allowed(sandbox: &Sandbox, args: &[&str]) -> Ran {
@@ -323,7 +316,7 @@ fn results_that_overflow_a_turn_are_cut_and_the_task_survives() {
         sandbox.run(&["run", "-c", "--approve", "allow", "Go on"]).ok();
         let is_summary_request = |request: &Request| request.tool_names().is_empty();
         let summed = sandbox.server.requests().into_iter().rfind(is_summary_request).unwrap();
-        assert_eq!(summed.messages()[0].1, "Count the plums");
+        assert_eq!(crate::support::talk(&summed)[0].1, "Count the plums");
     }
 }
 

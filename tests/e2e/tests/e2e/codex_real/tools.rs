@@ -196,3 +196,35 @@ fn a_pipeline_outside_the_sandbox_ends_with_a_host_that_is_killed() {
     running.signal(rustix::process::Signal::KILL);
     lifeline.wait_for_end();
 }
+
+#[test]
+#[ignore = "needs the real Codex: run `cargo xtask real codex`"]
+fn mcp_servers_are_passed_on_and_only_a_listed_tool_runs_unasked() {
+    let rig = Rig::new();
+    let mut server = crate::mcp::scripted_server(&rig, &[]);
+    server["allow"] = json!(["echo"]);
+    let flags = crate::mcp::flags_for(&rig, json!({"shop": server}));
+    for name in ["echo", "fail"] {
+        let call = json!({"type": "function_call", "id": name, "call_id": name, "namespace": "mcp__shop", "name": name, "arguments": "{}"});
+        let done = json!({"type": "response.output_item.done", "item": call});
+        let end = json!({"type": "response.completed", "response": {"id": name}});
+        let events = format!("data: {done}\n\ndata: {end}\n\n");
+        rig.server.push(Reply::raw(200, [events]).header("content-type", "text/event-stream"));
+    }
+    rig.server.push(Reply::text(["Done."]));
+    let ran = rig.prompt(&[&flags[..], &["Go"]].concat()).ok();
+    let names: Vec<_> = crate::mcp::calls(&rig).iter().map(|call| call["name"].clone()).collect();
+    assert!(names == ["echo"] && ran.stderr.contains("declined: "), "{names:?} {ran}");
+}
+
+#[test]
+#[ignore = "needs the real Codex: run `cargo xtask real codex`"]
+fn a_sessions_isolation_becomes_its_sandbox() {
+    let rig = Rig::new();
+    for flags in [&["--isolation", "read-only", "first"][..], &["-c", "second"]] {
+        rig.server.push(command("touch made"));
+        rig.server.push(Reply::text(["Tried ", flags[1]]));
+        rig.prompt(flags).ok();
+        assert!(!rig.folder.join("made").exists() && rig.last_tool_result().contains("made"));
+    }
+}

@@ -13,7 +13,9 @@ fn settings(sandbox: &Sandbox) -> Value {
     let mut body = sandbox.last_body();
     let usual =
         ["model", "messages", "input", "tools", "stream", "stream_options", "include", "store"];
-    body.as_object_mut().unwrap().retain(|key, _| !usual.contains(&key.as_str()));
+    body.as_object_mut()
+        .unwrap()
+        .retain(|key, _| !usual.contains(&key.as_str()) && key != "instructions");
     body
 }
 

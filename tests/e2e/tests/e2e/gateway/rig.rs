@@ -19,7 +19,7 @@ pub fn last_message(request: &Request) -> String {
 
 /// Everything that a request says to the model.
 pub fn said(request: &Request) -> String {
-    request.messages().iter().map(|(role, text)| format!("{role}: {text}\n")).collect()
+    crate::support::talk(request).iter().map(|(role, text)| format!("{role}: {text}\n")).collect()
 }
 
 /// Makes the next reply stop after `Working`, until the gate opens.

@@ -45,9 +45,9 @@ fn earlier_input_is_private_lasts_and_can_be_searched() {
 #[test]
 fn a_command_is_completed_a_typo_gets_the_nearest_and_a_path_is_a_prompt() {
     let sandbox = Sandbox::new();
-    sandbox
-        .server
-        .set_fallback(|request| Reply::text([format!("Reply {}", request.messages().len())]));
+    sandbox.server.set_fallback(|request| {
+        Reply::text([format!("Reply {}", crate::support::talk(request).len())])
+    });
     let mut terminal = Terminal::start(&sandbox, &[]);
     terminal.press("/sta");
     terminal.until("Describe this session");

@@ -3,7 +3,7 @@
 mod approvals;
 mod editing;
 mod piped;
-mod rig;
+pub mod rig;
 mod sessions;
 mod shell;
 mod turns;

@@ -57,9 +57,9 @@ fn every_exit_restores_the_terminal_keeps_the_reply_and_says_how_to_resume() {
 #[test]
 fn the_picker_finds_a_session_by_its_title_and_it_goes_on_with_its_own_model() {
     let sandbox = Sandbox::new();
-    sandbox
-        .server
-        .set_fallback(|request| Reply::text([format!("Reply {}", request.messages().len())]));
+    sandbox.server.set_fallback(|request| {
+        Reply::text([format!("Reply {}", crate::support::talk(request).len())])
+    });
     sandbox.run(&["run", "--model", "brewer", "About tea"]).ok();
     sandbox.run(&["run", "About coffee"]).ok();
     let mut terminal = Terminal::start(&sandbox, &[]);

@@ -8,9 +8,9 @@ use crate::support::sandbox::Sandbox;
 
 fn answering() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox
-        .server
-        .set_fallback(|request| Reply::text([format!("Reply {}", request.messages().len())]));
+    sandbox.server.set_fallback(|request| {
+        Reply::text([format!("Reply {}", crate::support::talk(request).len())])
+    });
     sandbox
 }
 

@@ -6,14 +6,14 @@ use crate::gateway::rig::sandbox;
 use crate::support::gateway::Gateway;
 use crate::support::sandbox::Sandbox;
 
-const OPTIONS: &str = "--provider --model --temperature --top-p --max-output-tokens --effort --default-params --max-rounds --base-url --provider-command --approve --on-restart --no-tools --profile --store --connect --help";
+const OPTIONS: &str = "--provider --model --temperature --top-p --max-output-tokens --effort --default-params --max-rounds --base-url --provider-command --approve --on-restart --no-tools --tools --isolation --mcp-config --no-project-context --profile --store --connect --help";
 
 const METHODS: &str = "gateway.info model.list session.create session.resume session.list \
     session.messages session.snapshot session.update session.detach session.compact \
     session.continue session.delete session.interrupt prompt.retry prompt.submit prompt.cancel prompt.resolve \
     prompt.background prompt.btw preview.restart task.cancel approval.respond shell.run \
     execution.observe execution.list execution.read execution.changes execution.kill command.list \
-    usage.get auth.renew attachment.upload attachment.read";
+    usage.get auth.renew attachment.upload attachment.read tool.respond mcp.list";
 
 #[test]
 fn each_command_takes_its_own_flags_and_the_provider_options() {

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub mod calls;
 pub mod client;
 pub mod codex;
 pub mod files;
@@ -14,4 +15,24 @@ pub mod session;
 /// Shaped like a real key, but made here so that no scanner finds one in the sources.
 pub fn token() -> String {
     ["sk", "proj", &"Zq7".repeat(9)].join("-")
+}
+
+/// Says that the running test cannot run here. In CI that fails the whole run.
+pub fn skip(why: &str) {
+    let log = std::env::var("TURNKEEP_SKIP_LOG").unwrap_or("/dev/stderr".into());
+    let mut log = std::fs::File::options().append(true).open(log).unwrap();
+    let line = format!("{}: {why}\n", std::thread::current().name().unwrap());
+    std::io::Write::write_all(&mut log, line.as_bytes()).unwrap();
+}
+
+/// A request's messages, without what its system prompt says of the folder and the system.
+pub fn talk(request: &turnkeep_testkit::http::Request) -> Vec<(String, String)> {
+    let mut messages = request.messages();
+    for (_, text) in messages.iter_mut().filter(|(role, _)| role == "system") {
+        let Some((before, rest)) = text.split_once("Working folder: ") else { continue };
+        let after = rest.split_once("(UTC).").unwrap().1;
+        *text = format!("{}{after}", before.trim_end()).trim_start().to_owned();
+    }
+    messages.retain(|(role, text)| role != "system" || !text.is_empty());
+    messages
 }

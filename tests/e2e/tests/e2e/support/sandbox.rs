@@ -131,7 +131,7 @@ impl Sandbox {
 
     /// The last request's messages, as `role: text`.
     pub fn context(&self) -> Vec<String> {
-        let messages = self.server.requests().last().unwrap().messages();
+        let messages = super::talk(self.server.requests().last().unwrap());
         messages.iter().map(|(role, text)| format!("{role}: {text}")).collect()
     }
 

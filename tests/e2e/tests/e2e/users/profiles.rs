@@ -51,7 +51,10 @@ fn each_session_keeps_to_the_profile_that_it_picked() {
     gateway.signal(Signal::KILL);
     let _gateway = serve(&sandbox);
     let request = sandbox.server.wait_for_requests(3).pop().unwrap();
-    assert_eq!((&request.json()["model"], &*request.messages()[0].1), (&json!("large"), "Help."));
+    assert_eq!(
+        (&request.json()["model"], &*crate::support::talk(&request)[0].1),
+        (&json!("large"), "Help.")
+    );
 
     sandbox.run(&["run", "--connect", "--profile", "support", "Three"]).ok();
     assert_eq!(sandbox.context(), ["system: Help.", "user: Three"]);

@@ -204,3 +204,12 @@ pub fn an_attached_pdf_reaches_the_model_and_costs_no_image_its_place(agent: Age
     }
     assert!(is_sent(&rig, PDF));
 }
+
+pub fn an_mcp_server_is_passed_on(agent: Agent) {
+    let rig = Rig::new(agent);
+    let servers = serde_json::json!({"shop": crate::mcp::scripted_server(&rig, &[])});
+    rig.run(&[&["run", "GREET"][..], &crate::mcp::flags_for(&rig, servers)].concat()).ok();
+    let requests = rig.server.requests();
+    let asked = requests.iter().rfind(|request| is_for_the_turn(request)).unwrap();
+    assert!(asked.json().to_string().contains("vanish"), "{:?}", asked.tool_names());
+}

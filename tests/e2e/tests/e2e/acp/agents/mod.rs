@@ -37,10 +37,12 @@ macro_rules! agent {
 }
 
 agent!(gemini: Gemini,
+    an_mcp_server_is_passed_on,
     an_attached_image_reaches_the_model_and_still_does_after_a_kill,
     an_attached_pdf_reaches_the_model_and_costs_no_image_its_place
 );
 agent!(claude: Claude,
+    an_mcp_server_is_passed_on,
     an_attached_image_reaches_the_model_and_still_does_after_a_kill,
     an_attached_pdf_reaches_the_model_and_costs_no_image_its_place
 );

@@ -1,0 +1,153 @@
+//! What the sandbox and the file tools keep a model from.
+
+use std::{env, fs};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use turnkeep_domain::redaction::is_secret_variable;
+use turnkeep_ports::expand_home;
+use turnkeep_ports::terminal::Confinement;
+
+use crate::Isolation;
+
+/// Where credentials usually are, and the histories and browser profiles that hold some too.
+const CREDENTIALS: &str = "
+    ~/.ssh ~/.gnupg ~/.netrc ~/.git-credentials ~/.config/git/credentials ~/.password-store
+    ~/.local/share/keyrings ~/.config/op ~/.vault-token ~/.config/sops
+    ~/.aws ~/.azure ~/.config/gcloud ~/.oci ~/.config/doctl ~/.config/rclone ~/.s3cfg ~/.boto
+    ~/.kube ~/.docker/config.json ~/.config/containers/auth.json ~/.terraformrc
+    ~/.terraform.d/credentials.tfrc.json ~/.config/gh ~/.config/hub ~/.config/glab-cli
+    ~/.npmrc ~/.pypirc ~/.cargo/credentials ~/.cargo/credentials.toml ~/.gem/credentials
+    ~/.m2/settings.xml ~/.gradle/gradle.properties ~/.config/composer/auth.json
+    ~/.pgpass ~/.my.cnf ~/.mylogin.cnf
+    ~/.codex ~/.claude ~/.claude.json ~/.gemini ~/.config/github-copilot ~/.cache/huggingface/token
+    ~/.local/share/opencode ~/.config/turnkeep ~/.local/share/turnkeep ~/.local/state/turnkeep
+    ~/.bash_history ~/.zsh_history ~/.local/share/fish/fish_history ~/.psql_history
+    ~/.mozilla ~/.config/google-chrome ~/.config/chromium
+    /etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssl/private /run/secrets
+    /run/credentials /etc/ssh/ssh_host_rsa_key /etc/ssh/ssh_host_ecdsa_key
+    /etc/ssh/ssh_host_ed25519_key";
+
+/// Variables that move such a file or folder, each with the rest of the path.
+const MOVED: [(&str, &str); 14] = [
+    ("AWS_SHARED_CREDENTIALS_FILE", ""),
+    ("AWS_WEB_IDENTITY_TOKEN_FILE", ""),
+    ("CARGO_HOME", "credentials.toml"),
+    ("CLAUDE_CONFIG_DIR", ""),
+    ("CODEX_HOME", ""),
+    ("DOCKER_CONFIG", "config.json"),
+    ("GH_CONFIG_DIR", ""),
+    ("GNUPGHOME", ""),
+    ("GOOGLE_APPLICATION_CREDENTIALS", ""),
+    ("KUBECONFIG", ""),
+    ("NETRC", ""),
+    ("PGPASSFILE", ""),
+    ("XDG_CONFIG_HOME", "gh"),
+    ("XDG_RUNTIME_DIR", "containers/auth.json"),
+];
+
+/// A host's choices about its sandbox.
+#[derive(Clone, Default)]
+pub(crate) struct SandboxSettings {
+    /// Besides the usual credentials.
+    pub hidden_paths: Vec<Utf8PathBuf>,
+    pub has_network: bool,
+    pub has_unix_sockets: bool,
+}
+
+impl SandboxSettings {
+    /// This looks at the disk, where a repository or a link may have come since the last call.
+    pub fn confinement(&self, folder: &Utf8Path, isolation: Isolation) -> Confinement {
+        let moved = MOVED.iter().flat_map(|(name, rest)| {
+            let value = env::var(name).unwrap_or_default();
+            let paths = value.split(':').filter(|path| !path.is_empty());
+            paths.map(|path| Utf8Path::new(path).join(rest)).collect::<Vec<Utf8PathBuf>>()
+        });
+        let usual = CREDENTIALS.split_whitespace().map(expand_home);
+        let hidden = usual.filter(|path| path.is_absolute()).chain(moved);
+        let hidden = hidden.chain(self.hidden_paths.iter().cloned());
+        Confinement {
+            folder: folder.to_owned(),
+            is_writable: isolation != Isolation::ReadOnly,
+            hidden: hidden.filter_map(|path| real_path(&path)).collect(),
+            frozen: git_controls(folder),
+            has_network: self.has_network,
+            has_unix_sockets: self.has_unix_sockets,
+        }
+    }
+
+    /// The same for a command. Only what exists can be mounted over, so this makes the folders
+    /// that a command must not be the one to make.
+    pub fn prepare(&self, folder: &Utf8Path, isolation: Isolation) -> Confinement {
+        let confinement = self.confinement(folder, isolation);
+        let hooks = confinement.frozen.iter().filter(|path| path.ends_with("hooks")).cloned();
+        for path in self.hidden_paths.iter().filter_map(|path| real_path(path)).chain(hooks) {
+            if confinement.is_writable && path.starts_with(folder) {
+                // It may be there as a file. Where it cannot be made, no command can make it either.
+                let _ = fs::create_dir_all(path);
+            }
+        }
+        confinement
+    }
+}
+
+/// The variables of this process that a command in the sandbox does not get.
+pub(crate) fn secret_variables() -> impl Iterator<Item = String> {
+    env::vars_os().filter_map(|(name, value)| {
+        let name = name.into_string().ok()?;
+        // These name no secret, but the way to one.
+        let is_agent = matches!(name.as_str(), "SSH_AUTH_SOCK" | "GPG_AGENT_INFO");
+        (is_agent || is_secret_variable(&name, &value.to_string_lossy())).then_some(name)
+    })
+}
+
+/// `path` without links, as far as it exists. `None` if the rest has a `..`.
+pub(super) fn real_path(path: &Utf8Path) -> Option<Utf8PathBuf> {
+    let path = camino::absolute_utf8(path).ok()?;
+    let (known, mut real) =
+        path.ancestors().find_map(|known| Some((known, known.canonicalize_utf8().ok()?)))?;
+    for part in path.strip_prefix(known).ok()? {
+        real.push(Some(part).filter(|part| *part != "..")?);
+    }
+    Some(real)
+}
+
+/// What makes git start a program, in the folder's repository and in those just below it.
+fn git_controls(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let mut controls = Vec::new();
+    for tree in [folder.to_owned()].into_iter().chain(folders_in(folder)) {
+        let entry = tree.join(".git");
+        let Ok(found) = entry.symlink_metadata() else { continue };
+        // In a submodule or a linked work tree, it is a file that names the folder.
+        let named = || {
+            let line = found.is_file().then(|| fs::read_to_string(&entry).ok())??;
+            Some(tree.join(line.strip_prefix("gitdir:")?.trim()))
+        };
+        let git = named().unwrap_or(entry.clone()).canonicalize_utf8();
+        if let Some(git) = git.ok().filter(|git| git.starts_with(folder) && git.is_dir()) {
+            add_controls(&git, &mut controls);
+        }
+        controls.extend((!found.is_dir()).then_some(entry));
+    }
+    controls
+}
+
+fn add_controls(git: &Utf8Path, controls: &mut Vec<Utf8PathBuf>) {
+    // `commondir` makes git take the other two from any folder that it names.
+    controls.extend(["hooks", "config", "commondir"].map(|name| git.join(name)));
+    controls.extend(Some(git.join("config.worktree")).filter(|file| file.exists()));
+    let mut inner: Vec<Utf8PathBuf> =
+        ["modules", "worktrees"].iter().flat_map(|name| folders_in(&git.join(name))).collect();
+    while let Some(folder) = inner.pop() {
+        // A submodule's name can have slashes.
+        match folder.join("HEAD").exists() {
+            true => add_controls(&folder, controls),
+            false => inner.extend(folders_in(&folder)),
+        }
+    }
+}
+
+fn folders_in(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
+    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    folders.map(camino::Utf8DirEntry::into_path).collect()
+}
