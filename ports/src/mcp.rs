@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+use camino::Utf8PathBuf;
+
 use crate::{SessionId, UserId};
 
 /// A server whose tools a session gets.
@@ -12,6 +14,10 @@ pub struct McpServer {
     /// Letters, digits, `_` and `-`.
     pub name: String,
     pub transport: McpTransport,
+    /// Where its program starts, if not in the session's folder.
+    pub cwd: Option<Utf8PathBuf>,
+    /// The tools that no model is offered.
+    pub exclude: Vec<String>,
     /// The tools that need no approval, under the server's own names for them.
     pub allow: Vec<String>,
     /// How long one call may take.

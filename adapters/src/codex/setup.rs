@@ -226,6 +226,10 @@ fn mcp_settings(server: &McpServer) -> Value {
         }
         McpTransport::Http { url, headers } => json!({"url": url, "http_headers": headers}),
     };
+    if let (Some(cwd), McpTransport::Stdio { .. }) = (&server.cwd, &server.transport) {
+        settings["cwd"] = json!(cwd);
+    }
+    settings["disabled_tools"] = json!(server.exclude);
     settings["tool_timeout_sec"] = json!(server.timeout.as_secs());
     // Otherwise Codex goes by the server's own hints.
     settings["default_tools_approval_mode"] = json!("prompt");

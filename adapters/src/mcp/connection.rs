@@ -62,8 +62,9 @@ impl Connection {
         let handler = Handler::new(&server.name);
         let (served, process) = match &server.transport {
             McpTransport::Stdio { command, args, env } => {
-                let Launched { stdin, stdout, process, .. } =
-                    program(command, args, env).launch(cwd).await?;
+                let Launched { stdin, stdout, process, .. } = program(command, args, env)
+                    .launch(server.cwd.as_deref().unwrap_or(cwd))
+                    .await?;
                 let pipes =
                     AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(MESSAGE_BYTES);
                 (handler.serve_with_lifecycle(pipes, mode).await, Some(process))

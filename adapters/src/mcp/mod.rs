@@ -21,8 +21,9 @@ use turnkeep_ports::{FailureReason, ProviderError};
 use self::connection::Connection;
 use self::tool::McpTool;
 
-/// How long a request to the model waits for a server that starts.
-const START_WAIT: Duration = Duration::from_secs(10);
+/// How long a request to the model waits for a server that starts. One that ignores the probe for
+/// the newest revision takes 10 s.
+const START_WAIT: Duration = Duration::from_secs(15);
 /// How long that server then has, as for a download.
 const START_LIMIT: Duration = Duration::from_secs(120);
 /// How long a request waits for a running server's list, before it takes the last one.

@@ -36,8 +36,9 @@ impl McpTool {
     pub fn all(
         server: &McpServer,
         connection: &Arc<Connection>,
-        listed: Vec<rmcp::model::Tool>,
+        mut listed: Vec<rmcp::model::Tool>,
     ) -> (Vec<Arc<dyn Tool>>, Option<ProviderError>) {
+        listed.retain(|tool| !server.exclude.iter().any(|name| name.trim() == tool.name));
         let count = listed.len();
         let tools = listed.into_iter().filter_map(|tool| {
             let parameters = with_object_type(Arc::unwrap_or_clone(tool.input_schema));

@@ -46,7 +46,7 @@ pub(crate) fn host_builder(
         .history(storage.history(&settings.history))
         .hide_variable(STORE_VARIABLE)
         .mask_output(settings.masks_output);
-    builder = with_tools(builder, &storage.home, &settings.tools)?;
+    builder = with_tools(builder, &storage.home, settings)?;
     builder = settings.key_variables.iter().fold(builder, HostBuilder::hide_variable);
     if let Some(finder) = storage.due_sessions() {
         builder = builder.due_sessions(finder);

@@ -47,10 +47,12 @@ fn notes(cwd: &Utf8Path) -> Vec<(Utf8PathBuf, String)> {
     found
 }
 
-/// A link that leads out of the repository could hand a model any file of the user's.
+/// A link to anything but the repository's Markdown could hand a model any file of the user's.
 fn read(path: &Utf8Path, root: &Utf8Path) -> Option<String> {
-    let real =
-        path.canonicalize_utf8().ok().filter(|real| real.starts_with(root) && real.is_file())?;
+    let is_markdown =
+        |real: &Utf8Path| real.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"));
+    let real = path.canonicalize_utf8().ok();
+    let real = real.filter(|real| real.starts_with(root) && real.is_file() && is_markdown(real))?;
     let mut bytes = Vec::new();
     // Enough to tell that UTF-16 with CRLF is too long as well.
     File::open(real).ok()?.take(5 * NOTES_BYTES as u64).read_to_end(&mut bytes).ok()?;

@@ -2,13 +2,13 @@
 
 use super::project;
 use crate::Toolset;
-use crate::config::{Home, SettingsError, ToolSettings};
+use crate::config::{Home, Settings, SettingsError};
 use crate::host::HostBuilder;
 
 pub(super) fn with_tools(
     mut builder: HostBuilder,
     home: &Home,
-    settings: &ToolSettings,
+    Settings { tools: settings, redactor, .. }: &Settings,
 ) -> Result<HostBuilder, SettingsError> {
     let names = |toolset| settings.toolsets.as_ref().is_some_and(|all| all.contains(&toolset));
     for (feature, is_on, is_needed, needed_for) in [
@@ -25,13 +25,16 @@ pub(super) fn with_tools(
             return Err(SettingsError::missing_feature(feature, needed_for));
         }
     }
-    // A file of MCP servers has credentials, and starts programs outside the sandbox.
-    let hidden = home.paths().chain(settings.mcp.files.iter().map(AsRef::as_ref));
+    // Git cannot add a hidden file, so one of MCP servers is hidden only if it has a credential.
+    let files = settings.mcp.files.iter();
+    let with_secrets = files.clone().filter(|(_, text)| redactor.mask(text) != **text);
+    let hidden = home.paths().chain(with_secrets.map(|(path, _)| path.as_path()));
     builder = hidden.fold(builder, HostBuilder::hide_path).isolation(settings.isolation);
     let (rules, tools) = builder.parts();
     rules.allowed_commands.clone_from(&settings.allowed_commands);
     tools.toolsets.clone_from(&settings.toolsets);
     tools.has_files = cfg!(feature = "files");
+    tools.sandbox.frozen_paths = files.map(|(path, _)| path.clone()).collect();
     tools.sandbox.has_network = settings.has_network;
     tools.sandbox.has_unix_sockets = settings.has_unix_sockets;
     tools.mcp_servers.clone_from(&settings.mcp.servers);

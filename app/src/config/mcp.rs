@@ -27,9 +27,11 @@ pub(crate) struct ServerTable {
     command: Option<String>,
     args: Vec<String>,
     env: BTreeMap<String, String>,
+    cwd: Option<String>,
     url: Option<String>,
     headers: BTreeMap<String, String>,
     allow: Vec<String>,
+    exclude: Vec<String>,
     timeout_seconds: Option<NonZeroU32>,
 }
 
@@ -39,7 +41,8 @@ pub(crate) struct McpSettings {
     pub servers: Vec<McpServer>,
     /// The variables that they take from the environment, with their values.
     pub variables: Vec<(String, String)>,
-    pub files: Vec<Utf8PathBuf>,
+    /// Each with its text.
+    pub files: Vec<(Utf8PathBuf, String)>,
 }
 
 impl McpSettings {
@@ -49,17 +52,19 @@ impl McpSettings {
         wanted: &[String],
         files: &[Utf8PathBuf],
     ) -> Result<Self, SettingsError> {
-        let mut settings =
-            Self { files: files.iter().map(expand_home).collect(), ..Self::default() };
+        let mut settings = Self::default();
         for name in wanted.iter().map(|name| name.trim()) {
             let found = configured.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
             let (name, table) = found.ok_or_else(|| no_such_server(name, configured))?;
             settings.add(name, table.clone())?;
         }
-        for path in settings.files.clone() {
-            for (name, table) in read_json(&path)? {
+        for path in files.iter().map(expand_home) {
+            let missing = || SettingsError::new(format!("{path}: there is no such file"));
+            let text = text::read(&path)?.ok_or_else(missing)?;
+            for (name, table) in read_json(&path, &text)? {
                 settings.add(&name, table)?;
             }
+            settings.files.push((path, text));
         }
         Ok(settings)
     }
@@ -70,8 +75,12 @@ impl McpSettings {
         if !(1..=NAME_CHARS).contains(&name.len()) {
             return Err(wrong(&format!("needs a name of 1 to {NAME_CHARS} characters")));
         }
-        let ServerTable { command, args, env, url, headers, allow, timeout_seconds } = table;
+        let ServerTable { command, args, env, cwd, url, headers, allow, exclude, timeout_seconds } =
+            table;
         let mut fill = |text: &str| self.fill_in(text).map_err(|why| wrong(&why));
+        let cwd = cwd
+            .map(|cwd| Ok(current_folder()?.join(expand_home(fill(cwd.trim())?))))
+            .transpose()?;
         let transport = match (command, url) {
             (Some(command), None) if headers.is_empty() => McpTransport::Stdio {
                 command: program(&fill(command.trim())?)?,
@@ -107,7 +116,7 @@ impl McpSettings {
             return Err(wrong(&format!("is past the limit of {MOST_SERVERS} servers")));
         }
         let allow = allow.iter().map(|tool| tool.trim().to_owned()).collect();
-        self.servers.push(McpServer { name, transport, allow, timeout });
+        self.servers.push(McpServer { name, transport, cwd, allow, exclude, timeout });
         Ok(())
     }
 
@@ -168,11 +177,11 @@ fn no_such_server(name: &str, configured: &[(String, ServerTable)]) -> SettingsE
 }
 
 /// Keys may be in any letter case, and those that are another tool's own are passed over.
-fn read_json(path: &Utf8Path) -> Result<Vec<(String, ServerTable)>, SettingsError> {
+fn read_json(path: &Utf8Path, text: &str) -> Result<Vec<(String, ServerTable)>, SettingsError> {
     let wrong = |why: String| SettingsError::new(format!("{path}: {why}"));
-    let text = text::read(path)?.ok_or_else(|| wrong("there is no such file".to_owned()))?;
-    let file: Value =
-        serde_json::from_str(&text).map_err(|error| wrong(format!("this is not JSON: {error}")))?;
+    // Editors allow comments and trailing commas.
+    let file: Value = serde_json_lenient::from_str(text)
+        .map_err(|error| wrong(format!("this is not JSON: {error}")))?;
     let servers =
         file.as_object().and_then(|file| field(file, &["mcpServers", "servers"])?.as_object());
     let servers = servers.ok_or_else(|| wrong("it has no object `mcpServers`".to_owned()))?;
@@ -189,13 +198,9 @@ fn table_of(server: &Map<String, Value>) -> Result<Option<ServerTable>, String> 
     let get = |name: &str| field(server, &[name]);
     if get("disabled") == Some(&Value::Bool(true)) || get("enabled") == Some(&Value::Bool(false)) {
         return Ok(None);
-    } else if get("type")
-        .and_then(Value::as_str)
-        .is_some_and(|it| it.trim().eq_ignore_ascii_case("sse"))
+    } else if let Some(key) = ["envFile", "includeTools"].into_iter().find(|key| get(key).is_some())
     {
-        return Err(
-            "has the type `sse`, which MCP has dropped; give its streamable HTTP address".into()
-        );
+        return Err(format!("has `{key}`, which turnkeep does not take; use `env` or `exclude`"));
     }
     let word = |name: &str, value: &Value| match value {
         Value::String(text) => Ok(text.clone()),
@@ -223,11 +228,13 @@ fn table_of(server: &Map<String, Value>) -> Result<Option<ServerTable>, String> 
         command: get("command").map(|it| word("command", it)).transpose()?,
         args: list("args")?,
         env: pairs("env")?,
+        cwd: get("cwd").map(|it| word("cwd", it)).transpose()?,
         url: field(server, &["url", "httpUrl", "serverUrl"])
             .map(|it| word("url", it))
             .transpose()?,
         headers: pairs("headers")?,
         allow: list("allow")?,
+        exclude: [list("exclude")?, list("excludeTools")?, list("disabledTools")?].concat(),
         timeout_seconds: get("timeout_seconds").map(seconds).transpose()?,
     }))
 }

@@ -36,6 +36,5 @@ pub(crate) use self::overrides::{Fallbacks, Overrides};
 pub(crate) use self::provider_kind::ProviderKind;
 pub use self::settings::Settings;
 pub(crate) use self::settings::{
-    AgentSettings, Backend, JWT_SECRET_VARIABLE, ServerSettings, TOKEN_VARIABLE, ToolSettings,
-    redactor_for,
+    AgentSettings, Backend, JWT_SECRET_VARIABLE, ServerSettings, TOKEN_VARIABLE, redactor_for,
 };

@@ -4,6 +4,7 @@ use turnkeep_domain::journal::Origin;
 use turnkeep_domain::machine::Permissions;
 
 use super::profile::Profile;
+use crate::tools::holds_home;
 use crate::{ApprovalPolicy, Error, ErrorKind, Isolation, Toolset};
 
 impl Profile {
@@ -18,6 +19,13 @@ impl Profile {
         origin.isolation = Some(permissions.isolation).filter(|it| *it != Isolation::None);
         if self.is_agent() && !origin.client_tools.is_empty() {
             return Err(self.lacks("has tools of its own, and takes no `client_tools`"));
+        }
+        // The conversation will have calls of the file tools, whatever its policy is later.
+        if permissions.approvals == ApprovalPolicy::Auto && !self.is_agent() && self.tools.has_files
+        {
+            let has = |it: &Toolset| self.tools.has(*it, None, permissions.approvals);
+            let all = [Toolset::Terminal, Toolset::Files].into_iter().filter(has);
+            origin.toolsets.get_or_insert_with(|| all.collect());
         }
         let mut names = origin.client_tools.iter().map(|tool| &tool.name);
         if let Some(name) = names.find(|name| self.tools.claims(name, origin.toolsets.as_deref())) {
@@ -48,6 +56,11 @@ impl Profile {
             _ if isolation == Isolation::None || self.rules.support.isolates => Ok(()),
             _ if self.is_agent() => {
                 Err(self.lacks("runs its own commands, which turnkeep cannot put in a sandbox"))
+            }
+            _ if isolation == Isolation::Workspace && holds_home(&origin.cwd) => {
+                let detail = "a model that can write your home folder is in no sandbox";
+                Err(Error::new(ErrorKind::InvalidParams, detail)
+                    .with_hint("work in a project's folder"))
             }
             _ if !runs_commands => Ok(()),
             None => {

@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf, absolute_utf8};
 use turnkeep_domain::redaction::is_secret_variable;
 use turnkeep_ports::expand_home;
 use turnkeep_ports::terminal::Confinement;
@@ -50,6 +50,8 @@ const MOVED: [(&str, &str); 14] = [
 pub(crate) struct SandboxSettings {
     /// Besides the usual credentials.
     pub hidden_paths: Vec<Utf8PathBuf>,
+    /// Files that say which programs start outside the sandbox.
+    pub frozen_paths: Vec<Utf8PathBuf>,
     pub has_network: bool,
     pub has_unix_sockets: bool,
 }
@@ -65,11 +67,14 @@ impl SandboxSettings {
         let usual = CREDENTIALS.split_whitespace().map(expand_home);
         let hidden = usual.filter(|path| path.is_absolute()).chain(moved);
         let hidden = hidden.chain(self.hidden_paths.iter().cloned());
+        let frozen =
+            self.frozen_paths.iter().flat_map(|it| [absolute_utf8(it).ok(), real_path(it)]);
+        let frozen = frozen.flatten().filter(|path| path.starts_with(folder));
         Confinement {
             folder: folder.to_owned(),
             is_writable: isolation != Isolation::ReadOnly,
             hidden: hidden.filter_map(|path| real_path(&path)).collect(),
-            frozen: git_controls(folder),
+            frozen: git_controls(folder).into_iter().chain(frozen).collect(),
             has_network: self.has_network,
             has_unix_sockets: self.has_unix_sockets,
         }
@@ -80,29 +85,49 @@ impl SandboxSettings {
     pub fn prepare(&self, folder: &Utf8Path, isolation: Isolation) -> Confinement {
         let confinement = self.confinement(folder, isolation);
         let hooks = confinement.frozen.iter().filter(|path| path.ends_with("hooks")).cloned();
-        for path in self.hidden_paths.iter().filter_map(|path| real_path(path)).chain(hooks) {
+        let own = self.hidden_paths.iter().filter(|path| !self.frozen_paths.contains(path));
+        for path in own.filter_map(|path| real_path(path)).chain(hooks) {
             if confinement.is_writable && path.starts_with(folder) {
                 // It may be there as a file. Where it cannot be made, no command can make it either.
                 let _ = fs::create_dir_all(path);
             }
         }
+        // Git puts none beside its objects, so a command did, whose host died before undoing that.
+        let is_planted = |path: &&Utf8PathBuf| {
+            path.ends_with("commondir") && path.with_file_name("objects").is_dir()
+        };
+        confinement.frozen.iter().filter(is_planted).for_each(|path| drop(fs::remove_file(path)));
         confinement
     }
 }
 
 /// The variables of this process that a command in the sandbox does not get.
-pub(crate) fn secret_variables() -> impl Iterator<Item = String> {
-    env::vars_os().filter_map(|(name, value)| {
-        let name = name.into_string().ok()?;
+pub(crate) fn secret_variables() -> Vec<String> {
+    let is_secret = |name: &str, value: &str| match name {
         // These name no secret, but the way to one.
-        let is_agent = matches!(name.as_str(), "SSH_AUTH_SOCK" | "GPG_AGENT_INFO");
-        (is_agent || is_secret_variable(&name, &value.to_string_lossy())).then_some(name)
-    })
+        "SSH_AUTH_SOCK" | "GPG_AGENT_INFO" => true,
+        _ => !name.starts_with("GIT_CONFIG_KEY_") && is_secret_variable(name, value),
+    };
+    let all = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+    let mut names: Vec<String> = all
+        .filter(|(name, value)| is_secret(name, &value.to_string_lossy()))
+        .map(|it| it.0)
+        .collect();
+    // Git fails if a setting that this counts is missing.
+    if names.iter().any(|name| name.starts_with("GIT_CONFIG_VALUE_")) {
+        names.push("GIT_CONFIG_COUNT".to_owned());
+    }
+    names
+}
+
+/// Whether to write in `folder` is to write the user's startup files and keys.
+pub(crate) fn holds_home(folder: &Utf8Path) -> bool {
+    expand_home("~").canonicalize_utf8().is_ok_and(|home| home.starts_with(folder))
 }
 
 /// `path` without links, as far as it exists. `None` if the rest has a `..`.
 pub(super) fn real_path(path: &Utf8Path) -> Option<Utf8PathBuf> {
-    let path = camino::absolute_utf8(path).ok()?;
+    let path = absolute_utf8(path).ok()?;
     let (known, mut real) =
         path.ancestors().find_map(|known| Some((known, known.canonicalize_utf8().ok()?)))?;
     for part in path.strip_prefix(known).ok()? {
@@ -125,10 +150,28 @@ fn git_controls(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
         let git = named().unwrap_or(entry.clone()).canonicalize_utf8();
         if let Some(git) = git.ok().filter(|git| git.starts_with(folder) && git.is_dir()) {
             add_controls(&git, &mut controls);
+            controls.extend(
+                named_in_config(&git, &tree).filter(|it| it.starts_with(folder) && it != folder),
+            );
         }
         controls.extend((!found.is_dir()).then_some(entry));
     }
     controls
+}
+
+/// The folder of `core.hooksPath`, and the files that the configuration includes.
+fn named_in_config(git: &Utf8Path, tree: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
+    let config = fs::read_to_string(git.join("config")).unwrap_or_default();
+    let named = config.lines().filter_map(|line| {
+        let (key, value) = line.split_once('=')?;
+        let base = match key.trim().to_lowercase().as_str() {
+            "hookspath" => tree,
+            "path" => git,
+            _ => return None,
+        };
+        real_path(&base.join(expand_home(value.trim().trim_matches('"'))))
+    });
+    named.collect::<Vec<Utf8PathBuf>>().into_iter()
 }
 
 fn add_controls(git: &Utf8Path, controls: &mut Vec<Utf8PathBuf>) {

@@ -13,5 +13,5 @@ mod handle;
 mod terminal;
 
 pub(crate) use self::config::{ToolConfig, ToolContext};
-pub(crate) use self::confinement::secret_variables;
+pub(crate) use self::confinement::{holds_home, secret_variables};
 pub(crate) use self::handle::{CommandWatcher, SessionHandle, session_closed};

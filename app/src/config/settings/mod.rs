@@ -23,7 +23,7 @@ use self::keys::{key_variables, with_mcp_secrets};
 use self::provider::{choose_profile, choose_provider};
 pub(crate) use self::server::ServerSettings;
 use self::server::{ANTHROPIC, OPENAI, query_secrets};
-pub(crate) use self::tools::ToolSettings;
+use self::tools::ToolSettings;
 use super::error::SettingsError;
 use super::file::Config;
 use super::home::{Home, variable};

@@ -7,6 +7,7 @@ use tokio::sync::mpsc::WeakUnboundedSender;
 use tokio::sync::oneshot;
 use turnkeep_domain::command::{Finished, Launch};
 use turnkeep_domain::machine::{Machine, Permissions};
+use turnkeep_ports::mcp::McpServer;
 use turnkeep_ports::provider::{Handle, Setup};
 use turnkeep_ports::tool::ToolError;
 
@@ -17,7 +18,7 @@ use crate::host::loading::Need;
 use crate::host::profile::Profile;
 use crate::host::request::{Request, Responder};
 use crate::tools::{CommandWatcher, SessionHandle, ToolContext, session_closed};
-use crate::{ExecutionId, TaskId, TaskKind};
+use crate::{ExecutionId, Isolation, TaskId, TaskKind};
 
 /// A copy of the machine's, which tools can read without asking the session's task.
 #[derive(Clone, Default)]
@@ -73,6 +74,9 @@ pub(super) fn provider_setup(
             setup.tools = profile.tools.for_session(origin, context);
             let servers = profile.tools.mcp_servers.iter();
             let servers = servers.map(|it| it.for_session(&session.id, origin.owner.as_ref()));
+            // A server has no sandbox, and would load what the model has written in its folder.
+            let away = (setup.isolation == Isolation::Workspace).then(|| "/".into());
+            let servers = servers.map(|it| McpServer { cwd: it.cwd.or(away.clone()), ..it });
             match profile.tools.mcp_client.filter(|_| !profile.is_agent()) {
                 Some(client) => {
                     setup.tool_sources.extend(servers.map(|it| client(it, &origin.cwd)))

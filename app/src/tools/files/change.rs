@@ -1,5 +1,6 @@
 //! The `edit` and `write` tools.
 
+use std::collections::HashSet;
 use std::fs::Metadata;
 use std::sync::Arc;
 use std::time::Duration;
@@ -173,12 +174,25 @@ impl Draft {
             return Err(refusal(&path, "already has that text, so nothing was changed"));
         }
         let seen = |text: &str| readable(text.as_bytes()).map(|text| session.mask(&text));
+        let given = new;
         let (old, new) = seen(&before)
             .zip(seen(&text))
             .ok_or_else(|| ToolError::new("the new text holds a NUL"))?;
+        let known: HashSet<&str> = words(&old).chain(words(&given)).collect();
+        if words(&new).any(|word| !known.contains(word) && is_masked(word, &before, &old)) {
+            return Err(refusal(&path, "would then show a secret that is masked now"));
+        }
         let diff = diff(&path, metadata.is_some().then_some(&old), &new);
         Ok(Self { path, metadata, text, diff })
     }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric())
+}
+
+fn is_masked(word: &str, text: &str, masked: &str) -> bool {
+    text.contains(word) && !masked.contains(word)
 }
 
 fn diff(path: &Inside, old: Option<&String>, new: &str) -> String {

@@ -10,7 +10,6 @@ use ignore::overrides::OverrideBuilder;
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 use serde_json::json;
-use turnkeep_domain::output::shorten;
 use turnkeep_ports::tool::{Arguments, CallContext, Tool, ToolError, ToolSpec};
 
 use super::folder::{FILE_BYTES, Folder, Inside, refusal};
@@ -21,7 +20,7 @@ use crate::tools::arguments::parse;
 use crate::tools::handle::SessionHandle;
 
 const MOST_LINES: usize = 300;
-const LINE_CHARS: usize = 300;
+const LINE_BYTES: usize = 300;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 pub(super) struct Search(pub Arc<Workspace>);
@@ -105,7 +104,11 @@ fn files<'a>(
         return Err(refusal(start, "does not exist"));
     }
     let mut wanted = OverrideBuilder::new(folder.root());
-    let added = glob.filter(|it| !it.is_empty()).map_or(Ok(()), |it| wanted.add(it).map(drop));
+    // A glob with a folder in it may be meant from the root, or from `path`.
+    let glob = glob.map(|it| it.trim_start_matches("./")).filter(|it| !it.is_empty());
+    let from_start = glob.filter(|it| !it.starts_with('!')).map(|it| start.as_path().join(it));
+    let mut globs = glob.into_iter().chain(from_start.as_ref().map(|it| it.as_str()));
+    let added = globs.try_for_each(|it| wanted.add(it).map(drop));
     let wanted = added.and_then(|()| wanted.build());
     let wanted = wanted.map_err(|error| ToolError::new(format!("bad `glob`: {error}")))?;
     let mut walk = WalkBuilder::new(path);
@@ -130,8 +133,17 @@ fn matches(
     };
     let masked = session.mask(&text);
     let lines = (1_u64..).zip(masked.lines()).filter(|(_, line)| pattern.is_match(line));
-    let shown = |(number, line)| {
-        format!("{file}:{number}:{}", shorten(line, LINE_CHARS).replace('\n', " "))
+    let shown = |(number, line): (u64, &str)| {
+        let at = pattern.find(line).filter(|_| line.len() > LINE_BYTES).map_or(0, |it| it.start());
+        let start = line.floor_char_boundary(at.saturating_sub(LINE_BYTES / 3));
+        let end = line.floor_char_boundary(start + LINE_BYTES);
+        let mark = |is_cut: bool| if is_cut { "…" } else { "" };
+        format!(
+            "{file}:{number}:{}{}{}",
+            mark(start > 0),
+            &line[start..end],
+            mark(end < line.len())
+        )
     };
     lines.take(MOST_LINES + 1).map(shown).collect()
 }

@@ -46,7 +46,7 @@ fn a_mistake_names_its_server_and_never_a_value() {
         (json!({"a": {"command": "x", "args": "VALUE"}}), "needs a list in `args`"),
         (json!({"a": {"command": "VALUE ${UNSET}"}}), "needs the variable UNSET"),
         (json!({"a": {"command": "${VALUE"}}), "with no `}`"),
-        (json!({"a": {"type": "sse", "url": "http://VALUE"}}), "streamable HTTP"),
+        (json!({"a": {"command": "x", "envFile": "VALUE"}}), "has `envFile`"),
         (json!([]), "no object `mcpServers`"),
         (many(33), "limit of 32 servers"),
     ] {
@@ -60,4 +60,26 @@ fn a_mistake_names_its_server_and_never_a_value() {
     sandbox.configure("[mcp_servers.shop]\ncomand = 'x'");
     sandbox.run(&["run", "Go"]).assert_fails(2, "did you mean `command`?");
     assert!(sandbox.server.requests().is_empty());
+}
+
+#[test]
+fn a_file_may_have_comments_and_a_server_with_a_sandbox_beside_it_starts_elsewhere() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir inner");
+    let noting = |name| json!(["-c", format!("pwd > {}/{name}", sandbox.folder)]);
+    let (a, b) = (noting("a"), noting("b"));
+    sandbox.write(
+        "servers.json",
+        format!(
+            r#"// Ours
+            {{"servers": {{"a": {{"command": "/bin/sh", "args": {a}}},
+            "b": {{"command": "/bin/sh", "args": {b}, "cwd": "inner"}}, }}, }}"#
+        ),
+    );
+    for (isolation, folder) in [("none", sandbox.folder.as_str()), ("workspace", "/")] {
+        let flags = ["--mcp-config", "servers.json", "--tools", "files", "--isolation", isolation];
+        sandbox.make_calls(&flags, &[]);
+        assert_eq!(sandbox.read("a").trim(), folder);
+        assert_eq!(sandbox.read("b").trim(), sandbox.folder.join("inner"));
+    }
 }

@@ -208,7 +208,7 @@ fn a_slow_server_costs_a_notice_and_its_tools_come_later_even_where_thinking_is_
     sandbox.server.set_fallback(|_| Reply::stream().reasoning("Hm").delta("Fine.").finish());
     session.ask("first");
     assert!(
-        session.rows()[1].contains("MCP server `shop`: it has not answered in 10 s"),
+        session.rows()[1].contains("MCP server `shop`: it has not answered in 15 s"),
         "{:?}",
         session.rows()
     );

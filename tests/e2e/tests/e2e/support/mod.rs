@@ -12,6 +12,8 @@ pub mod peer;
 pub mod sandbox;
 pub mod session;
 
+pub use sandbox::talk;
+
 /// Shaped like a real key, but made here so that no scanner finds one in the sources.
 pub fn token() -> String {
     ["sk", "proj", &"Zq7".repeat(9)].join("-")
@@ -23,16 +25,4 @@ pub fn skip(why: &str) {
     let mut log = std::fs::File::options().append(true).open(log).unwrap();
     let line = format!("{}: {why}\n", std::thread::current().name().unwrap());
     std::io::Write::write_all(&mut log, line.as_bytes()).unwrap();
-}
-
-/// A request's messages, without what its system prompt says of the folder and the system.
-pub fn talk(request: &turnkeep_testkit::http::Request) -> Vec<(String, String)> {
-    let mut messages = request.messages();
-    for (_, text) in messages.iter_mut().filter(|(role, _)| role == "system") {
-        let Some((before, rest)) = text.split_once("Working folder: ") else { continue };
-        let after = rest.split_once("(UTC).").unwrap().1;
-        *text = format!("{}{after}", before.trim_end()).trim_start().to_owned();
-    }
-    messages.retain(|(role, text)| role != "system" || !text.is_empty());
-    messages
 }

@@ -131,7 +131,7 @@ impl Sandbox {
 
     /// The last request's messages, as `role: text`.
     pub fn context(&self) -> Vec<String> {
-        let messages = super::talk(self.server.requests().last().unwrap());
+        let messages = talk(self.server.requests().last().unwrap());
         messages.iter().map(|(role, text)| format!("{role}: {text}")).collect()
     }
 
@@ -210,4 +210,16 @@ impl fmt::Display for Ran {
             &self.scrubs.iter().fold(text, |text, (real, stable)| text.replace(real, stable)),
         )
     }
+}
+
+/// A request's messages, without what its system prompt says of the folder and the system.
+pub fn talk(request: &turnkeep_testkit::openai::Request) -> Vec<(String, String)> {
+    let mut messages = request.messages();
+    for (_, text) in messages.iter_mut().filter(|(role, _)| role == "system") {
+        let Some((before, rest)) = text.split_once("Working folder: ") else { continue };
+        let after = rest.split_once("(UTC).").unwrap().1;
+        *text = format!("{}{after}", before.trim_end()).trim_start().to_owned();
+    }
+    messages.retain(|(role, text)| role != "system" || !text.is_empty());
+    messages
 }

@@ -118,8 +118,10 @@ fn listed_commands_run_unasked_and_nothing_rides_along() {
         ("terminal", json!({"command": "git status", "cwd": ".."})),
     ];
     let allowed = command("git status --short && echo 'a; b'");
-    let (_, results) = sandbox
-        .make_calls(&[], &[&[allowed.clone()], &refused[..2], &[allowed], &refused[2..]].concat());
+    let (_, results) = sandbox.make_calls(
+        &[],
+        &[&[Clone::clone(&allowed)], &refused[..2], &[allowed], &refused[2..]].concat(),
+    );
     let has_run = results.iter().map(|result| result.starts_with("a; b\n"));
     assert_eq!(has_run.collect::<Vec<bool>>(), [true, false, false, true, false, false]);
     assert!(results[5].contains("nobody was there") && !sandbox.folder.join("made").exists());

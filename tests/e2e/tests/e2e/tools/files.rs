@@ -239,3 +239,18 @@ fn a_change_is_approved_as_a_diff_and_only_that_diff_is_applied() {
     assert!(sandbox.tool_results()[0].contains("has changed since this was approved"));
     assert_eq!(sandbox.read("notes"), "four\nmine\n");
 }
+
+#[test]
+fn no_edit_uncovers_a_secret_and_a_search_shows_what_it_found() {
+    let sandbox = sandbox();
+    sandbox.sh("mkdir -p src/a");
+    sandbox.write("settings", format!("password = \"{}\"\n", "Kq7".repeat(5)));
+    sandbox.write("src/a/z.rs", format!("{0}needle{0}", " é".repeat(500)));
+    let search = |more: Value| ("search", more);
+    let cases = [
+        (edit("settings", "password = \"", "hint \""), "would then show a secret"),
+        (search(json!({"glob": "./src/**/*.rs"})), "src/a/z.rs"),
+        (search(json!({"path": "src", "glob": "a/*.rs", "pattern": "needle"})), "éneedle é"),
+    ];
+    assert_results(&sandbox, &ALLOWED, &cases);
+}

@@ -171,7 +171,7 @@ fn credentials_and_turnkeeps_own_files_are_not_there() {
     let Some(mut sandbox) = isolating() else { return };
     sandbox.sh("mkdir -p ~/.ssh ~/.config/gh ../keys; ln -s ../keys ~/.aws; echo plain > ~/plain
          for f in .ssh/id .netrc .config/gh/hosts.yml .aws/credentials; do echo HIDDEN > ~/$f; done
-         echo '{\"mcpServers\": {}, \"HIDDEN\": 1}' > servers.json");
+         echo '{\"mcpServers\": {}, \"url\": \"postgres://app:HIDDEN-5-Word@db\"}' > servers.json");
     sandbox.configure("# HIDDEN");
     for name in
         ["DB_PASSWORD", "GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "STRIPE_KEY", "SSH_AUTH_SOCK"]
@@ -282,4 +282,29 @@ fn a_session_whose_sandbox_is_gone_runs_no_command() {
         result.contains("no sandbox can be made") && !sandbox.folder.join("ran").exists(),
         "{result}"
     );
+}
+
+#[test]
+fn what_starts_programs_outside_can_be_committed_and_not_changed() {
+    let Some(mut sandbox) = isolating() else { return };
+    sandbox.sh("mkdir .githooks; git config core.hooksPath .githooks; echo .. > .git/commondir");
+    sandbox.write(".mcp.json", r#"{"mcpServers": {}}"#);
+    for (name, value) in [("COUNT", "1"), ("KEY_0", "color.ui"), ("VALUE_0", "never")] {
+        sandbox.set(&format!("GIT_CONFIG_{name}"), value);
+    }
+    let flags = [&WORKSPACE[..], &["--mcp-config", ".mcp.json"]].concat();
+    assert_each(&sandbox, &flags, &["git add -A && git commit -qm one"], true);
+    assert_each(&sandbox, &flags, &["echo > .mcp.json", "touch .githooks/pre-commit"], false);
+    assert!(!sandbox.folder.join(".git/commondir").exists());
+
+    sandbox.set("HOME", sandbox.folder.clone().as_str());
+    sandbox.run(&["run", "--approve", "auto", "Go"]).assert_fails(2, "your home folder");
+}
+
+#[test]
+fn a_session_that_began_under_auto_keeps_the_file_tools() {
+    let Some(sandbox) = isolating() else { return };
+    sandbox.make_calls(&["--approve", "auto"], &[]);
+    sandbox.make_calls(&["-c"], &[]);
+    assert!(sandbox.tool_names().contains(&"edit".to_owned()));
 }
