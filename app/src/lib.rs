@@ -67,7 +67,7 @@ pub use agent::AgentLoop;
 pub use gateway::{Gateway, GatewayBuilder};
 pub use history::History;
 pub use host::{
-    Archive, Host, HostBuilder, Interrupt, NewSession, Resumed, SessionInfo, Subscription,
+    Archive, Host, HostBuilder, Interrupt, NewFork, NewSession, Resumed, SessionInfo, Subscription,
     SubscriptionEnd,
 };
 #[doc(inline)]

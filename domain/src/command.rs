@@ -136,7 +136,7 @@ impl Block {
 }
 
 /// `text` in a fence longer than any run inside, so that nothing in it can close the fence.
-pub(crate) fn fenced(text: &str) -> String {
+pub fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}\n{}\n{fence}", text.trim_end())

@@ -8,6 +8,8 @@ pub const ATTACHMENT_BYTES: usize = 20 << 20;
 pub const ATTACHMENTS: usize = 20;
 pub const ATTACHMENT_NAME_BYTES: usize = 255;
 pub const SCHEMA_BYTES: usize = 128 << 10;
+/// In the `history` of a new session.
+pub const HISTORY_MESSAGES: usize = 10_000;
 pub const QUEUED_MESSAGES: usize = 256;
 pub const RUNNING_TASKS: usize = 8;
 pub const TURN_TEXT_BYTES: usize = 64 << 20;

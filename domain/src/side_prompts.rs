@@ -27,6 +27,31 @@ pub(crate) fn transcript(messages: &[Message]) -> Option<String> {
     Some(format!("The conversation so far:\n{}\n\n", as_text(&messages)?))
 }
 
+/// A conversation as text, for an agent that takes it over.
+pub(crate) struct Briefing {
+    pub text: String,
+    /// What had to go, for it to fit.
+    pub loss: Option<&'static str>,
+}
+
+pub(crate) fn briefing(messages: &[Message]) -> Option<Briefing> {
+    let with_results_of = |chars| lines_of(messages.iter().map(|it| reduced(it, chars)));
+    let fits = |text: &String| text.chars().nth(TRANSCRIPT_CHARS).is_none();
+    let (text, loss) = match with_results_of(usize::MAX) {
+        whole if fits(&whole) => (whole, None),
+        _ => match with_results_of(RESULT_CHARS) {
+            text if fits(&text) => (text, Some("the ends of long tool results")),
+            text => (text, Some("the middle of the conversation, which is too long")),
+        },
+    };
+    let text = format!(
+        "[You are taking over this conversation. Its commands have already run. Answer the message \
+         that follows it.]\n{}\n\n",
+        quoted(&text)?
+    );
+    Some(Briefing { text, loss })
+}
+
 /// Goes before a message to the session's own agent, which has dropped `turn`.
 pub(crate) fn forgotten_turn(turn: &[Message]) -> String {
     let turn: Vec<Message> = turn.iter().map(|m| reduced(m, RESULT_CHARS)).collect();
@@ -88,6 +113,14 @@ fn reduced(message: &Message, result_chars: usize) -> Message {
 }
 
 fn as_text(messages: &[Message]) -> Option<String> {
+    quoted(&lines_of(messages.iter().cloned()))
+}
+
+fn quoted(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| fenced(&shorten(text, TRANSCRIPT_CHARS)))
+}
+
+fn lines_of(messages: impl Iterator<Item = Message>) -> String {
     let mut text = String::new();
     for message in messages {
         let speaker = match message.role {
@@ -106,7 +139,7 @@ fn as_text(messages: &[Message]) -> Option<String> {
             text += &format!("[call] {} {}\n", call.name, Value::Object(call.arguments.clone()));
         }
     }
-    (!text.is_empty()).then(|| fenced(&shorten(&text, TRANSCRIPT_CHARS)))
+    text
 }
 
 #[cfg(test)]

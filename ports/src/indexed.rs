@@ -9,7 +9,6 @@ use crate::journal::{StoreError, Summary};
 use crate::{SessionId, UserId};
 
 /// Lists some of the sessions, without reading the rest.
-#[cfg_attr(feature = "mocks", mockall::automock)]
 #[async_trait]
 pub trait IndexedJournal: Send + Sync {
     /// The first `limit` sessions that `filter` admits and whose places come after `after`, in the
@@ -22,6 +21,37 @@ pub trait IndexedJournal: Send + Sync {
         after: Option<ListPlace>,
         limit: usize,
     ) -> Result<Vec<(ListPlace, Option<Summary>)>, StoreError>;
+
+    /// The same store, if it can narrow a list by [`ListFilter::words`].
+    #[doc(hidden)]
+    fn word_index(&self) -> Option<&dyn WordIndex> {
+        None
+    }
+}
+
+#[cfg(feature = "mocks")]
+mockall::mock! {
+    /// A mock of [`IndexedJournal`].
+    #[derive(Debug)]
+    pub IndexedJournal {}
+
+    #[async_trait]
+    impl IndexedJournal for IndexedJournal {
+        async fn list_page(
+            &self,
+            filter: &ListFilter,
+            after: Option<ListPlace>,
+            limit: usize,
+        ) -> Result<Vec<(ListPlace, Option<Summary>)>, StoreError>;
+    }
+}
+
+/// A cache of each session's words, which a host fills as it searches.
+#[doc(hidden)]
+#[async_trait]
+pub trait WordIndex: Send + Sync {
+    /// Notes the words that the session had at `place`. They say nothing once it has moved on.
+    async fn put_words(&self, place: &ListPlace, words: Vec<String>) -> Result<(), StoreError>;
 }
 
 /// Which sessions to list. The default admits all.
@@ -41,12 +71,15 @@ pub struct ListFilter {
     pub owner: Option<UserId>,
     /// Only those that have a pending approval, or only those that have none.
     pub needs_approval: Option<bool>,
+    /// Only those that may have, for each of these, a word that begins so. No summary tells that.
+    #[doc(hidden)]
+    pub words: Vec<String>,
 }
 
 impl ListFilter {
     /// Whether a session meets every condition.
     pub fn admits(&self, session: &SessionId, summary: &Summary) -> bool {
-        let Self { cwd, source, id_prefix, owner, needs_approval } = self;
+        let Self { cwd, source, id_prefix, owner, needs_approval, words: _ } = self;
         cwd.as_ref().is_none_or(|cwd| *cwd == summary.cwd)
             && source.as_ref().is_none_or(|source| *source == summary.source)
             && owner.as_ref().is_none_or(|owner| Some(owner) == summary.owner.as_ref())

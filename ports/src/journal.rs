@@ -12,6 +12,8 @@ use serde_json::Value;
 pub use turnkeep_domain::state::{InputFilter, Spending};
 
 pub use crate::attachments::AttachmentStore;
+#[doc(hidden)]
+pub use crate::indexed::WordIndex;
 pub use crate::indexed::{IndexedJournal, ListFilter, ListPlace};
 pub use crate::seekable::{Ownership, SeekableJournal, Stretch};
 use crate::{Fence, HostId, SessionId, UserId};
@@ -245,6 +247,10 @@ pub struct Summary {
     /// Whether all that happened in it is that its provider refused every message.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub never_began: bool,
+    /// Whether it was still being written as a fork or an import. Only its journal says if it still is.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_draft: bool,
     /// The user whose it is. This never changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<UserId>,

@@ -160,6 +160,8 @@ pub struct Setup {
     pub read_only: bool,
     /// The thread to begin as a copy of, for a provider that can fork. That one may be in use.
     pub fork_of: Option<String>,
+    /// The message with whose turn that copy must end. An agent that cannot do that must not fork.
+    pub fork_through: Option<InputId>,
     /// How the host answers approvals. Unless it allows all, the agent should be set to ask.
     pub approvals: ApprovalPolicy,
     /// The sandbox to keep commands in, for an agent whose [`Support`] says that it can.
@@ -192,6 +194,7 @@ impl Setup {
             ephemeral: false,
             read_only: false,
             fork_of: None,
+            fork_through: None,
             approvals: ApprovalPolicy::default(),
             isolation: Isolation::None,
             mcp_servers: Vec::new(),

@@ -173,12 +173,13 @@ impl ReportedCall {
         if self.is_pending() {
             return String::new();
         }
-        let shown = self.texts().chain(self.diffs()).collect::<Vec<String>>().join("\n");
+        let shown = self.texts().collect::<Vec<String>>().join("\n");
         let raw = &self.fields["rawOutput"];
         let printed = [raw, &raw["output"], &raw["stdout"], &raw["stderr"]].map(text).concat();
         match (shown.is_empty(), self.command().is_some()) {
             (false, true) => unfenced(&shown).to_owned(),
             (false, false) => shown,
+            (true, false) if self.parts("diff").next().is_some() => printed,
             (true, false) if printed.is_empty() && !is_blank(raw) => raw.to_string(),
             (true, _) => printed,
         }

@@ -85,6 +85,10 @@ impl Tool {
         if std::mem::replace(&mut self.row, Row::Ended) == Row::Ended {
             return;
         }
+        let diffs = self.call.diffs();
+        if !diffs.is_empty() && status == RowStatus::Complete && !self.was_declined() {
+            reports.push(Report::ToolChanged(self.handle.clone(), diffs.join("\n") + "\n"));
+        }
         let result = with_exit_status(self.call.output(), self.call.exit_code());
         reports.push(match self.was_declined() {
             true => Report::ToolEnded(self.handle.clone(), RowStatus::Error, "declined".into()),

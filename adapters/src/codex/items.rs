@@ -147,6 +147,8 @@ impl Items {
             // A search begins before its query is known.
             let call = tools::call(item);
             reports.extend(call.map(|call| Report::ToolStarted(tool.handle.clone(), call)));
+            reports
+                .extend(tools::diff(item).map(|it| Report::ToolChanged(tool.handle.clone(), it)));
             let result = tools::result(item, tool.output);
             reports.push(Report::ToolEnded(tool.handle, tools::status(item), result));
         }

@@ -111,7 +111,7 @@ impl Provider for CodexProvider {
         let mut found = Vec::new();
         if setup.thread.as_ref() == Some(&thread) {
             match handshake.find_in_history(&thread, &setup.unknown).await {
-                Ok(inputs) => found = inputs,
+                Ok(inputs) => found = inputs.into_iter().map(|(input, _)| input).collect(),
                 // A history that is too slow or too large would fail every later start as well.
                 Err(error) => {
                     tracing::warn!(failure_reason = %error.reason(), "Codex's history was not read");

@@ -1,6 +1,6 @@
 //! Everything before the first message: the handshake, the thread, its history, the model list.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use camino::Utf8Path;
@@ -90,20 +90,26 @@ impl Handshake {
         let Some(thread) = &setup.fork_of else { return Ok(None) };
         let mut params = settings(options, setup);
         (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
+        if let Some(message) = &setup.fork_through {
+            let found = self.find_in_history(thread, std::slice::from_ref(message)).await?;
+            let Some((_, turn)) = found.into_iter().next() else { return Ok(None) };
+            params["lastTurnId"] = turn;
+        }
         let forked = self.ask("thread/fork", params).await?.unwrap_or_default();
         Ok(forked["thread"]["id"].as_str().map(str::to_owned))
     }
 
-    /// Those of `wanted` that the thread has. A history that cannot be read just proves nothing.
+    /// Those of `wanted` that the thread has, each with its turn's id. A history that cannot be
+    /// read just proves nothing.
     pub async fn find_in_history(
         &mut self,
         thread: &str,
         wanted: &[InputId],
-    ) -> Result<Vec<InputId>, ProviderError> {
-        let mut missing: BTreeSet<&InputId> = wanted.iter().collect();
+    ) -> Result<Vec<(InputId, Value)>, ProviderError> {
+        let mut found = BTreeMap::new();
         let mut params = json!({"threadId": thread, "limit": TURNS_PER_PAGE, "itemsView": "full"});
         for _ in 0..HISTORY_PAGES {
-            if missing.is_empty() {
+            if wanted.iter().all(|id| found.contains_key(id)) {
                 break;
             }
             let (turns, next) = match self.ask("thread/turns/list", params.clone()).await? {
@@ -114,15 +120,16 @@ impl Handshake {
                     (read["thread"]["turns"].clone(), Value::Null)
                 }
             };
-            for id in list(&turns).flat_map(|turn| list(&turn["items"])).filter_map(echoed_id) {
-                missing.remove(&id);
+            for turn in list(&turns) {
+                let messages = list(&turn["items"]).filter_map(echoed_id);
+                found.extend(messages.map(|id| (id, turn["id"].clone())));
             }
             if next.is_null() {
                 break;
             }
             params["cursor"] = next;
         }
-        Ok(wanted.iter().filter(|id| !missing.contains(id)).cloned().collect())
+        Ok(wanted.iter().filter_map(|id| found.remove_entry(id)).collect())
     }
 
     pub async fn models(&mut self) -> Result<Vec<String>, ProviderError> {

@@ -85,6 +85,22 @@ pub(super) fn exit_code(command: &Value) -> Option<i32> {
     command["exitCode"].as_i64()?.try_into().ok()
 }
 
+/// What a completed item has changed in files, if anything.
+pub(super) fn diff(item: &Value) -> Option<String> {
+    let of = |change: &Value| {
+        // For a whole file, Codex gives its text in the place of a diff.
+        let mark = match text(&change["kind"]["type"]) {
+            "add" => "+",
+            "delete" => "-",
+            _ => "",
+        };
+        let lines = text(&change["diff"]).lines().map(|line| format!("{mark}{line}\n"));
+        format!("{}\n{}", change_line(change), lines.collect::<String>())
+    };
+    let has_changed = item["type"] == "fileChange" && status(item) == RowStatus::Complete;
+    has_changed.then(|| list(&item["changes"]).map(of).collect())
+}
+
 /// One change of a `fileChange` item, as in `update a.txt`.
 pub(super) fn change_line(change: &Value) -> String {
     let line = format!("{} {}", text(&change["kind"]["type"]), text(&change["path"]));

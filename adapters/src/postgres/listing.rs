@@ -1,7 +1,9 @@
 //! Pages of sessions, each read from one range of one index.
 
 use async_trait::async_trait;
-use turnkeep_ports::journal::{IndexedJournal, ListFilter, ListPlace, StoreError, Summary};
+use turnkeep_ports::journal::{
+    IndexedJournal, ListFilter, ListPlace, StoreError, Summary, WordIndex,
+};
 
 use super::database::{Query, Values, bigint, column, values};
 use super::journal::PostgresJournal;
@@ -78,10 +80,16 @@ impl IndexedJournal for PostgresJournal {
         }
         Ok(page)
     }
+
+    fn word_index(&self) -> Option<&dyn WordIndex> {
+        Some(self)
+    }
 }
 
 fn query_for(filter: &ListFilter) -> (Query, Values) {
-    if let Some(owner) = &filter.owner {
+    if !filter.words.is_empty() {
+        return super::words::query_for(filter);
+    } else if let Some(owner) = &filter.owner {
         return (BY_OWNER, values![quoted(owner.as_str())]);
     } else if filter.needs_approval == Some(true) {
         return (ASKING, values![]);

@@ -17,6 +17,7 @@ mod settings;
 mod summary;
 mod tls;
 mod url;
+mod words;
 
 use std::fmt;
 use std::sync::Arc;

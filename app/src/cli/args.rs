@@ -17,7 +17,7 @@ use crate::config::{Fallbacks, Overrides, ProviderKind};
 use crate::protocol::AccessScope;
 use crate::{
     ApprovalId, ApprovalPolicy, Effort, ExecutionId, InputId, Isolation, OnRestart, Params,
-    Temperature, Toolset, TopP, UserId,
+    Temperature, Toolset, TopP, TurnId, UserId,
 };
 
 /// How much of stdin is read for one prompt: more than any within the limit takes, in any encoding.
@@ -41,11 +41,31 @@ pub(super) enum CliCommand {
     Run(RunArgs),
     /// List the sessions, newest first
     Sessions {
-        /// Print a JSON array
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        list: ListArgs,
         #[command(subcommand)]
         command: Option<SessionsCommand>,
+    },
+    /// Copy a session, up to a turn or onto another provider, and print the new id
+    Fork {
+        /// The session's id, or the start of it
+        id: String,
+        /// Leave out this turn and all after it: its id, or its number from 1
+        #[arg(long, value_name = "TURN")]
+        before: Option<TurnId>,
+    },
+    /// Write a session to stdout
+    Export {
+        /// The session's id, or the start of it
+        id: String,
+        /// The form to write it in
+        #[arg(long, ignore_case = true, default_value = "markdown")]
+        format: ExportFormat,
+    },
+    /// Store a session that was exported as JSON Lines, and print its id
+    Import {
+        /// The file, or - for stdin
+        file: Utf8PathBuf,
     },
     /// Print a session's whole transcript
     Show {
@@ -97,6 +117,31 @@ pub(super) enum CliCommand {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args, Default, PartialEq)]
+pub(super) struct ListArgs {
+    /// Only those with these words in their title, messages or replies
+    #[arg(long, value_name = "WORDS", num_args = 1..)]
+    pub search: Vec<String>,
+    /// Only those that work in this folder
+    #[arg(long, value_name = "FOLDER", alias = "folder")]
+    pub cwd: Option<Utf8PathBuf>,
+    /// Only those that this kind of client began, such as repl, run or api
+    #[arg(long, value_name = "NAME")]
+    pub source: Option<String>,
+    /// Print a JSON array
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum ExportFormat {
+    /// For people, with long output folded
+    #[value(alias = "md")]
+    Markdown,
+    /// Everything, for `turnkeep import`
+    Jsonl,
 }
 
 #[derive(Subcommand)]

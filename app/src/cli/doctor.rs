@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use camino::Utf8Path;
+use turnkeep_ports::journal::ListFilter;
 
 use super::args::Options;
 use super::error::{CliError, Exit};
@@ -54,7 +55,24 @@ pub(super) async fn doctor(
             findings.add(&format!("session {}", info.session_id), finding).await?;
         }
     }
+    let filter = ListFilter::default();
+    let mut walk = archive.walk(&filter, 0);
+    while let Ok(Some((id, summary))) = walk.next().await {
+        if summary.is_draft && !archive.is_owned(&id).await? {
+            findings
+                .add(&format!("session {id}"), check_draft(&archive, &id, repair).await)
+                .await?;
+        }
+    }
     Ok(findings.exit)
+}
+
+async fn check_draft(archive: &Archive, id: &SessionId, repair: bool) -> Result<String, CliError> {
+    if repair && archive.remove_if_draft(id).await? {
+        return Ok("removed what a crash had left of a fork or an import".to_owned());
+    }
+    Err(CliError::new("damaged", "a crash left part of a fork or an import", Exit::Failed)
+        .with_hint("`turnkeep doctor --repair` removes it"))
 }
 
 struct Findings {

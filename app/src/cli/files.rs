@@ -15,6 +15,7 @@ use crate::{Attachment, ErrorKind};
 
 /// Room for UTF-16, and for indentation. The host has the exact limit.
 const TEXT_ROOM: usize = 8;
+const EXPORT_BYTES: usize = 1 << 30;
 
 pub(super) fn attachment(path: &Utf8Path) -> Result<Attachment, CliError> {
     let file =
@@ -41,13 +42,29 @@ pub(super) fn system_prompt(typed: &str) -> Result<String, CliError> {
     }
 }
 
+/// A session that was exported, from a file or from stdin.
+pub(super) fn export(path: &Utf8Path) -> Result<String, CliError> {
+    let source = if path == "-" { "/dev/stdin".into() } else { path };
+    let size = expand_home(source).metadata().map_or(0, |it| it.len());
+    let bytes = (size <= EXPORT_BYTES as u64).then(|| read(source, EXPORT_BYTES)).transpose()?;
+    let Some(bytes) = bytes.filter(|bytes| bytes.len() <= EXPORT_BYTES) else {
+        let cause = format!("{path} is over the limit of {} MiB", EXPORT_BYTES >> 20);
+        return Err(CliError::new(ErrorKind::TooLarge.as_str(), cause, Exit::Usage));
+    };
+    decode(path, &bytes)
+}
+
 fn read_text(path: &Utf8Path, limit: usize) -> Result<String, CliError> {
     let bytes = read(path, TEXT_ROOM * limit)?;
     if bytes.len() > TEXT_ROOM * limit {
         let cause = format!("{path} is over the limit of {} KiB", limit >> 10);
         return Err(CliError::new(ErrorKind::TooLarge.as_str(), cause, Exit::Usage));
     }
-    text::decode(&bytes).map_err(|error| CliError::usage(format!("{path} is not text: {error}")))
+    decode(path, &bytes)
+}
+
+fn decode(path: &Utf8Path, bytes: &[u8]) -> Result<String, CliError> {
+    text::decode(bytes).map_err(|error| CliError::usage(format!("{path} is not text: {error}")))
 }
 
 /// At most one byte past `limit`, so that an endless file ends too.

@@ -6,7 +6,9 @@ mod claim;
 mod doctor;
 mod erasure;
 mod error;
+mod export;
 mod files;
+mod fork;
 mod history;
 mod logging;
 mod models;
@@ -29,7 +31,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
 
-use self::args::{Cli, CliCommand, SessionsCommand};
+use self::args::{Cli, CliCommand, ListArgs, SessionsCommand};
 use self::error::{CliError, Exit};
 use self::startup::{start, start_logging_as};
 use self::terminal::{Stdout, print_error};
@@ -58,9 +60,26 @@ fn execute(Cli { command, session, options }: Cli) -> Result<Exit, CliError> {
     }
     match command {
         CliCommand::Run(args) => block_on(async { Ok(run::run(args, options).await) }),
-        CliCommand::Sessions { json, command: None } => {
-            block_on(sessions::list(&start(&options)?, json))
+        CliCommand::Sessions { list, command: None } => {
+            // A search reads many journals.
+            let runtime = match list.search.is_empty() {
+                true => Builder::new_current_thread(),
+                false => Builder::new_multi_thread(),
+            };
+            block_on_runtime(runtime, sessions::list(&start(&options)?, list))
         }
+        CliCommand::Sessions { list, .. }
+            if list != ListArgs { json: list.json, ..ListArgs::default() } =>
+        {
+            Err(CliError::usage("--search, --cwd and --source do not narrow `sessions delete`"))
+        }
+        CliCommand::Fork { id, before } => {
+            block_on(fork::print(&start(&options)?, &id, before, &options))
+        }
+        CliCommand::Export { id, format } => {
+            block_on(export::print(&start(&options)?, &id, format))
+        }
+        CliCommand::Import { file } => block_on(export::import(&start(&options)?, &file)),
         CliCommand::Sessions { command: Some(SessionsCommand::Delete(args)), .. } => {
             let storage = start(&options)?;
             match &args.id {

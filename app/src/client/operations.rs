@@ -8,9 +8,9 @@ use super::feed::Feed;
 use super::transport::Client;
 use crate::protocol::params::{
     AttachmentParams, CancelParams, CancelTaskParams, CommandsParams, ContinueParams, CreateParams,
-    InterruptParams, KillParams, NoParams, PreviewParams, ReadParams, ResolveParams, RespondParams,
-    ResumeParams, RetryParams, RunParams, SessionParams, SubmitParams, TaskParams, UpdateParams,
-    UploadParams,
+    ForkParams, InterruptParams, KillParams, NoParams, PreviewParams, ReadParams, ResolveParams,
+    RespondParams, ResumeParams, RetryParams, RunParams, SessionParams, SubmitParams, TaskParams,
+    UpdateParams, UploadParams,
 };
 use crate::protocol::results::ListedServer;
 use crate::protocol::{Data, methods};
@@ -35,6 +35,19 @@ pub fn fresh_input_id() -> InputId {
 impl Client {
     pub async fn create(&self, params: CreateParams) -> Result<(Snapshot, Feed)> {
         let (snapshot, events) = self.subscribe::<methods::CreateSession>(params).await?;
+        let feed = Feed::after(&snapshot, events, self.clone());
+        Ok((snapshot, feed))
+    }
+
+    pub async fn fork(
+        &self,
+        original: &SessionId,
+        before_turn: Option<TurnId>,
+        model: Option<String>,
+    ) -> Result<(Snapshot, Feed)> {
+        let request_id = Some(fresh_input_id().into());
+        let params = ForkParams { session_id: original.clone(), before_turn, model, request_id };
+        let (snapshot, events) = self.subscribe::<methods::ForkSession>(params).await?;
         let feed = Feed::after(&snapshot, events, self.clone());
         Ok((snapshot, feed))
     }

@@ -24,6 +24,7 @@
 //! # fn main() {}
 //! ```
 
+mod copying;
 mod reading;
 mod store;
 mod writing;
@@ -34,6 +35,7 @@ pub use turnkeep_domain::history::{
     Update,
 };
 
+pub(crate) use self::copying::KeptOutput;
 #[cfg(feature = "gateway")]
 pub(crate) use self::reading::mark_lost;
 pub use self::store::History;

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use futures_util::stream;
 use turnkeep_domain::journal::{Entry, Origin, Record, Route, Stamp};
-use turnkeep_domain::machine::{Machine, Now};
+use turnkeep_domain::machine::{Machine, Now, Seed};
 use turnkeep_domain::state::{Checkpoint, Extent, PageReader, SessionState};
 use turnkeep_ports::HostId;
 use turnkeep_ports::journal::{Damage, Journal, JournalStore, Ownership};
@@ -14,6 +15,7 @@ use super::decoding::{self, Stored};
 use super::journal::{Writer, refusal, summary_of, unencodable};
 use super::loading::{Loader, Need};
 use super::params::{NewSession, random_id};
+use super::seeding::{check_whole, used_otherwise};
 use crate::history::History;
 use crate::{Error, ErrorKind, Fence, MessagePage, RowId, SessionId, Snapshot};
 
@@ -23,7 +25,7 @@ use crate::{Error, ErrorKind, Fence, MessagePage, RowId, SessionId, Snapshot};
 #[derive(Clone)]
 pub struct Archive {
     pub(super) store: Arc<dyn JournalStore>,
-    history: Option<History>,
+    pub(super) history: Option<History>,
 }
 
 impl Archive {
@@ -198,19 +200,25 @@ impl Archive {
         origin: Origin,
         route: Route,
     ) -> Result<SessionId, Error> {
-        let session = &id;
-        let stamp = Stamp { seq: 1, fence: Fence::default(), at_ms: unix_ms() };
-        let first = Record { stamp, entry: Entry::Created { origin: origin.clone(), route } };
-        let summary = summary_of(&SessionState::fold(session.clone(), [&first]));
-        let created =
-            self.store.create(session, first.encode().map_err(unencodable)?, &summary).await;
-        if created.map_err(|error| refusal(session, error))?
-            || new.repeats(&origin, &self.fold(session, Some(&Need::RECENT)).await?.0.state)
-        {
+        let is_new = if new.history.is_empty() {
+            let stamp = Stamp { seq: 1, fence: Fence::default(), at_ms: unix_ms() };
+            let entry = Entry::Created { origin: origin.clone(), route };
+            self.create_from(&id, &Record { stamp, entry }).await?
+        } else {
+            let seed = Seed::of_history(id.clone(), origin.clone(), route, &new.history, unix_ms());
+            Box::pin(self.store_seed(seed?, stream::empty())).await?
+        };
+        if is_new || new.repeats(&origin, &self.fold(&id, Some(&Need::RECENT)).await?.0.state) {
             return Ok(id);
         }
-        let detail = format!("this request id already created session {session}, set up otherwise");
-        Err(Error::new(ErrorKind::OperationConflict, detail).with_hint("use a new request id"))
+        Err(used_otherwise(&id))
+    }
+
+    /// Says whether the session is new.
+    pub(super) async fn create_from(&self, id: &SessionId, first: &Record) -> Result<bool, Error> {
+        let summary = summary_of(&SessionState::fold(id.clone(), [first]));
+        let created = self.store.create(id, first.encode().map_err(unencodable)?, &summary).await;
+        created.map_err(|error| refusal(id, error))
     }
 
     pub(super) async fn load(&self, session: &SessionId) -> Result<Journal, Error> {
@@ -231,6 +239,15 @@ impl Archive {
 
     /// What `need` asks for, or with none, the fold of every record.
     pub(super) async fn fold(
+        &self,
+        session: &SessionId,
+        need: Option<&Need>,
+    ) -> Result<(Checkpoint, Stored), Error> {
+        let (folded, stored) = self.fold_even_a_draft(session, need).await?;
+        check_whole(&folded.state).map(|()| (folded, stored))
+    }
+
+    pub(super) async fn fold_even_a_draft(
         &self,
         session: &SessionId,
         need: Option<&Need>,

@@ -139,6 +139,7 @@ pub(super) fn summary_of(state: &SessionState) -> Summary {
     summary.has_pending_approvals = state.has_pending_approvals();
     summary.due_ms = state.due_ms();
     summary.never_began = state.never_began();
+    summary.is_draft = state.is_draft();
     (summary.owner, summary.metadata) = (state.origin.owner.clone(), state.origin.metadata.clone());
     summary.spending = Some(state.spending.clone());
     summary.inputs = (summary.source == RUN_SOURCE).then(|| state.input_filter());

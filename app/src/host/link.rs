@@ -101,7 +101,7 @@ impl LinkEvent {
                     machine.takes_commands();
                 }
                 if forked {
-                    machine.forked();
+                    machine.forked(thread.clone());
                 }
                 machine.connected(thread, &found);
             }

@@ -28,6 +28,7 @@ pub struct SessionInfo {
 pub(crate) struct Walk<'a> {
     archive: &'a Archive,
     filter: &'a ListFilter,
+    is_wanted: fn(&SessionId, &Summary) -> bool,
     since_ms: u64,
     page: std::vec::IntoIter<(ListPlace, Summary)>,
     /// Where the next page begins, if there is one.
@@ -42,12 +43,23 @@ impl Walk<'_> {
         {
             // Without an index, each page would cost the whole list.
             let limit = if self.archive.store.indexed().is_some() { 1000 } else { usize::MAX };
-            let page = self.archive.find_among(|_| true, self.filter, after, limit).await?;
+            let page = self.archive.find_among(self.is_wanted, self.filter, after, limit).await?;
             self.rest = page.last().filter(|_| page.len() == limit).map(|it| Some(it.0.clone()));
             self.page = page.into_iter();
         }
         let next = self.page.next().filter(|(place, _)| place.updated_ms >= self.since_ms);
         Ok(next.map(|(place, summary)| (place.session, summary)))
+    }
+
+    /// The next few, and none at the end.
+    pub async fn next_few(&mut self, most: usize) -> Result<Vec<(ListPlace, Summary)>, Error> {
+        let mut few = Vec::new();
+        while few.len() < most
+            && let Some((id, summary)) = self.next().await?
+        {
+            few.push((ListPlace::new(summary.updated_ms, id), summary));
+        }
+        Ok(few)
     }
 }
 
@@ -55,7 +67,7 @@ impl Archive {
     /// Every session, the latest changed first.
     pub async fn list(&self) -> Result<Vec<SessionInfo>, Error> {
         let mut sessions = self.sorted_list().await?;
-        sessions.retain(|info| !is_kept_usage(&info.session_id));
+        sessions.retain(|info| is_listed(&info.session_id, &info.summary));
         for SessionInfo { summary, .. } in &mut sessions {
             (summary.inputs, summary.spending) = (None, None);
         }
@@ -71,25 +83,37 @@ impl Archive {
         after: Option<ListPlace>,
         limit: usize,
     ) -> Result<Vec<(ListPlace, Summary)>, Error> {
-        self.find_among(|id| !is_kept_usage(id), filter, after, limit).await
+        self.find_among(is_listed, filter, after, limit).await
     }
 
-    /// Everything that `filter` admits and that has changed since then, kept token counts included.
+    /// Everything that `filter` admits and that has changed since then, drafts and kept token counts included.
     #[cfg(feature = "gateway")]
     pub(crate) fn walk<'a>(&'a self, filter: &'a ListFilter, since_ms: u64) -> Walk<'a> {
-        Walk { archive: self, filter, since_ms, page: Vec::new().into_iter(), rest: Some(None) }
+        Walk { since_ms, is_wanted: |_, _| true, ..self.walk_after(filter, None) }
+    }
+
+    /// What [`find`](Self::find) would give, for a caller who cannot say how many it needs.
+    #[cfg(feature = "gateway")]
+    pub(crate) fn walk_after<'a>(
+        &'a self,
+        filter: &'a ListFilter,
+        after: Option<ListPlace>,
+    ) -> Walk<'a> {
+        let (page, rest) = (Vec::new().into_iter(), Some(after));
+        Walk { archive: self, filter, is_wanted: is_listed, since_ms: 0, page, rest }
     }
 
     #[cfg(feature = "gateway")]
     async fn find_among(
         &self,
-        is_wanted: fn(&SessionId) -> bool,
+        is_wanted: fn(&SessionId, &Summary) -> bool,
         filter: &ListFilter,
         mut after: Option<ListPlace>,
         limit: usize,
     ) -> Result<Vec<(ListPlace, Summary)>, Error> {
-        let admits =
-            |id: &SessionId, summary: &Summary| is_wanted(id) && filter.admits(id, summary);
+        let admits = |id: &SessionId, summary: &Summary| {
+            is_wanted(id, summary) && filter.admits(id, summary)
+        };
         let Some(index) = self.store.indexed() else {
             let all = self.sorted_list().await?.into_iter();
             let placed = all
@@ -104,8 +128,12 @@ impl Archive {
             after = page.last().filter(|_| page.len() >= limit).map(|(place, _)| place.clone());
             for (place, summary) in page {
                 let summary = match summary {
-                    Some(summary) => summary,
-                    None => self.summary_from_journal(&place.session).await.unwrap_or_default(),
+                    Some(summary) if !summary.is_draft => summary,
+                    stored => self
+                        .summary_from_journal(&place.session)
+                        .await
+                        .or(stored)
+                        .unwrap_or_default(),
                 };
                 if found.len() < limit && admits(&place.session, &summary) {
                     found.push((place, summary));
@@ -152,8 +180,10 @@ impl Archive {
 
     async fn sorted_list(&self) -> Result<Vec<SessionInfo>, Error> {
         let mut listed = self.store.list().await.map_err(unavailable)?;
-        for entry in listed.iter_mut().filter(|entry| entry.summary.is_none()) {
-            entry.summary = self.summary_from_journal(&entry.session).await;
+        let is_unsure = |entry: &&mut Listed| entry.summary.as_ref().is_none_or(|it| it.is_draft);
+        for entry in listed.iter_mut().filter(is_unsure) {
+            entry.summary =
+                self.summary_from_journal(&entry.session).await.or(entry.summary.take());
         }
         // Converted and sorted in place, since the allocator keeps what a long list once needed.
         let info = |Listed { session, summary, .. }| SessionInfo {
@@ -172,4 +202,8 @@ impl Archive {
         let (view, _) = self.view(session, Some(&Need::RECENT)).await.ok()?;
         Some(summary_of(&view.state))
     }
+}
+
+fn is_listed(id: &SessionId, summary: &Summary) -> bool {
+    !is_kept_usage(id) && !summary.is_draft
 }

@@ -13,6 +13,7 @@ mod clock;
 mod decoding;
 mod equipping;
 mod executions;
+mod forking;
 mod health;
 mod journal;
 mod link;
@@ -26,6 +27,9 @@ mod replaying;
 mod request;
 mod schedule;
 mod schemas;
+#[cfg(feature = "gateway")]
+mod search;
+mod seeding;
 #[cfg(feature = "gateway")]
 mod serving;
 mod session;
@@ -46,6 +50,7 @@ pub(crate) use attachments::examine;
 pub use builder::HostBuilder;
 #[cfg(feature = "gateway")]
 pub(crate) use clock::unix_ms;
+pub use forking::NewFork;
 #[cfg(feature = "cli")]
 pub(crate) use journal::RUN_SOURCE;
 pub use listing::SessionInfo;
@@ -58,6 +63,10 @@ pub use params::{Interrupt, NewSession, Resumed};
 pub(crate) use profile::{Profile, Standing};
 #[cfg(feature = "cli")]
 pub(crate) use schemas::check_usable as check_schema;
+#[cfg(feature = "gateway")]
+pub(crate) use search::Found;
+#[cfg(feature = "cli")]
+pub(crate) use seeding::Belonging;
 #[cfg(feature = "gateway")]
 pub(crate) use serving::no_session;
 #[cfg(feature = "gateway")]

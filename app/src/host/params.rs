@@ -1,7 +1,8 @@
 //! The requests and answers that have several parts.
 
 use camino::Utf8PathBuf;
-use serde_json::Value;
+use serde_json::{Value, json};
+use turnkeep_domain::conversation::{Message, Role};
 use turnkeep_domain::journal::Origin;
 use turnkeep_domain::machine::{check_changes, check_origin};
 use turnkeep_domain::state::SessionState;
@@ -11,8 +12,8 @@ use uuid::Uuid;
 
 use super::subscription::Subscription;
 use crate::{
-    Error, ErrorKind, Fence, Isolation, Params, RequestId, SessionChanges, SessionId, Snapshot,
-    Toolset, TurnId, UserId,
+    Digest, Error, ErrorKind, Fence, Isolation, Params, RequestId, SessionChanges, SessionId,
+    Snapshot, Toolset, TurnId, UserId,
 };
 
 /// Stored sessions are found again by ids derived from this, so it can never change.
@@ -33,6 +34,7 @@ pub struct NewSession {
     instructions: Option<String>,
     pub(crate) client_tools: Vec<ToolDescription>,
     pub(crate) has_no_project_context: bool,
+    pub(super) history: Vec<Message>,
     has_no_tools_by_default: bool,
     default_cwd: Option<Utf8PathBuf>,
     default_model: Option<String>,
@@ -112,6 +114,11 @@ impl NewSession {
         Self { instructions: Some(instructions.into()).filter(|it| !it.trim().is_empty()), ..self }
     }
 
+    /// Up to 10,000 earlier messages of the user and the assistant, as text, that it begins with.
+    pub fn history(self, history: Vec<Message>) -> Self {
+        Self { history, ..self }
+    }
+
     /// Leaves out the host's built-in tools, unless some are named.
     #[cfg(feature = "gateway")]
     pub(crate) fn without_default_tools(self) -> Self {
@@ -142,12 +149,9 @@ impl NewSession {
     pub(super) fn to_parts(&self, params: Params) -> Result<(SessionId, Origin), Error> {
         check_changes(&self.settings)?;
         let cwd = self.folder()?;
-        let id = match (&self.request_id, &self.owner) {
-            (Some(request_id), None) => Self::id_for(request_id),
-            // Neither can hold a line break.
-            (Some(request_id), Some(owner)) => derived_id(&format!("{owner}\n{request_id}")),
-            (None, _) => SessionId::from_number(random_id()),
-        };
+        let id = new_id(self.request_id.as_ref(), self.owner.as_ref());
+        let said = self.history.iter().map(|it| json!([it.role == Role::User, it.content.text()]));
+        let said = (!self.history.is_empty()).then(|| Value::from_iter(said).to_string());
         let origin = Origin {
             source: self.source.clone().unwrap_or_else(|| "api".to_owned()),
             cwd,
@@ -160,7 +164,8 @@ impl NewSession {
             params: Some(params).filter(|params| !params.is_empty()),
             isolation: self.settings.isolation,
             client_tools: self.client_tools.clone(),
-            project_context: None,
+            seed: said.map(|said| Digest::of(said.as_bytes())),
+            ..Origin::default()
         };
         check_origin(&origin)?;
         Ok((id, origin))
@@ -178,7 +183,10 @@ impl NewSession {
         let cwd = if self.cwd.is_some() { asked } else { stored }.cwd.clone();
         let model = if self.settings.model.is_some() { asked } else { stored }.model.clone();
         let params = stored.params.unwrap_or_default();
-        let Origin { isolation, project_context, .. } = stored.clone();
+        let title = if self.history.is_empty() || asked.title.is_some() { asked } else { stored }
+            .title
+            .clone();
+        let Origin { isolation, project_context, whole_at, .. } = stored.clone();
         let (asked, stored_params) = (asked.clone(), stored.params);
         *stored
             == Origin {
@@ -188,6 +196,8 @@ impl NewSession {
                 params: stored_params,
                 isolation,
                 project_context,
+                whole_at,
+                title,
                 ..asked
             }
             && self.settings.isolation <= isolation.or(Some(Isolation::None))
@@ -235,6 +245,15 @@ pub struct Resumed {
     pub snapshot: Option<Snapshot>,
     /// The events after the cursor, or after that snapshot.
     pub events: Subscription,
+}
+
+pub(crate) fn new_id(request_id: Option<&RequestId>, owner: Option<&UserId>) -> SessionId {
+    match (request_id, owner) {
+        (Some(request_id), None) => NewSession::id_for(request_id),
+        // Neither can hold a line break.
+        (Some(request_id), Some(owner)) => derived_id(&format!("{owner}\n{request_id}")),
+        (None, _) => SessionId::from_number(random_id()),
+    }
 }
 
 pub(super) fn derived_id(name: &str) -> SessionId {

@@ -16,6 +16,7 @@ use super::metrics::{Metrics, StorageCall};
 use super::profile::Profiles;
 use super::registry::Registry;
 use super::schedule::Schedule;
+use super::seeding::check_whole;
 use crate::{Error, ErrorKind, SessionId, StopOutcome};
 
 /// What a host's session tasks share. They must not keep the host itself alive.
@@ -35,6 +36,11 @@ pub(super) struct Shared {
 impl Shared {
     /// Reads a session for its owner, who cannot go on with a damaged one.
     pub async fn load(&self, id: &SessionId, need: &Need) -> Result<Loaded, Error> {
+        let loaded = self.load_even_a_draft(id, need).await?;
+        check_whole(&loaded.checkpoint.state).map(|()| loaded)
+    }
+
+    async fn load_even_a_draft(&self, id: &SessionId, need: &Need) -> Result<Loaded, Error> {
         let _timer = self.metrics.time(StorageCall::Load);
         if let Some(loader) = self.archive.loader(id) {
             if let Some(loaded) = loader.load(need).await? {

@@ -17,6 +17,7 @@ macro_rules! with_methods {
         $then! {
             // Name             Type              Params           Result          About   Scope     Handling
             "session.create"    CreateSession     CreateParams     Snapshot        Host    Chat      Subscribes;
+            "session.fork"      ForkSession       ForkParams       Snapshot        Reads   Chat      Subscribes;
             "session.resume"    ResumeSession     ResumeParams     ResumeResult    Reads   Read      Subscribes;
             "session.snapshot"  GetSnapshot       SessionParams    Snapshot        Reads   Read      Costly;
             "session.list"      ListSessions      ListParams       SessionPage     Host    Read      Costly;

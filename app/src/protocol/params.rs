@@ -51,6 +51,38 @@ pub struct CreateParams {
     pub client_tools: Option<Vec<ClientTool>>,
     /// With `false`, its model is told nothing of the folder, the system and `AGENTS.md`.
     pub project_context: Option<bool>,
+    /// Earlier messages that it begins with, oldest first.
+    pub history: Option<Vec<EarlierMessage>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct EarlierMessage {
+    pub role: Speaker,
+    /// It may be called `content`.
+    #[serde(alias = "content")]
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Speaker {
+    User,
+    Assistant,
+}
+
+/// With `profile`, the fork goes on under that one.
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct ForkParams {
+    pub session_id: SessionId,
+    /// The first turn that is left out. The default leaves out none.
+    pub before_turn: Option<TurnId>,
+    pub model: Option<String>,
+    pub request_id: Option<RequestId>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -141,6 +173,8 @@ pub struct ListParams {
     pub source: Option<String>,
     pub owner: Option<UserId>,
     pub needs_approval: Option<bool>,
+    /// Words, each of which must begin a word in the session's title, messages or replies.
+    pub search: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -66,6 +66,9 @@ pub struct ListedSession {
     /// Whether an approval or a question had no answer yet. The session's snapshot has it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_pending_approvals: bool,
+    /// The line that matches `search` best.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matching_line: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -26,6 +26,9 @@ pub struct Snapshot {
     pub title: Option<String>,
     /// The kind of client that created it.
     pub source: String,
+    /// The session that it is a fork of, which may be gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forked_from: Option<SessionId>,
     /// The user whose it is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<UserId>,

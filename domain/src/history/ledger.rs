@@ -48,6 +48,13 @@ impl Ledger {
         self.oldest_ms = trusted.map(|oldest| oldest.min(after.observed_at));
     }
 
+    /// Counts one step in the copying of a record from another scope.
+    pub fn enter_copy(&mut self, record: &Record, is_first_step: bool) {
+        let next = self.sequence.saturating_add(1);
+        self.enter((!is_first_step).then_some(record), record);
+        self.sequence = self.sequence.max(next);
+    }
+
     /// Whether some record may have to go.
     pub fn needs_tidying(&self, limits: &Limits, now_ms: u64) -> bool {
         let is_full = self.bytes > limits.scope_bytes || self.records > limits.scope_records;

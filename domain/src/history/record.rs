@@ -65,6 +65,12 @@ impl Record {
         }
     }
 
+    /// As a copy has it, in which nothing runs.
+    #[must_use]
+    pub fn at_rest(self) -> Self {
+        Self { status: if self.is_finished() { self.status } else { Status::Unknown }, ..self }
+    }
+
     /// Whether it counts as gone, though it may still be stored.
     pub fn has_expired(&self, limits: &Limits, now_ms: u64) -> bool {
         self.is_finished() && limits.is_too_old(self.observed_at, now_ms)

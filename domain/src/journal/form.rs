@@ -10,7 +10,8 @@ use camino::Utf8PathBuf;
 use serde_json::{Map, Value};
 
 use crate::ids::{
-    ApprovalId, CallKey, Digest, ExecutionId, InputId, RequestId, RowId, TaskId, TurnId, UserId,
+    ApprovalId, CallKey, Digest, ExecutionId, InputId, RequestId, RowId, SessionId, TaskId, TurnId,
+    UserId,
 };
 use crate::params::{Temperature, TopP};
 use crate::redaction::Cause;
@@ -84,6 +85,7 @@ macro_rules! stored {
     ),* $(,)? }) => {
         #[derive(serde::Serialize, serde::Deserialize)]
         #[serde(rename_all = "snake_case")]
+        #[allow(clippy::large_enum_variant, reason = "it lives only while it is coded")]
         pub(in crate::journal) enum $name {$(
             $(#[$variant_meta])* $variant $(($only_type))? $({$(
                 $(#[$meta])*
@@ -164,7 +166,7 @@ macro_rules! own_form {
 
 own_form!(bool where |is_set: &bool| !is_set, String where String::is_empty);
 own_form!(NonZeroU32, Temperature, TopP);
-own_form!(f64, i32, u64, Utf8PathBuf, Cause, Digest);
+own_form!(f64, i32, u64, Utf8PathBuf, Cause, Digest, SessionId);
 own_form!(Value, Map<String, Value>, BTreeMap<String, Vec<String>>);
 own_form!(ApprovalId, CallKey, ExecutionId, InputId, RequestId, RowId, TaskId, TurnId, UserId);
 

@@ -22,7 +22,9 @@ use crate::client::{
 use crate::command::{Finished, Starter};
 use crate::conversation::{Content, Usage};
 use crate::failure::{Failure, FailureReason};
-use crate::ids::{ApprovalId, ExecutionId, Fence, InputId, RowId, TaskId, TurnId, UserId};
+use crate::ids::{
+    ApprovalId, Digest, ExecutionId, Fence, InputId, RowId, SessionId, TaskId, TurnId, UserId,
+};
 use crate::params::Params;
 use crate::provider::{Capabilities, Preamble, ToolDescription};
 use crate::rejection::Rejection;
@@ -43,6 +45,7 @@ pub struct Stamp {
 
 /// One change to a session. How it is stored is up to `stored.rs`.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[expect(clippy::large_enum_variant, reason = "records are folded or stored, and seldom kept")]
 pub enum Entry {
     Created {
         origin: Origin,
@@ -52,6 +55,14 @@ pub enum Entry {
     Rerouted(Route),
     /// The provider's name for the conversation, to resume it by.
     Thread(String),
+    /// The conversation so far was held elsewhere, so no agent of this session knows it.
+    Inherited {
+        /// An agent's own thread that has it, up to the turn of the message `through`.
+        thread: Option<String>,
+        through: Option<InputId>,
+    },
+    /// A `Thread` that began as a copy of the inherited one.
+    ThreadForked(String),
     Queued {
         input: InputId,
         mode: Mode,
@@ -215,6 +226,11 @@ pub struct Origin {
     pub client_tools: Vec<ToolDescription>,
     /// What its model is told of the folder and the system. It follows the profile's instructions.
     pub project_context: Option<String>,
+    pub forked_from: Option<SessionId>,
+    /// Stands for the fork or the history that was asked for, so that a repeat can be told.
+    pub seed: Option<Digest>,
+    /// Until it has the record of this number it is a draft, and counts as not being there.
+    pub whole_at: Option<u64>,
 }
 
 /// How a session reaches its provider.
@@ -231,6 +247,13 @@ pub struct Route {
 pub enum TurnKind {
     Conversation,
     Compaction,
+}
+
+impl Route {
+    /// Whether both name the same provider and profile.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.provider, &self.profile) == (&other.provider, &other.profile)
+    }
 }
 
 impl Entry {
@@ -269,6 +292,8 @@ impl Entry {
             | Self::TurnEnded(_) => true,
             Self::Rerouted(_)
             | Self::Thread(_)
+            | Self::Inherited { .. }
+            | Self::ThreadForked(_)
             | Self::Waiting { .. }
             | Self::Accepted { .. }
             | Self::Unknown { .. }

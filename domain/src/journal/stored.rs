@@ -12,7 +12,8 @@ use serde_json::{Map, Value};
 
 use super::form::{Form, Stored, stored};
 use crate::ids::{
-    ApprovalId, CallKey, Digest, ExecutionId, InputId, RequestId, RowId, TaskId, TurnId, UserId,
+    ApprovalId, CallKey, Digest, ExecutionId, InputId, RequestId, RowId, SessionId, TaskId, TurnId,
+    UserId,
 };
 use crate::params::{Temperature, TopP};
 use crate::redaction::Cause;
@@ -26,6 +27,8 @@ stored!(enum Entry for journal {
     Updated(changes: SessionChanges),
     Rerouted(route: Route),
     Thread(thread: String),
+    Inherited { thread: Option<String>, through: Option<InputId> } = since(2),
+    ThreadForked(thread: String) = since(2),
     Queued {
         input: InputId,
         mode: Mode,
@@ -96,6 +99,9 @@ stored!(struct Origin for journal {
     isolation: Option<Isolation> = since(2),
     client_tools: Vec<ToolDescription> = since(2),
     project_context: Option<String> = since(2),
+    forked_from: Option<SessionId> = since(2),
+    seed: Option<Digest> = since(2),
+    whole_at: Option<u64> = since(2),
 });
 
 stored!(struct Params for params {

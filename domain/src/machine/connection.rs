@@ -19,9 +19,12 @@ impl Machine {
         self.run_pending();
     }
 
-    /// Comes before `connected`, if the thread is a copy of the session's.
-    pub fn forked(&mut self) {
+    /// Comes before `connected`, if `thread` is a copy of the one that has the conversation.
+    pub fn forked(&mut self, thread: Option<String>) {
         self.transcript_preface = None;
+        if let Some(thread) = thread.filter(|_| self.state.untold().is_some()) {
+            self.record(Entry::ThreadForked(thread));
+        }
     }
 
     pub fn connect_failed(&mut self, error: &ProviderError) {

@@ -14,6 +14,8 @@ use crate::provider::{Conversation, Handle, Outgoing};
 use crate::rejection::{Rejection, RejectionKind};
 use crate::{limits, schema};
 
+const NOT_FORKED: &str = "The agent could not fork its own thread, so it was given the transcript";
+
 impl Machine {
     pub(super) fn dispatch(&mut self) {
         if self.stop.is_some() || self.is_leaving() {
@@ -183,10 +185,17 @@ impl Machine {
         let preface = transcript.chain(blocks).reduce(|all, more| all + &more);
         // An agent sees a command only at the start. What was to go first waits for the next message.
         let preface = preface.filter(|_| !self.is_agent_command(content));
+        let briefing = self.state.briefing_for(content).filter(|_| purpose == Purpose::Open);
         let into = self.state.transcript.live_id().cloned();
         let goes_again = self.sends_again_after_cut();
         self.record(Entry::Sent { input: input.clone(), into, preface, goes_again });
         let mut content = self.state.submissions.get(input)?.as_sent();
+        if let Some(briefing) = briefing {
+            content = content.after(&briefing.text);
+            if self.state.untold().is_some_and(|it| it.thread.is_some()) {
+                self.progress.hold_remark(NOT_FORKED.to_owned());
+            }
+        }
         let schema = self.ask_for_schema(std::slice::from_ref(input), &mut content);
         let message =
             InFlightMessage::new(input.clone(), purpose, self.now.moment, self.provider());

@@ -56,6 +56,7 @@ mod recovery;
 mod requests;
 mod retry;
 mod schemas;
+mod seeding;
 mod settlement;
 mod side_agent;
 mod stop;
@@ -71,6 +72,7 @@ pub(crate) use output::is_shallow;
 pub use permissions::Permissions;
 pub use recovery::{OnRestart, Outage};
 pub use requests::{check_changes, check_label, check_origin};
+pub use seeding::{ForkReader, ForkSettings, References, Seed};
 pub use stop::StopOutcome;
 pub use time::{Moment, Now};
 

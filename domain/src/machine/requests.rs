@@ -254,7 +254,7 @@ impl Machine {
     }
 }
 
-fn title_of(message: &Content) -> String {
+pub(super) fn title_of(message: &Content) -> String {
     match (message.text(), message.attachments().next()) {
         (text, Some(file)) if text.trim().is_empty() => {
             title_from(file.name().unwrap_or(file.media_type().as_str()))

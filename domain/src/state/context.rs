@@ -44,9 +44,7 @@ impl SessionState {
     /// The conversation as one list, with the messages that are on their way to the provider.
     pub(crate) fn messages(&self) -> Vec<Message> {
         let sending = self.submissions.sent().map(|sent| sent.id.clone()).collect();
-        let Conversation { summary, earlier_turns, current_turn, .. } = self.conversation(sending);
-        let turns = earlier_turns.into_iter().flatten().chain(current_turn);
-        summary.map(Message::assistant).into_iter().chain(turns).collect()
+        self.conversation(sending).into_messages()
     }
 
     /// Every text that a provider has seen, or may have.
@@ -124,10 +122,10 @@ impl SessionState {
         }
     }
 
-    /// A server may refuse another's ids. Nine letters and digits suit every one that is known.
+    /// A server may refuse another's ids.
     fn call_id_for_this_model(&self, row: RowId, id: &str) -> String {
         match self.rounds.range(..=row).next_back() {
-            Some((_, round)) if round.issuer != self.issuer() => format!("r{:08x}", row.0),
+            Some((_, round)) if round.issuer != self.issuer() => neutral_call_id(row),
             _ => id.to_owned(),
         }
     }
@@ -141,6 +139,18 @@ impl SessionState {
         let submission = self.submissions.get(id)?;
         let output = submission.preface.is_some().then(|| OutputSource::Preface(id.clone()));
         Some(Message { output, ..Message::user(submission.as_sent()) })
+    }
+}
+
+/// Nine letters and digits suit every server that is known.
+pub(crate) fn neutral_call_id(row: RowId) -> String {
+    format!("r{:08x}", row.0)
+}
+
+impl Conversation {
+    pub(crate) fn into_messages(self) -> Vec<Message> {
+        let turns = self.earlier_turns.into_iter().flatten().chain(self.current_turn);
+        self.summary.map(Message::assistant).into_iter().chain(turns).collect()
     }
 }
 

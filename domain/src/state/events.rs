@@ -87,6 +87,8 @@ impl SessionState {
             Entry::Created { .. }
             | Entry::Rerouted(_)
             | Entry::Thread(_)
+            | Entry::Inherited { .. }
+            | Entry::ThreadForked(_)
             | Entry::Stopping
             | Entry::Paused
             | Entry::Used(_)

@@ -8,9 +8,11 @@ mod checkpoint;
 mod commands;
 mod context;
 mod events;
+mod inheritance;
 mod input_filter;
 mod past;
 mod replay;
+mod search;
 mod snapshot;
 mod spending;
 mod submissions;
@@ -19,8 +21,11 @@ mod transcript;
 
 pub use checkpoint::{Checkpoint, Depth, Mark, NewSegment, PageReader, Segment, Sizes};
 pub(crate) use commands::ShellRequest;
+pub(crate) use context::neutral_call_id;
+pub use inheritance::Inheritance;
 pub use input_filter::InputFilter;
 pub use replay::{LacksPast, Replay, events_after};
+pub use search::Query;
 pub use snapshot::Extent;
 pub use spending::{Meter, Spend, Spending, Tally};
 pub(crate) use submissions::Submission;
@@ -74,6 +79,7 @@ pub struct SessionState {
     last_failure: Option<Failure>,
     /// What the latest `/mode` chose.
     agent_mode: Option<String>,
+    inheritance: Option<Inheritance>,
     /// What a checkpoint has moved out of the folds above.
     segments: SegmentIndex,
 }
@@ -103,6 +109,7 @@ impl SessionState {
             cost: None,
             last_failure: None,
             agent_mode: None,
+            inheritance: None,
             segments: SegmentIndex::default(),
         };
         records.into_iter().for_each(|record| state.apply(record));
@@ -136,10 +143,20 @@ impl SessionState {
                 self.isolation = changes.isolation.or(self.isolation);
             }
             Entry::Pinned(preamble) => self.pinned = Some(preamble.clone()),
-            Entry::Accepted { input, .. } => self.note_mode(input),
+            Entry::Accepted { input, .. } => {
+                self.note_mode(input);
+                self.note_told(input);
+            }
+            Entry::Inherited { thread, through } => {
+                self.inheritance = Some(Inheritance::new(record, thread, through));
+                (self.thread, self.agent_mode, self.last_failure) = (None, None, None);
+            }
+            Entry::ThreadForked(thread) => {
+                (self.thread, self.inheritance) = (Some(thread.clone()), None);
+            }
             Entry::Rerouted(route) => {
                 // Whoever moves a session to another profile wants that one's instructions.
-                self.pinned.take_if(|_| route.profile != self.route.profile);
+                self.pinned.take_if(|_| !route.is_like(&self.route));
                 self.route = route.clone();
             }
             Entry::Thread(thread) => self.thread = Some(thread.clone()),
@@ -235,9 +252,14 @@ impl SessionState {
         self.commands.running.iter().map(|(command, _)| command.execution_id.clone()).collect()
     }
 
-    /// Whether any message has been accepted.
+    /// Whether its provider has accepted any message.
     pub fn has_history(&self) -> bool {
-        self.transcript.messages().next().is_some()
+        self.own_messages().next().is_some()
+    }
+
+    /// Whether it is a fork or an import that has not been written to its end.
+    pub fn is_draft(&self) -> bool {
+        self.origin.whole_at.is_some_and(|seq| self.latest.seq < seq)
     }
 
     /// The messages that a provider should look for in its history.

@@ -17,7 +17,7 @@ impl SessionState {
         if ProviderStyle::of(self.route.capabilities).is_sent_the_conversation() {
             return Past::default();
         }
-        let messages = || self.transcript.messages();
+        let messages = || self.own_messages();
         // An agent answers many of its commands without its model, and saves nothing for them.
         let said = || messages().filter(|row| AgentCommand::parse(&row.text).is_none());
         let unfinished = said().take_while(|row| !self.has_completed(row));
@@ -67,7 +67,7 @@ impl SessionState {
                 turn.push(Message::assistant(row.text.as_str()));
             }
         }
-        let earlier = self.transcript.messages().filter(|row| row.id < message.id);
+        let earlier = self.own_messages().filter(|row| row.id < message.id);
         let earlier = earlier
             .filter(|row| AgentCommand::parse(&row.text).is_none() && !self.was_refused(row));
         UnfinishedTurn::new(&turn, &message.text, earlier.map(|row| row.text.as_str()))

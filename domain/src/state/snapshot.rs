@@ -32,6 +32,7 @@ impl SessionState {
             cursor: self.cursor(),
             title: self.title.clone(),
             source: self.origin.source.clone(),
+            forked_from: self.origin.forked_from.clone(),
             owner: self.origin.owner.clone(),
             metadata: self.origin.metadata.clone(),
             cwd: self.origin.cwd.clone(),

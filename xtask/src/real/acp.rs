@@ -1,6 +1,6 @@
 //! The end-to-end tests that need a real ACP agent, or a scripted one on the protocol's SDK.
 
-use super::Suite;
+use super::{Suite, codex};
 use crate::error::{Error, Result, ensure};
 use crate::isolation::Isolation;
 use crate::setup;
@@ -55,7 +55,10 @@ impl Agent {
     ) -> Result {
         isolation.require_for(self.suite.against)?;
         let modules = setup::install_acp_agent(workspace, self.package, self.version)?;
-        self.suite.run(workspace, isolation, filter, modules)
+        let mut tests = self.suite.command(workspace, filter, modules)?;
+        // A conversation is moved between the two.
+        tests.env(codex::SUITE.variable, setup::install_codex(workspace, codex::PINNED)?);
+        isolation.run(&format!("the tests against {}", self.suite.against), tests)
     }
 }
 

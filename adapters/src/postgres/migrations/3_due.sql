@@ -74,3 +74,11 @@ CREATE TABLE turnkeep_attachments (
 
 -- Images and PDFs are compressed already.
 ALTER TABLE turnkeep_attachments ALTER content SET STORAGE EXTERNAL;
+
+-- A cache of the words that a session had at `updated_ms`. Hosts fill it as they search, so an
+-- append costs no more, and sessions from before need no rewriting.
+CREATE UNLOGGED TABLE turnkeep_words (
+    session text COLLATE "C" PRIMARY KEY REFERENCES turnkeep_sessions ON DELETE CASCADE,
+    as_of_ms bigint NOT NULL,
+    words tsvector NOT NULL
+);

@@ -1,6 +1,7 @@
-//! Approvals and questions. One is answered by a whole line that was begun after it appeared.
+//! Approvals and questions. One is answered by a key or a line that was begun after it appeared.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use turnkeep_domain::routing::{Routed, route};
 
@@ -11,7 +12,17 @@ use crate::cli::error::CliError;
 use crate::cli::terminal::approvals::{is_refusal_with_words, read_answer};
 use crate::{ApprovalKind, ApprovalPolicy, Choice, Decision, Mode};
 
+/// A letter that no other follows within this is an answer, and not the start of a message.
+const ALONE: Duration = Duration::from_millis(400);
+
 impl Repl {
+    /// When the draft, if it is one key, answers the approval.
+    pub(super) fn key_answers_at(&self) -> Option<Instant> {
+        let (asking, (_, pressed)) = (self.asking.as_ref()?, self.last_key?);
+        asking.choice(self.editor.text()).filter(|_| self.picker.is_none())?;
+        (asking.shown_at? <= pressed).then_some(pressed + ALONE)
+    }
+
     /// Says whether something new was put to the person.
     pub(super) fn show_next_approval(&mut self) -> bool {
         let next = self.state().and_then(|state| state.approvals.first());

@@ -7,7 +7,7 @@ use super::state::Repl;
 use super::text::DIM;
 use crate::cli::error::CliError;
 use crate::cli::show::is_unresolved;
-use crate::{Error, Mode, NewTask, Resolution, Snapshot};
+use crate::{Error, Mode, NewTask, Resolution, SessionChanges, Snapshot};
 
 impl Repl {
     pub(super) async fn run_command(
@@ -24,8 +24,23 @@ impl Repl {
             (SlashCommand::Status, []) => self.describe_session(),
             (SlashCommand::Quit, []) => self.is_leaving = true,
             (SlashCommand::Clear, []) => self.clear().await?,
-            (SlashCommand::Resume, []) => self.offer_sessions().await?,
-            (SlashCommand::Resume, [id]) => self.resume((*id).to_owned()).await?,
+            (SlashCommand::Resume, []) => self.offer_sessions("").await?,
+            (SlashCommand::Resume, _) => self.resume_or_search(arguments).await?,
+            (SlashCommand::Rewind, []) => self.offer_messages().await?,
+            (SlashCommand::Rewind, [turn]) => self.rewind(turn).await?,
+            (SlashCommand::Retry, []) => self.retry().await?,
+            (SlashCommand::Fork, []) => self.fork().await?,
+            (SlashCommand::Switch, [_, ..]) => self.switch(arguments).await?,
+            (SlashCommand::Rename, [_, ..]) => {
+                let session = self.session_id().await?;
+                self.target
+                    .client
+                    .update(&session, SessionChanges::default().title(arguments))
+                    .await?;
+                self.view.say(DIM, &format!("The title is now {arguments}"));
+            }
+            (SlashCommand::Export, [_, ..]) => self.export(arguments).await?,
+            (SlashCommand::Copy, []) => self.copy_reply().await?,
             (SlashCommand::Model, []) => self.list_models(),
             (SlashCommand::Model, _) => self.choose_model(arguments.to_owned()).await?,
             (SlashCommand::Approve, []) => self.describe_policies(),

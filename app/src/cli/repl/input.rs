@@ -14,6 +14,8 @@ use crate::config::text::{Lossy, decode_lossy, is_utf16};
 pub(super) enum Input {
     /// With the time at which it was typed.
     Key(KeyEvent, Instant),
+    /// Ctrl-G. No key is read until this is dropped, so that an editor gets them all.
+    Edit(#[expect(dead_code, reason = "it acts by being dropped")] std::sync::mpsc::Sender<()>),
     Paste(String, Instant),
     Resize,
     Line(Result<String, CliError>),
@@ -54,7 +56,8 @@ impl Inputs {
         let mut has_come = self.ahead.iter().any(is_out);
         while !has_come && let Some(input) = self.unread.recv().await {
             has_come = is_out(&input);
-            self.ahead.push_back(input);
+            // Kept for later, it would keep the key that is waited for from being read.
+            self.ahead.extend((!matches!(input, Input::Edit(_))).then_some(input));
         }
     }
 }
@@ -62,6 +65,12 @@ impl Inputs {
 fn keys(send: impl Fn(Input) -> bool) {
     while let Ok(event) = event::read() {
         let input = match event {
+            Event::Key(key) if control(key) == Some('g') => {
+                let (hold, dropped) = std::sync::mpsc::channel();
+                send(Input::Edit(hold));
+                let _ = dropped.recv();
+                continue;
+            }
             Event::Key(key) if key.kind != KeyEventKind::Release => Input::Key(key, Instant::now()),
             Event::Paste(text) => Input::Paste(text, Instant::now()),
             Event::Resize(..) => Input::Resize,

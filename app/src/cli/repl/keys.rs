@@ -14,9 +14,12 @@ use crate::cli::error::CliError;
 
 impl Repl {
     pub(super) async fn take_input(&mut self, input: Input) -> Result<(), CliError> {
+        let last_key = self.last_key.take();
         match input {
+            Input::Edit(_) if self.picker.take().is_some() => self.return_held(),
+            Input::Edit(_) => return self.edit_outside().await,
             Input::Key(key, at) if self.picker.is_some() => return self.pick_with(key, at).await,
-            Input::Key(key, at) => return self.press(key, at).await,
+            Input::Key(key, at) => return self.press(key, at, last_key).await,
             Input::Line(line) => return self.submit(line?, Mode::Steer).await,
             Input::Remark(text) => self.view.say(DIM, &text),
             Input::Paste(text, at) => {
@@ -31,7 +34,12 @@ impl Repl {
         Ok(())
     }
 
-    async fn press(&mut self, key: KeyEvent, at: Instant) -> Result<(), CliError> {
+    async fn press(
+        &mut self,
+        key: KeyEvent,
+        at: Instant,
+        last_key: Option<(KeyCode, Instant)>,
+    ) -> Result<(), CliError> {
         self.tip = None;
         let is_empty = self.editor.text().is_empty();
         let breaks_line = key.modifiers.intersects(KeyModifiers::ALT | KeyModifiers::SHIFT);
@@ -40,6 +48,17 @@ impl Repl {
             (KeyCode::Enter, _) | (_, Some('j')) => return self.enter_line(at).await,
             (KeyCode::Tab, _) => return self.complete_or_queue().await,
             (KeyCode::Esc, _) | (_, Some('c')) if self.is_working() => return self.stop(),
+            (KeyCode::Esc, _) if is_empty && self.session.is_some() => {
+                if matches!(last_key, Some((KeyCode::Esc, _))) {
+                    return self.offer_messages().await;
+                }
+                self.last_key = Some((key.code, at));
+                self.tip = Some("Esc again goes back to an earlier message".to_owned());
+            }
+            (KeyCode::Char(_), None) if is_empty && !breaks_line => {
+                self.last_key = Some((key.code, at));
+                self.editor.edit(key, at);
+            }
             (_, Some('c')) if is_empty => self.tip = Some("Ctrl-D exits".to_owned()),
             // Up brings it back.
             (_, Some('c')) => self.recall.add(&self.editor.take()),
@@ -115,7 +134,7 @@ impl Repl {
         match (key.code, control(key)) {
             (KeyCode::Up, _) | (_, Some('p')) => picker.move_by(-1),
             (KeyCode::Down | KeyCode::Tab, _) | (_, Some('n' | 'r')) => picker.move_by(1),
-            (KeyCode::Esc, _) | (_, Some('c' | 'd' | 'g')) => {
+            (KeyCode::Esc, _) | (_, Some('c' | 'd')) => {
                 self.picker = None;
                 self.return_held();
             }
@@ -125,7 +144,8 @@ impl Repl {
                 };
                 self.picker = None;
                 match subject {
-                    Subject::Session => return self.resume(choice).await,
+                    Subject::Session => return self.resume_or_search(&choice).await,
+                    Subject::Message => return self.rewind(&choice).await,
                     Subject::Model => return self.choose_model(choice).await,
                     Subject::EarlierInput => {
                         self.recall.add(&self.editor.take());

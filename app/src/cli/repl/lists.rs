@@ -12,11 +12,13 @@ use crate::cli::error::CliError;
 use crate::cli::usage::Totals;
 use crate::history::{Source, Status};
 
-const KEYS: [(&str, &str); 9] = [
+const KEYS: [(&str, &str); 11] = [
     ("!COMMAND", "Run it; the output joins your next message"),
     ("Enter", "Send, or steer a running turn"),
     ("Tab", "Complete, or queue behind the turn"),
     ("Esc, Ctrl-C", "Stop"),
+    ("Esc Esc", "Go back to an earlier message"),
+    ("Ctrl-G", "Edit the message in $EDITOR"),
     ("Alt-Enter", "New line; so is \\ then Enter"),
     ("↑ ↓", "Earlier input"),
     ("Ctrl-R", "Search earlier input"),
@@ -54,6 +56,7 @@ impl Repl {
         let rows = [
             ("session", id.or_else(|| Some("begins with your first input".to_owned()))),
             ("title", state.and_then(|state| state.title.clone())),
+            ("fork of", state.and_then(|state| Some(state.forked_from.as_ref()?.to_string()))),
             ("folder", Some(folder.to_string())),
             ("provider", Some(self.target.provider.clone())),
             ("profile", state.and_then(|state| state.profile.clone())),
@@ -135,7 +138,11 @@ impl Repl {
             self.picker = Some(Picker::new(subject, options));
             return;
         }
-        let command = if subject == Subject::Model { "/model NAME" } else { "/resume ID" };
+        let command = match subject {
+            Subject::Model => "/model NAME",
+            Subject::Message => "/rewind TURN",
+            Subject::Session | Subject::EarlierInput => "/resume ID",
+        };
         self.view.say(DIM, &format!("Choose with {command}:"));
         for Pick { label, value, .. } in options {
             self.view.add(PLAIN, &if label == value { label } else { format!("{value}  {label}") });

@@ -20,6 +20,7 @@ const PROMPT_ANSWER: Duration = Duration::from_secs(2);
 #[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 enum Step {
     Stop,
+    KeyAnswers,
     Input(Input),
     Background(BackgroundResult),
     Event(Result<Event, CliError>),
@@ -34,6 +35,7 @@ impl Repl {
                 return Err(error);
             }
             let takes_input = self.screen.is_interactive() || self.is_ready_for_a_line();
+            let answer_at = self.key_answers_at();
             let step = tokio::select! {
                 biased;
                 _ = interrupts.next() => match self.is_working() {
@@ -49,6 +51,7 @@ impl Repl {
                     Some(input) => Step::Input(input),
                     None => break,
                 },
+                () = sleep_until(answer_at) => Step::KeyAnswers,
                 Some(Ok(result)) = self.background.join_next() => Step::Background(result),
                 event = next_event(&mut self.session) => Step::Event(event),
             };
@@ -92,6 +95,10 @@ impl Repl {
     async fn take(&mut self, step: Step) -> Result<(), CliError> {
         match step {
             Step::Stop => self.stop(),
+            Step::KeyAnswers => {
+                self.last_key = None;
+                self.answer_approval().await.map(drop)
+            }
             Step::Input(input) => self.take_input(input).await,
             Step::Background(result) => self.on_background_result(result).await,
             Step::Event(event) => self.on_events(event).await,

@@ -6,9 +6,11 @@
 mod agent_commands;
 mod asking;
 mod attaching;
+mod branching;
 mod commands;
 mod editor;
 mod events;
+mod exchange;
 mod frame;
 mod input;
 mod keys;
@@ -81,6 +83,7 @@ pub(super) async fn repl(
         submitted: Submitted::default(),
         activity: None,
         tip: None,
+        last_key: None,
         paging: None,
         is_leaving: false,
         left_waiting: None,

@@ -16,6 +16,7 @@ pub(super) struct Picker {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Subject {
     Session,
+    Message,
     Model,
     EarlierInput,
 }
@@ -53,6 +54,7 @@ impl Picker {
     pub fn layout(&self, width: usize, height: usize) -> Frame {
         let title = match self.subject {
             Subject::Session => "resume: ",
+            Subject::Message => "go back to: ",
             Subject::Model => "model: ",
             Subject::EarlierInput => "search: ",
         };

@@ -98,13 +98,18 @@ impl Screen {
 
     /// Hands the terminal to the shell, until the process is continued.
     pub async fn suspend(&mut self) -> Result<(), CliError> {
+        // Without job control nothing stops, and the REPL simply goes on.
+        self.lend(async { _ = kill_current_process_group(Signal::TSTP) }).await
+    }
+
+    /// Leaves the terminal as it was found, for as long as `work` takes.
+    pub async fn lend<T>(&mut self, work: impl Future<Output = T>) -> Result<T, CliError> {
         self.draw(Vec::new(), Frame::default()).await?;
         self.raw_mode = None;
-        // Without job control nothing stops, and the REPL simply goes on.
-        let _ = kill_current_process_group(Signal::TSTP);
+        let outcome = work.await;
         self.raw_mode = Some(RawMode::enter()?);
         self.measure();
-        Ok(())
+        Ok(outcome)
     }
 
     fn write(&self, line: &Line, end: &str, out: &mut String) {

@@ -10,7 +10,7 @@ use super::slash::{self, Slash, SlashCommand};
 use super::state::Repl;
 use super::text::DIM;
 use crate::cli::error::{CliError, Exit};
-use crate::cli::target::unlisted;
+use crate::cli::target::{can_chat, unlisted};
 use crate::client::fresh_input_id;
 use crate::{Mode, Prompt, SessionChanges, ShellRun};
 
@@ -140,10 +140,13 @@ impl Repl {
             BackgroundResult::AgentCommands(listed, wanted) => {
                 return self.on_agent_commands(listed, wanted).await;
             }
-            BackgroundResult::Models(Ok(mut models)) if is_needed && models.len() == 1 => {
-                return self.name_model(models.remove(0)).await;
-            }
-            BackgroundResult::Models(Ok(models)) if !models.is_empty() => {
+            BackgroundResult::Models(Ok(mut models)) if !models.is_empty() => {
+                if models.iter().any(|model| can_chat(model)) {
+                    models.retain(|model| can_chat(model));
+                }
+                if is_needed && models.len() == 1 {
+                    return self.name_model(models.remove(0)).await;
+                }
                 self.offer(Subject::Model, models.into_iter().map(Pick::plain).collect());
                 return Ok(());
             }
@@ -160,6 +163,7 @@ impl Repl {
 
     pub(super) async fn choose_model(&mut self, model: String) -> Result<(), CliError> {
         self.name_model(model.clone()).await?;
+        self.target.remember_model();
         self.view.say(DIM, &format!("The model is now {model}."));
         Ok(())
     }

@@ -1,12 +1,13 @@
 //! Coming into a session, and leaving it.
 
+use super::branching::last_inherited;
 use super::outgoing::Returned;
 use super::picker::{Pick, Subject};
 use super::state::{OpenSession, Repl};
 use super::text::{BOLD, CYAN, DIM, Line, PLAIN};
-use crate::cli::args::SessionArgs;
-use crate::cli::error::CliError;
-use crate::cli::sessions::age;
+use crate::cli::args::{ListArgs, Options, SessionArgs};
+use crate::cli::error::{CliError, Exit};
+use crate::cli::sessions::{Listed, age, find};
 use crate::cli::target::{ClientKind, SessionSelector, SessionTarget, find_session};
 use crate::client::Feed;
 use crate::config::{Overrides, ProviderKind};
@@ -64,63 +65,92 @@ impl Repl {
         Ok(())
     }
 
-    pub(super) async fn offer_sessions(&mut self) -> Result<(), CliError> {
+    /// With `words`, only the sessions that have them.
+    pub(super) async fn offer_sessions(&mut self, words: &str) -> Result<(), CliError> {
         let here = &self.target.cwd;
-        let mut sessions = self.storage.archive().list().await?;
+        let search = words.split_whitespace().map(str::to_owned).collect();
+        let mut sessions =
+            find(&self.storage.archive(), &ListArgs { search, ..ListArgs::default() }).await?;
         let current = self.state().map(|state| &state.session_id);
-        sessions.retain(|info| Some(&info.session_id) != current && !info.summary.never_began);
-        sessions.sort_by_key(|info| info.summary.cwd != *here);
-        let picks = sessions.into_iter().map(|info| {
+        sessions.retain(|it| Some(&it.info.session_id) != current && !it.info.summary.never_began);
+        sessions.sort_by_key(|it| it.info.summary.cwd != *here);
+        let picks = sessions.into_iter().map(|Listed { info, matching_line }| {
             let summary = info.summary;
-            let folder = summary
-                .cwd
-                .file_name()
-                .filter(|_| summary.cwd != *here)
-                .map(|name| format!(" · {name}"));
+            let folder = summary.cwd.file_name().filter(|_| summary.cwd != *here);
+            let folder = folder.map(|name| format!(" · {name}"));
+            let title = summary.title.unwrap_or_else(|| "(no messages)".to_owned());
             Pick {
-                label: summary.title.unwrap_or_else(|| "(no messages)".to_owned()),
+                label: match matching_line {
+                    Some(line) if line != title => format!("{line} · {title}"),
+                    _ => title,
+                },
                 remark: age(summary.updated_ms) + &folder.unwrap_or_default(),
                 value: info.session_id.to_string(),
             }
         });
         match picks.collect::<Vec<Pick>>() {
-            none if none.is_empty() => self.view.say(DIM, "There is no other session."),
-            picks => self.offer(Subject::Session, picks),
+            picks if !picks.is_empty() => self.offer(Subject::Session, picks),
+            _ if words.is_empty() => self.view.say(DIM, "There is no other session."),
+            _ => self.view.say(DIM, "No other session has that id, or those words."),
         }
         Ok(())
     }
 
+    pub(super) async fn resume_or_search(&mut self, typed: &str) -> Result<(), CliError> {
+        match find_session(&self.storage.archive(), typed).await {
+            Ok(id) => self.go_to(&id, false).await,
+            Err(error) if error.exit == Exit::Usage => self.offer_sessions(typed).await,
+            Err(error) => Err(error),
+        }
+    }
+
     /// The session brings its own provider, endpoint and model.
-    pub(super) async fn resume(&mut self, typed: String) -> Result<(), CliError> {
-        let id = find_session(&self.storage.archive(), &typed).await?;
-        if self.state().is_some_and(|state| state.session_id == id) {
+    pub(super) async fn go_to(
+        &mut self,
+        id: &SessionId,
+        is_new_fork: bool,
+    ) -> Result<(), CliError> {
+        if self.state().is_some_and(|state| state.session_id == *id) {
             self.view.say(DIM, "That is this session.");
             return Ok(());
         }
-        let mut target = match self.visited.get(&id) {
+        let target = match self.visited.get(id) {
             Some(target) => target.clone(),
-            None => {
-                let session =
-                    SessionArgs { session: Some(id.to_string()), ..SessionArgs::default() };
-                let selector = SessionSelector {
-                    client: ClientKind::Repl,
-                    session: &session,
-                    input_id: None,
-                    retries: false,
-                };
-                let options = self.options.for_any_session();
-                SessionTarget::resolve(&self.storage, &selector, &options).await?
-            }
+            None => self.resolve_target(Some(id), &self.options.for_any_session()).await?,
         };
         let opened = target.open().await?;
+        self.aim_at(target).await;
+        self.drawn_up_to = last_inherited(&opened.0).filter(|_| is_new_fork);
+        self.enter(opened);
+        Ok(())
+    }
+
+    /// The next input begins a session with these options.
+    pub(super) async fn begin_with(&mut self, options: &Options) -> Result<(), CliError> {
+        let target = self.resolve_target(None, options).await?;
+        self.aim_at(target).await;
+        Ok(())
+    }
+
+    async fn resolve_target(
+        &self,
+        id: Option<&SessionId>,
+        options: &Options,
+    ) -> Result<SessionTarget, CliError> {
+        let session =
+            &SessionArgs { session: id.map(SessionId::to_string), ..SessionArgs::default() };
+        let selector =
+            SessionSelector { client: ClientKind::Repl, session, input_id: None, retries: false };
+        SessionTarget::resolve(&self.storage, &selector, options).await
+    }
+
+    async fn aim_at(&mut self, mut target: SessionTarget) {
         self.step_out().await;
         let Overrides { toolsets, no_project_context, .. } = self.options.overrides();
         target.new_session.toolsets = toolsets.or(target.new_session.toolsets);
         target.new_session.project_context = no_project_context.then_some(false);
         self.target = target;
         self.greet();
-        self.enter(opened);
-        Ok(())
     }
 
     /// The next input opens the session again.
@@ -161,7 +191,7 @@ impl Repl {
 
     /// Nobody would see the turn of a session that this process has left, so that stops.
     /// Its commands run on.
-    async fn step_out(&mut self) {
+    pub(super) async fn step_out(&mut self) {
         self.stop_turn().await;
         if let Some(session) =
             self.target.existing.as_ref().filter(|_| !self.target.client.is_remote())

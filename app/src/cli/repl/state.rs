@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
+use crossterm::event::KeyCode;
 use tokio::task::JoinSet;
 
 use super::editor::Editor;
@@ -41,6 +42,8 @@ pub(super) struct Repl {
     pub activity: Option<Busy>,
     /// A line under the editor, until the next key.
     pub tip: Option<String>,
+    /// The last key and its time, if it may yet turn out to mean something by itself or doubled.
+    pub last_key: Option<(KeyCode, Instant)>,
     /// Where `/jobs more` goes on.
     pub paging: Option<(ExecutionId, u64)>,
     pub is_leaving: bool,

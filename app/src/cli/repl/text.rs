@@ -20,9 +20,10 @@ pub(super) const RED: Style = Style(1 << 5);
 pub(super) const GREEN: Style = Style(1 << 6);
 pub(super) const YELLOW: Style = Style(1 << 7);
 pub(super) const CYAN: Style = Style(1 << 8);
+pub(super) const MAGENTA: Style = Style(1 << 9);
 
 /// The terminal's code for each bit of a style. The colours come last.
-const CODES: [&str; 9] = ["1", "2", "3", "4", "9", "31", "32", "33", "36"];
+const CODES: [&str; 10] = ["1", "2", "3", "4", "9", "31", "32", "33", "36", "35"];
 
 /// What the output can show.
 #[derive(Clone, Copy)]

@@ -8,7 +8,8 @@ mod selector;
 use camino::Utf8PathBuf;
 
 use self::gateway_flags::check_flags;
-pub(super) use self::models::{choose_model, name_list, unlisted};
+use self::models::ModelMemory;
+pub(super) use self::models::{can_chat, choose_model, name_list, unlisted};
 use self::rollback::OverrideRollback;
 pub(super) use self::selector::{ClientKind, SessionSelector, find_session};
 use super::args::Options;
@@ -19,7 +20,7 @@ use super::terminal::approvals::declined_subject;
 use crate::client::{Announcement, Client, Feed};
 use crate::compose::{self, Storage};
 use crate::config::{ProviderKind, current_folder};
-use crate::host::{Archive, Host};
+use crate::host::{Archive, Host, NewFork};
 use crate::protocol::AccessScope;
 use crate::protocol::params::CreateParams;
 use crate::service::{Defaults, Policy, Service};
@@ -48,6 +49,7 @@ pub(super) struct SessionTarget {
     pub agent_commands: Option<Vec<AgentCommand>>,
     /// The host in this process, if there is one.
     own_host: Option<Host>,
+    model_memory: Option<ModelMemory>,
 }
 
 impl SessionTarget {
@@ -96,7 +98,7 @@ impl SessionTarget {
             request_id: selector.request_id(),
             ..CreateParams::default()
         };
-        let (mut own_host, mut params) = (None, applied.params);
+        let (mut own_host, mut params, mut model_memory) = (None, applied.params, None);
         // The REPL has the file tools too, unless somebody has chosen.
         let has_both_toolsets;
         let (client, provider, approvals) = if is_remote {
@@ -113,7 +115,10 @@ impl SessionTarget {
             (gateway, served.provider, served.approve)
         } else {
             let settings = load_settings(&storage.home, &applied, existing.as_ref())?;
-            new_session.model.clone_from(&settings.model);
+            model_memory = (selector.client == ClientKind::Repl)
+                .then(|| ModelMemory::of(&storage.home, &settings));
+            let remembered = || model_memory.as_ref().filter(|_| existing.is_none())?.read();
+            new_session.model = settings.model.clone().or_else(remembered);
             let host = compose::host(storage, &settings)?;
             has_both_toolsets = settings.tools.toolsets.is_none();
             host.profiles().default.check_sandbox(cwd.clone()).await.map_err(CliError::unusable)?;
@@ -162,6 +167,7 @@ impl SessionTarget {
             rollback,
             agent_commands: None,
             own_host,
+            model_memory,
         })
     }
 
@@ -223,6 +229,39 @@ impl SessionTarget {
             self.new_session.model = Some(choose_model(models)?);
         }
         Ok(())
+    }
+
+    /// Forks `original` onto this target's provider.
+    pub async fn adopt(
+        &mut self,
+        original: &SessionId,
+        mut fork: NewFork,
+        profile: Option<&str>,
+    ) -> Result<SessionId, CliError> {
+        self.name_model().await?;
+        if let Some(host) = &self.own_host {
+            fork.default_model.clone_from(&self.new_session.model);
+            return Ok(host.store_fork(original, fork, Some(&host.profiles().default)).await?);
+        }
+        let mut rest = SessionChanges::default();
+        (rest.params, rest.isolation) = (fork.settings.params, fork.settings.isolation);
+        let profile = profile.filter(|_| fork.toolsets.is_none() && !fork.has_no_project_context);
+        self.client.use_profile(profile.ok_or_else(|| {
+            CliError::usage("a gateway forks only onto a profile, and with the original's tools")
+                .with_hint("name one with --profile, or leave out --connect")
+        })?);
+        let id = self.client.fork(original, fork.before, fork.settings.model).await?.0.session_id;
+        if rest != SessionChanges::default() {
+            self.client.update(&id, rest).await?;
+        }
+        Ok(id)
+    }
+
+    /// Has later REPLs begin with the model that was just chosen.
+    pub fn remember_model(&self) {
+        if let (Some(memory), Some(model)) = (&self.model_memory, &self.new_session.model) {
+            memory.write(model);
+        }
     }
 
     pub async fn open(&self) -> Result<(Snapshot, Feed), CliError> {

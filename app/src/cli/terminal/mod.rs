@@ -36,18 +36,7 @@ impl Stdout {
     }
 
     pub fn json_line(&mut self, value: &impl Serialize) -> Result<(), CliError> {
-        let json = serde_json::to_string(value)
-            .map_err(|error| CliError::io("cannot write JSON", &error.into()))?;
-        for c in json.chars() {
-            // JSON itself escapes only the controls below the space.
-            if c.is_control() {
-                let _ = write!(self.pending, "\\u{:04x}", u32::from(c));
-            } else {
-                self.pending.push(c);
-            }
-        }
-        self.pending.push('\n');
-        Ok(())
+        push_json_line(&mut self.pending, value)
     }
 
     pub async fn flush(&mut self) -> Result<(), CliError> {
@@ -108,4 +97,19 @@ pub(super) fn push_inert(out: &mut String, text: &str, keep_returns: bool) {
         copied = at + c.len_utf8();
     }
     out.push_str(&text[copied..]);
+}
+
+pub(super) fn push_json_line(out: &mut String, value: &impl Serialize) -> Result<(), CliError> {
+    let json = serde_json::to_string(value)
+        .map_err(|error| CliError::io("cannot write JSON", &error.into()))?;
+    for c in json.chars() {
+        // JSON itself escapes only the controls below the space.
+        if c.is_control() {
+            let _ = write!(out, "\\u{:04x}", u32::from(c));
+        } else {
+            out.push(c);
+        }
+    }
+    out.push('\n');
+    Ok(())
 }

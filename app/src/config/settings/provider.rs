@@ -46,7 +46,9 @@ pub(super) fn choose_provider(
             (None, _) => "which this program does not have".to_owned(),
         };
         let cause = format!("session {id} belongs to provider `{theirs}`, {mismatch}");
-        return Err(SettingsError::new(cause).with_hint("begin a new session"));
+        return Err(SettingsError::new(cause).with_hint(format!(
+            "begin a new session, or move a copy there: `turnkeep fork {id}` takes --profile and --provider"
+        )));
     }
     if let Some(asked) = asked {
         return Ok(asked);

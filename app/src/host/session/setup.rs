@@ -87,6 +87,9 @@ pub(super) fn provider_setup(
     }
     if kind.is_none() {
         setup.thread = state.thread.clone();
+        if let Some(untold) = state.untold().filter(|it| it.through.is_some()) {
+            (setup.fork_of, setup.fork_through) = (untold.thread.clone(), untold.through.clone());
+        }
         setup.has_history = state.has_history();
         setup.past = state.past();
         setup.unknown = state.unknown_inputs();

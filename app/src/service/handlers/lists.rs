@@ -1,7 +1,9 @@
 //! Pages of sessions and of rows. A page names the item that it follows, so insertions shift nothing.
 
+use turnkeep_domain::state::Query;
 use turnkeep_ports::journal::{ListFilter, ListPlace, Summary};
 
+use crate::host::{Archive, Found};
 use crate::protocol::params::{ListParams, MessagesParams};
 use crate::protocol::results::{ListedSession, SessionPage};
 use crate::protocol::{AccessScope, MethodError, methods};
@@ -18,6 +20,7 @@ impl Handler for methods::ListSessions {
     async fn handle(cx: &mut Context, params: ListParams) -> MethodResult<Self> {
         let limit = page_size(params.limit, SESSIONS)?;
         let after = params.page.map(|page| parse_place(&page).ok_or_else(no_page)).transpose()?;
+        let query = params.search.as_deref().map(Query::parse).transpose()?;
         let mut filter = ListFilter::default();
         (filter.source, filter.needs_approval) = (params.source, params.needs_approval);
         filter.owner = match cx.service().owners(&cx.caller, cx.method, params.owner).await {
@@ -31,10 +34,13 @@ impl Handler for methods::ListSessions {
                 cx.service().defaults.cwd.as_ref().map_or(cwd.clone(), |base| base.join(&cwd));
             cwd.canonicalize_utf8().unwrap_or(cwd)
         });
-        let mut sessions = find_allowed(cx, &filter, after, limit + 1).await?;
+        let mut sessions = match &query {
+            Some(query) => search(cx, filter, query, after, limit + 1).await?,
+            None => find_allowed(cx, &filter, after, limit + 1).await?,
+        };
         let has_more = sessions.len() > limit;
         sessions.truncate(limit);
-        let next_page = sessions.last().filter(|_| has_more).map(|(place, _)| page_after(place));
+        let next_page = sessions.last().filter(|_| has_more).map(|it| page_after(&it.place));
         Ok(SessionPage { sessions: sessions.into_iter().map(listed).collect(), next_page })
     }
 
@@ -50,26 +56,53 @@ async fn find_allowed(
     filter: &ListFilter,
     mut after: Option<ListPlace>,
     limit: usize,
-) -> Result<Vec<(ListPlace, Summary)>, Error> {
+) -> Result<Vec<Found>, Error> {
     let mut allowed = Vec::new();
     loop {
         let found = cx.host().archive().find(filter, after, limit).await?;
         after = found.last().filter(|_| found.len() == limit).map(|(place, _)| place.clone());
-        for (place, summary) in found {
-            let action = Action {
-                session: Some(&place.session),
-                owner: summary.owner.as_ref(),
-                metadata: summary.metadata.as_ref(),
-                ..Action::new(cx.method, &[AccessScope::Read])
-            };
-            if cx.service().authorize_owned(&cx.caller, action).await.is_ok() {
-                allowed.push((place, summary));
-            }
-        }
+        let readable = readable(cx, found).await.into_iter();
+        allowed.extend(readable.map(|(place, summary)| Found { place, summary, line: None }));
         if after.is_none() || allowed.len() >= limit {
             return Ok(allowed);
         }
     }
+}
+
+/// The same, of those that have the words.
+async fn search(
+    cx: &Context,
+    mut filter: ListFilter,
+    query: &Query,
+    after: Option<ListPlace>,
+    limit: usize,
+) -> Result<Vec<Found>, Error> {
+    filter.words = query.words().to_vec();
+    let (archive, mut found) = (cx.host().archive(), Vec::new());
+    let mut walk = archive.walk_after(&filter, after);
+    while found.len() < limit
+        && let few = walk.next_few(Archive::SEARCHED_AT_ONCE).await?
+        && !few.is_empty()
+    {
+        found.extend(archive.matching(readable(cx, few).await, query).await);
+    }
+    Ok(found)
+}
+
+async fn readable(cx: &Context, found: Vec<(ListPlace, Summary)>) -> Vec<(ListPlace, Summary)> {
+    let mut allowed = Vec::new();
+    for (place, summary) in found {
+        let action = Action {
+            session: Some(&place.session),
+            owner: summary.owner.as_ref(),
+            metadata: summary.metadata.as_ref(),
+            ..Action::new(cx.method, &[AccessScope::Read])
+        };
+        if cx.service().authorize_owned(&cx.caller, action).await.is_ok() {
+            allowed.push((place, summary));
+        }
+    }
+    allowed
 }
 
 impl Handler for methods::ListMessages {
@@ -92,7 +125,7 @@ fn page_size(limit: Option<usize>, default: usize) -> Result<usize, MethodError>
     }
 }
 
-fn listed((place, summary): (ListPlace, Summary)) -> ListedSession {
+fn listed(Found { place, summary, line }: Found) -> ListedSession {
     ListedSession {
         session_id: place.session,
         title: summary.title,
@@ -103,6 +136,7 @@ fn listed((place, summary): (ListPlace, Summary)) -> ListedSession {
         updated_ms: summary.updated_ms,
         has_queued_work: summary.has_queued_work,
         has_pending_approvals: summary.has_pending_approvals,
+        matching_line: line,
     }
 }
 

@@ -1,12 +1,13 @@
 //! Creating, following, changing and stopping a session.
 
+use turnkeep_domain::conversation::Message;
 use turnkeep_domain::schema::with_object_type;
 use turnkeep_ports::provider::ToolDescription;
 
-use crate::host::{Interrupt, Need, NewSession};
+use crate::host::{Interrupt, Need, NewFork, NewSession};
 use crate::protocol::params::{
-    ClientTool, ContinueParams, CreateParams, InterruptParams, ResumeParams, SessionParams,
-    UpdateParams,
+    ClientTool, ContinueParams, CreateParams, EarlierMessage, ForkParams, InterruptParams,
+    ResumeParams, SessionParams, Speaker, UpdateParams,
 };
 use crate::protocol::results::{CompactResult, InterruptResult, Nothing, ResumeResult};
 use crate::protocol::{AccessScope, methods};
@@ -51,10 +52,13 @@ impl Handler for methods::CreateSession {
     }
 
     fn scopes(params: &CreateParams) -> impl IntoIterator<Item = AccessScope> {
-        let CreateParams { cwd, toolsets, model, metadata, instructions, params, .. } = params;
+        let CreateParams { cwd, toolsets, model, metadata, instructions, params, history, .. } =
+            params;
         let reaches_machine = cwd.is_some() || toolsets.as_ref().is_some_and(|it| !it.is_empty());
         let configures =
             model.is_some() || metadata.is_some() || instructions.is_some() || params.is_some();
+        // Words put in the assistant's mouth steer a model as instructions do.
+        let configures = configures || history.is_some();
         let shell = reaches_machine.then_some(AccessScope::Shell);
         shell.into_iter().chain(configures.then_some(AccessScope::Configure))
     }
@@ -75,10 +79,12 @@ fn new_session(params: CreateParams) -> NewSession {
         isolation,
         client_tools,
         project_context,
+        history,
     } = params;
     let mut new = given(NewSession::new(), request_id, NewSession::request_id);
     new.client_tools = client_tools.into_iter().flatten().map(described).collect();
     new.has_no_project_context = project_context == Some(false);
+    let new = new.history(history.into_iter().flatten().map(message).collect());
     let new = given(new, isolation, NewSession::isolation);
     let new = given(new, source, NewSession::source);
     let new = given(new, cwd, NewSession::cwd);
@@ -91,6 +97,13 @@ fn new_session(params: CreateParams) -> NewSession {
     given(new, instructions, NewSession::instructions)
 }
 
+fn message(EarlierMessage { role, text }: EarlierMessage) -> Message {
+    match role {
+        Speaker::User => Message::user(text),
+        Speaker::Assistant => Message::assistant(text),
+    }
+}
+
 fn described(ClientTool { name, description, parameters }: ClientTool) -> ToolDescription {
     let parameters = with_object_type(parameters.unwrap_or_default()).to_string();
     ToolDescription { name, description: description.unwrap_or_default(), parameters }
@@ -100,6 +113,30 @@ fn given<T>(new: NewSession, value: Option<T>, set: fn(NewSession, T) -> NewSess
     match value {
         Some(value) => set(new, value),
         None => new,
+    }
+}
+
+impl Handler for methods::ForkSession {
+    async fn handle(cx: &mut Context, params: ForkParams) -> MethodResult<Self> {
+        let ForkParams { session_id, before_turn, model, request_id } = params;
+        let onto = match cx.profile {
+            Some(_) => Some(cx.profile(Use::Run).await?),
+            None => None,
+        };
+        cx.admit(Demand::NewSession)?;
+        let seat = cx.admit_subscription()?;
+        let mut fork = NewFork::new();
+        if let Some(profile) = onto.as_ref().filter(|_| model.is_none()) {
+            let concealment = cx.service().concealment(&cx.caller);
+            fork.default_model = cx.service().default_model(profile, concealment).await?;
+        }
+        (fork.before, fork.request_id, fork.settings.model) = (before_turn, request_id, model);
+        let session = cx.host().store_fork(&session_id, fork, onto.as_deref()).await?;
+        Ok(cx.watch(session, None, seat).await?.ok_or_else(not_understood)?)
+    }
+
+    fn scopes(params: &ForkParams) -> impl IntoIterator<Item = AccessScope> {
+        [AccessScope::Read].into_iter().chain(params.model.as_ref().map(|_| AccessScope::Configure))
     }
 }
 

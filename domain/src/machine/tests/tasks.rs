@@ -97,7 +97,7 @@ fn a_question_has_the_transcript_as_text_only_without_a_fork() {
         let task = rig.start_task(NewTask::btw("why?"));
         rig.task_input(&task, |side| {
             if is_forked {
-                side.forked();
+                side.forked(None);
             }
             side.connected(None, &[]);
         });

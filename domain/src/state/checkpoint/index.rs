@@ -125,7 +125,7 @@ impl SessionState {
         let rows = &self.transcript.rows;
         let spare = 2 * limits::SEGMENT_ROWS;
         let Some(row) = rows.keys().nth(spare) else { return false };
-        match self.route.capabilities.stateless {
+        match self.is_told_the_conversation() {
             true => rows.len() > spare + limits::SNAPSHOT_ROWS && *row < self.context_start(),
             false => rows.len() > spare + limits::AGENT_CONTEXT_ROWS,
         }
@@ -137,7 +137,7 @@ impl SessionState {
         let start = match depth {
             Depth::Recent => end,
             Depth::Whole => 0,
-            Depth::Context if self.route.capabilities.stateless => {
+            Depth::Context if self.is_told_the_conversation() => {
                 all.partition_point(|info| info.last_row < self.context_start())
             }
             Depth::Context => {
@@ -187,6 +187,8 @@ impl SessionState {
             | Entry::Rerouted(_)
             | Entry::Pinned(_)
             | Entry::Thread(_)
+            | Entry::Inherited { .. }
+            | Entry::ThreadForked(_)
             | Entry::Stopping
             | Entry::Paused
             | Entry::Continued { .. }
@@ -201,6 +203,10 @@ impl SessionState {
         };
         let mut ids = id.into_iter().chain(entry.message().map(|id| id.as_str()));
         row.is_some_and(|row| row <= last.last_row) || ids.any(|id| self.segments_may_have(id))
+    }
+
+    fn is_told_the_conversation(&self) -> bool {
+        self.route.capabilities.stateless || self.untold().is_some()
     }
 
     /// The first row that a stateless model is given.

@@ -5,6 +5,7 @@ mod attachment;
 mod continuing;
 mod crowd;
 mod database;
+mod forking;
 mod journal;
 mod listing;
 mod long_session;
@@ -12,6 +13,7 @@ mod long_session;
 #[path = "../../tests/e2e/support/peer.rs"]
 mod peer;
 mod program;
+mod search;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/e2e/postgres/server.rs"]
 mod server;
@@ -28,7 +30,9 @@ use self::program::Program;
 
 type Scenario = fn(&Program);
 
-const ON_FILES: [(&str, Scenario); 4] = [
+const ON_FILES: [(&str, Scenario); 6] = [
+    ("fork", forking::measure),
+    ("search", search::measure),
     ("attachment", attachment::measure),
     ("crowd", crowd::measure),
     ("long", long_session::measure),

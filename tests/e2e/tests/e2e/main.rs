@@ -11,6 +11,7 @@ mod codex_real;
 mod contracts;
 mod control;
 mod deployment;
+mod forks;
 mod gateway;
 mod history;
 mod library;

@@ -2,11 +2,13 @@
 //! alone, and the work for a frame never grows with the reply.
 
 mod block;
+mod code;
 mod inline;
 mod table;
 
 use self::block::{CodeFence, Lead};
-use super::text::{CYAN, DIM, Line, Style, Wrapper};
+use self::code::Highlighter;
+use super::text::{DIM, Line, Style, Wrapper};
 
 /// An unfinished line is drawn for good up to this many bytes from its end, where no span is open.
 const LOOKAHEAD: usize = 200;
@@ -21,7 +23,7 @@ pub(super) struct Markdown {
     pending: String,
     /// The part that is, if it is long.
     begun: Option<(Wrapper, Style)>,
-    fence: Option<CodeFence>,
+    fence: Option<(CodeFence, Highlighter)>,
     table: Vec<String>,
     has_drawn: bool,
     owes_blank: bool,
@@ -61,9 +63,9 @@ impl Markdown {
     fn end_line(&mut self, width: usize, out: &mut Vec<Line>) {
         let line = std::mem::take(&mut self.pending);
         let line = line.trim_end_matches('\r');
-        if let Some(fence) = &self.fence {
+        if let Some((fence, highlighter)) = &mut self.fence {
             return out.push(match fence.code(line) {
-                Some(code) => Line::new(self.base | CYAN, code),
+                Some(code) => highlighter.line(code, self.base),
                 None => {
                     self.fence = None;
                     Line::new(DIM, "──")
@@ -83,7 +85,7 @@ impl Markdown {
                 self.owes_blank = self.has_drawn;
                 return;
             } else if let Some((fence, language)) = CodeFence::opened_by(line) {
-                self.fence = Some(fence);
+                self.fence = Some((fence, Highlighter::of(language)));
                 return self.draw([Line::new(DIM, format!("── {language}").trim_end())], out);
             } else if block::is_rule(line) {
                 return self.draw([Line::new(DIM, &"─".repeat(width.min(24)))], out);
@@ -162,11 +164,19 @@ mod tests {
                     ```\n| 茶 | n |\n|---|--:|\n| green | 2 |\n3 * 4 ~~no~~ \\*";
         let expected = "<1>A </><1;3>title</>\n\n• a <1>bold</> item that is long\n  enough to wrap\n  \
                         2. <36>a*b*</> and snake_case_name\n<2>│ </>see <4>this</><2> (http://a.b)</>\n\
-                        <2>│ </><b>␛[2J\n<2>────────────────────────</>\n<2>── rust</>\n<36># a * b</>\n\n\
+                        <2>│ </><b>␛[2J\n<2>────────────────────────</>\n<2>── rust</>\n# a * b\n\n\
                         <2>──</>\n<1>茶</>     <1>n</>\n<2>─────  ─</>\ngreen  2\n3 * 4 <9>no</> *\n";
         for chunk in [1, 7, 1000] {
             assert_eq!(drawn(text, chunk, 30), expected);
         }
+    }
+
+    #[test]
+    fn a_wide_table_wraps_within_its_columns_and_keeps_their_alignment() {
+        let text = "| tea | note | n |\n|:-:|---|--:|\n| a | mild and rather sweet | 100 |\n| green | b | 2 |";
+        let expected = " <1>tea</>   <1>note</>            <1>n</>\n<2>─────  ────────────  ───</>\n  a    \
+                        mild and      100\n       rather sweet\ngreen  b               2\n";
+        assert_eq!(drawn(text, 1000, 24), expected);
     }
 
     #[test]

@@ -6,6 +6,7 @@ mod control;
 mod crashes;
 mod delivery;
 mod failures;
+mod forks;
 mod processes;
 mod rig;
 mod side_agents;

@@ -17,6 +17,7 @@ const BACK_TO_2: &str = "
     ALTER TABLE turnkeep_sessions DROP due_ms, DROP updated_ms, DROP cwd_key, DROP source_key;
     ALTER TABLE turnkeep_sessions DROP owner_key, DROP needs_approval;
     DROP TABLE turnkeep_attachments, turnkeep_checkpoints;
+    DROP TABLE IF EXISTS turnkeep_words;
     DROP FUNCTION turnkeep_delete_records CASCADE;
     ALTER TABLE turnkeep_records ADD FOREIGN KEY (session) REFERENCES turnkeep_sessions;
     DELETE FROM turnkeep_migrations WHERE version = 3";

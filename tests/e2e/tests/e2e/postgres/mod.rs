@@ -8,6 +8,7 @@ mod gateways;
 mod hosts;
 mod leases;
 mod migrations;
+mod moving;
 mod pickup;
 mod programs;
 mod readers;

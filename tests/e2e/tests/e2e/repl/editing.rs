@@ -55,7 +55,7 @@ fn a_command_is_completed_a_typo_gets_the_nearest_and_a_path_is_a_prompt() {
     terminal.until("provider    openai");
     terminal.enter("/compcat");
     terminal.until("Did you mean /compact?");
-    for unknown in ["/export chat.md", "/add-dir ../shop"] {
+    for unknown in ["/share chat.md", "/add-dir ../shop"] {
         terminal.enter(unknown);
         let name = unknown.split(' ').next().unwrap();
         terminal.until(&format!("there is no command {name}\n"));

@@ -13,7 +13,7 @@ const METHODS: &str = "gateway.info model.list session.create session.resume ses
     session.continue session.delete session.interrupt prompt.retry prompt.submit prompt.cancel prompt.resolve \
     prompt.background prompt.btw preview.restart task.cancel approval.respond shell.run \
     execution.observe execution.list execution.read execution.changes execution.kill command.list \
-    usage.get auth.renew attachment.upload attachment.read tool.respond mcp.list";
+    usage.get auth.renew attachment.upload attachment.read tool.respond mcp.list session.fork";
 
 #[test]
 fn each_command_takes_its_own_flags_and_the_provider_options() {
@@ -25,7 +25,10 @@ fn each_command_takes_its_own_flags_and_the_provider_options() {
             "--continue --session --input-id --retry --json --system --attach --schema --final --timeout",
         ),
         ("models", "--json"),
-        ("sessions", "--json"),
+        ("sessions", "--json --search --cwd --source"),
+        ("fork", "--before"),
+        ("export", "--format"),
+        ("import", ""),
         ("sessions delete", "--owner --older-than"),
         ("token", "--user --scope --profiles --expires"),
         ("show", "--json"),

@@ -190,14 +190,10 @@ fn credentials_and_turnkeeps_own_files_are_not_there() {
         !results(&sandbox, &flags, &["cat $TURNKEEP_HOME/sessions/*/*"])[0].contains("created")
     );
 
-    // With the home folder as the working one, what is hidden must not be moved into sight.
-    sandbox.folder = sandbox.root.clone();
-    let refused = [
-        "mv user/.config user/shown",
-        "mv user shown",
-        "touch user/.ssh/authorized_keys",
-        "touch home/config.toml",
-    ];
+    // What is hidden within the working folder must not be moved into sight.
+    sandbox.sh("mkdir -p deep/er; cp -r ../home deep/er");
+    sandbox.set("TURNKEEP_HOME", sandbox.folder.join("deep/er/home").as_str());
+    let refused = ["mv deep/er deep/shown", "mv deep shown", "touch deep/er/home/config.toml"];
     assert_each(&sandbox, &WORKSPACE, &refused, false);
 }
 

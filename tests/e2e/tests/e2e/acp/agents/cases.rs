@@ -213,3 +213,27 @@ pub fn an_mcp_server_is_passed_on(agent: Agent) {
     let asked = requests.iter().rfind(|request| is_for_the_turn(request)).unwrap();
     assert!(asked.json().to_string().contains("vanish"), "{:?}", asked.tool_names());
 }
+
+pub fn a_fact_told_to_codex_goes_round_every_kind_of_provider(agent: Agent) {
+    let mut rig = Rig::new(agent);
+    let (url, home) = (rig.server.base_url(), rig.root.join("codex"));
+    std::fs::create_dir(&home).unwrap();
+    let config = include_str!("../../codex_real/config.toml").replace("SERVER", &url);
+    std::fs::write(home.join("config.toml"), config).unwrap();
+    rig.set("CODEX_HOME", home.as_str());
+    rig.server.set_fallback(|_| turnkeep_testkit::openai::Reply::text(["Noted."]));
+    let codex = format!("'{}'", std::env::var("TURNKEEP_TEST_CODEX").unwrap());
+    let codex = ["--provider", "codex", "--provider-command", &codex];
+    rig.run(&[&["run", "The word is MARK-plum"][..], &codex].concat()).ok();
+
+    let chat = ["--provider", "openai", "--model", "a", "--base-url", &url];
+    let mut marks = vec!["plum".to_owned()];
+    for (name, flags) in [("chat", &chat[..]), ("acp", &["--profile", "agent"]), ("back", &codex)] {
+        let id = crate::forks::fork(&rig, &rig.sessions()[0], flags);
+        for time in ["first", "second"] {
+            marks.push(format!("{name}{time}"));
+            rig.run(&["run", "--session", &id, &format!("And MARK-{name}{time}")]).ok();
+            assert_eq!(rig.marks_seen(), marks);
+        }
+    }
+}

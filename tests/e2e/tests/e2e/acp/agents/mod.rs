@@ -37,6 +37,7 @@ macro_rules! agent {
 }
 
 agent!(gemini: Gemini,
+    a_fact_told_to_codex_goes_round_every_kind_of_provider,
     an_mcp_server_is_passed_on,
     an_attached_image_reaches_the_model_and_still_does_after_a_kill,
     an_attached_pdf_reaches_the_model_and_costs_no_image_its_place
