@@ -33,6 +33,14 @@ pub enum McpTransport {
 impl McpServer {
     pub const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
 
+    pub const MOST: usize = 32;
+    pub const NAME_CHARS: usize = 40;
+
+    /// A name as it was written, in the letters that a tool's name can have.
+    pub fn plain_name(written: &str) -> String {
+        written.trim().replace(|ch: char| !ch.is_ascii_alphanumeric() && ch != '-', "_")
+    }
+
     /// The same server as one session reaches it. Over HTTP, it is told whose session that is.
     #[must_use]
     pub fn for_session(&self, session: &SessionId, owner: Option<&UserId>) -> Self {

@@ -47,6 +47,7 @@ usage: cargo xtask TASK
   real codex     the tests against a real Codex, on three versions; takes a FILTER too
   real acp       the tests against five real ACP agents, and one on the ACP SDK; takes a FILTER too
   real anthropic the official Anthropic SDK, reading the scripted server
+  real clients   the tests in which the AI SDK, AG-UI and acpx are the clients; takes a FILTER too
   real mcp       the tests against MCP's conformance suite and servers; takes a FILTER too
   real postgres  the tests against a real PostgreSQL; takes a FILTER too
   real deployment
@@ -106,6 +107,9 @@ fn run(args: &[&str]) -> Result {
         }
         ["real", "deployment"] => {
             real::deployment::run(&Workspace::load()?, &Isolation::detect(), None)
+        }
+        ["real", "clients", filter @ ..] if filter.len() <= 1 => {
+            real::clients::run(&Workspace::load()?, &Isolation::detect(), filter.first().copied())
         }
         ["real", "mcp", filter @ ..] if filter.len() <= 1 => {
             real::mcp::run(&Workspace::load()?, &Isolation::detect(), filter.first().copied())

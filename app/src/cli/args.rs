@@ -101,6 +101,8 @@ pub(super) enum CliCommand {
     },
     /// Own sessions while clients come and go, over WebSocket or stdio
     Serve(ServeArgs),
+    /// Be an editor's agent, by the Agent Client Protocol on stdio
+    Acp,
     /// Print a token for one of a gateway's users, signed with TURNKEEP_JWT_SECRET
     Token(TokenArgs),
     /// Copy stdin to stdout, with secrets masked

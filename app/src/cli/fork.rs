@@ -5,8 +5,8 @@ use super::error::{CliError, Exit};
 use super::target::{ClientKind, SessionSelector, SessionTarget, find_session};
 use super::terminal::{Stdout, print_stderr};
 use crate::compose::Storage;
-use crate::host::{Archive, Need, NewFork};
-use crate::{RowKind, SessionId, Snapshot, TurnId};
+use crate::host::{Archive, Need, NewFork, unix_ms};
+use crate::{ApprovalPolicy, RowKind, SessionId, Snapshot, TurnId};
 
 pub(super) async fn print(
     storage: &Storage,
@@ -14,16 +14,27 @@ pub(super) async fn print(
     before: Option<TurnId>,
     options: &Options,
 ) -> Result<Exit, CliError> {
-    let archive = storage.archive();
+    if options.max_rounds.is_some()
+        || options.on_restart.is_some()
+        || !options.mcp_config.is_empty()
+    {
+        return Err(CliError::usage(
+            "no session stores --max-rounds, --on-restart or --mcp-config",
+        )
+        .with_hint("give it to the command that goes on with the fork"));
+    }
+    let (archive, began_ms) = (storage.archive(), unix_ms());
     let original = find_session(&archive, typed).await?;
     let before = match before {
         Some(typed) => Some(find_turn(&archive, &original, typed).await?),
         None => None,
     };
-    let id = fork(storage, &original, before, options).await?;
+    let id = fork(storage, &original, before, options, options.overrides().approve).await?;
     Stdout::write_aside(format!("{id}\n")).await?;
     let made = archive.snapshot(&id, Some(&Need::RECENT)).await?;
-    if let Some(notice) = made.messages.last().filter(|row| row.kind == RowKind::Notice) {
+    if let Some(notice) =
+        made.messages.last().filter(|row| row.kind == RowKind::Notice && row.created_ms >= began_ms)
+    {
         print_stderr(&format!("note: {}", notice.text));
     }
     Ok(Exit::Success)
@@ -35,6 +46,7 @@ pub(super) async fn fork(
     original: &SessionId,
     before: Option<TurnId>,
     options: &Options,
+    approve: Option<ApprovalPolicy>,
 ) -> Result<SessionId, CliError> {
     let (archive, overrides) = (storage.archive(), options.overrides());
     let Snapshot { provider, .. } = archive.snapshot(original, Some(&Need::RECENT)).await?;
@@ -43,7 +55,7 @@ pub(super) async fn fork(
     fork.has_no_project_context = overrides.no_project_context;
     (fork.settings.model, fork.settings.isolation) = (overrides.model.clone(), overrides.isolation);
     fork.settings.params = Some(overrides.params).filter(|params| !params.is_empty());
-    fork.settings.default_params = options.default_params;
+    (fork.settings.default_params, fork.settings.approve) = (options.default_params, approve);
     let is_switch =
         options.profile.is_some() || options.provider.is_some_and(|kind| kind.name() != provider);
     if !is_switch && !overrides.names_endpoint() {

@@ -1,5 +1,6 @@
 //! The `turnkeep` program. It reads arguments and prints, and nothing else in this crate imports it.
 
+mod acp;
 mod approvals;
 mod args;
 mod claim;
@@ -98,6 +99,7 @@ fn execute(Cli { command, session, options }: Cli) -> Result<Exit, CliError> {
             let storage = start_logging_as(args.log_format, &options)?;
             block_on_runtime(serve::runtime(), serve::serve(&storage, args, &options))
         }
+        CliCommand::Acp => block_on(acp::serve(start(&options)?, options)),
         CliCommand::Token(args) => token::print(args, &options),
         CliCommand::Doctor { repair } => {
             block_on(doctor::doctor(&start(&options)?, &options, repair))

@@ -72,6 +72,7 @@ impl Feed {
         let params = ResumeParams {
             session_id: self.session.clone(),
             cursor: Some(self.cursor.to_string()),
+            watch_only: None,
         };
         async move {
             let (result, events) = client.subscribe::<ResumeSession>(params).await?;

@@ -53,7 +53,7 @@ impl Client {
     }
 
     pub async fn open(&self, session: &SessionId) -> Result<(Snapshot, Feed)> {
-        let params = ResumeParams { session_id: session.clone(), cursor: None };
+        let params = ResumeParams { session_id: session.clone(), cursor: None, watch_only: None };
         let (result, events) = self.subscribe::<methods::ResumeSession>(params).await?;
         let snapshot = result.snapshot.ok_or(ClientError::NotUnderstood)?;
         let feed = Feed::after(&snapshot, events, self.clone());

@@ -17,8 +17,8 @@ use super::error::{SettingsError, suggest};
 use super::home::current_folder;
 use super::text;
 
-const MOST_SERVERS: usize = 32;
-const NAME_CHARS: usize = 40;
+const MOST_SERVERS: usize = McpServer::MOST;
+const NAME_CHARS: usize = McpServer::NAME_CHARS;
 
 /// One server as it is written, before its variables are filled in.
 #[derive(Clone, Default, Deserialize)]
@@ -71,7 +71,7 @@ impl McpSettings {
 
     fn add(&mut self, written: &str, table: ServerTable) -> Result<(), SettingsError> {
         let wrong = |why: &str| SettingsError::new(format!("the MCP server {written:?} {why}"));
-        let name = written.trim().replace(|ch: char| !ch.is_ascii_alphanumeric() && ch != '-', "_");
+        let name = McpServer::plain_name(written);
         if !(1..=NAME_CHARS).contains(&name.len()) {
             return Err(wrong(&format!("needs a name of 1 to {NAME_CHARS} characters")));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::http::header::{
     AUTHORIZATION, CONNECTION, ORIGIN, RETRY_AFTER, SEC_WEBSOCKET_PROTOCOL, WWW_AUTHENTICATE,
 };
-use axum::http::{HeaderMap, HeaderName, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
@@ -64,11 +64,12 @@ impl Access {
     /// A page can neither forge nor omit its origin. Nor can it send a bearer token, so a client
     /// that does is a program, and some of those send an origin unasked.
     fn allows_origin(&self, headers: &HeaderMap) -> bool {
-        bearer(headers).is_some()
-            || headers.get_all(ORIGIN).iter().all(|origin| {
-                let mut allowed = self.origins.iter().map(|allowed| allowed.trim_end_matches('/'));
-                allowed.any(|allowed| allowed.as_bytes().eq_ignore_ascii_case(origin.as_bytes()))
-            })
+        bearer(headers).is_some() || headers.get_all(ORIGIN).iter().all(|it| self.lists(it))
+    }
+
+    pub fn lists(&self, origin: &HeaderValue) -> bool {
+        let mut allowed = self.origins.iter().map(|allowed| allowed.trim_end_matches('/'));
+        allowed.any(|allowed| allowed.as_bytes().eq_ignore_ascii_case(origin.as_bytes()))
     }
 
     fn is_admin(&self, headers: &HeaderMap) -> bool {
@@ -133,8 +134,6 @@ fn texts(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
 
 #[cfg(test)]
 mod tests {
-    use axum::http::HeaderValue;
-
     use super::*;
 
     #[test]

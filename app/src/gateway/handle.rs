@@ -38,7 +38,8 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// The WebSocket at `/`, `/health`, `/ready`, and with the feature of that name `/metrics`.
+    /// The WebSocket at `/`, `/health`, `/ready`, and the routes of the features `metrics`, `http`,
+    /// `ai-sdk` and `ag-ui`.
     /// Set `TCP_NODELAY` on the connections that reach it.
     ///
     /// Mount it with `nest_service`, which serves both `/agent` and `/agent/`. axum's `nest` passes
@@ -46,7 +47,7 @@ impl Gateway {
     #[cfg(feature = "axum-0-8")]
     pub fn router<S>(&self) -> axum::Router<S> {
         let Self { service, access, is_closing } = self.clone();
-        routes::router().with_state(websocket::Shared { service, access, is_closing })
+        routes::router(websocket::Shared { service, access, is_closing })
     }
 
     /// Serves one client with one JSON message per line, and asks for no token.

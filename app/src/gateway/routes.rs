@@ -9,14 +9,16 @@ use axum::routing::get;
 
 use super::websocket::{Shared, upgrade};
 
-pub(super) fn router() -> Router<Shared> {
+pub(super) fn router<S>(gateway: Shared) -> Router<S> {
     let router = Router::new()
         .route("/", get(upgrade))
         .route("/health", get(|| ready("ok\n")))
         .route("/ready", get(readiness));
     #[cfg(feature = "metrics")]
     let router = router.route("/metrics", get(metrics));
-    router
+    #[cfg(feature = "http")]
+    let router = router.merge(super::http::router(&gateway));
+    router.with_state(gateway)
 }
 
 async fn readiness(State(gateway): State<Shared>) -> (StatusCode, &'static str) {

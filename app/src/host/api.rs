@@ -18,7 +18,7 @@ use super::replaying::Replayer;
 use super::request::{Request, Responder};
 use super::session;
 use super::shared::Shared;
-use super::subscription::Subscription;
+use super::subscription::{Presence, Subscription};
 use crate::{
     ApprovalId, Cursor, Decision, Error, ErrorKind, ExecutionId, Failure, InputId, NewTask, Prompt,
     Receipt, Reply, ReplyError, Resolution, SessionChanges, SessionId, Settlement, ShellRun,
@@ -67,12 +67,20 @@ impl Host {
 
     /// Gives a snapshot of a session, and the events after it.
     pub async fn subscribe(&self, session: &SessionId) -> Result<(Snapshot, Subscription), Error> {
-        self.request(session, Request::Subscribe).await
+        self.subscribe_as(session, Presence::Answerer).await
+    }
+
+    pub(crate) async fn subscribe_as(
+        &self,
+        session: &SessionId,
+        presence: Presence,
+    ) -> Result<(Snapshot, Subscription), Error> {
+        self.request(session, |reply| Request::Subscribe(presence, reply)).await
     }
 
     /// Gives the events after `cursor`, or a snapshot if the journal cannot honour that cursor.
     pub async fn resume(&self, session: &SessionId, cursor: Cursor) -> Result<Resumed, Error> {
-        self.resume_within(session, cursor, usize::MAX).await
+        self.resume_within(session, cursor, usize::MAX, Presence::Answerer).await
     }
 
     /// The same, with only about `ready` stored events in memory at a time.
@@ -81,8 +89,10 @@ impl Host {
         session: &SessionId,
         cursor: Cursor,
         ready: usize,
+        presence: Presence,
     ) -> Result<Resumed, Error> {
-        let (joined, events) = self.request(session, Request::Join).await?;
+        let (joined, events) =
+            self.request(session, |reply| Request::Join(presence, reply)).await?;
         if joined.cursor == cursor {
             return Ok(Resumed { snapshot: None, events });
         }
@@ -102,7 +112,7 @@ impl Host {
         if replayer.has_found_cursor() {
             return Ok(Resumed { snapshot: None, events: events.after(replay) });
         }
-        let (snapshot, events) = self.subscribe(session).await?;
+        let (snapshot, events) = self.subscribe_as(session, presence).await?;
         Ok(Resumed { snapshot: Some(snapshot), events })
     }
 

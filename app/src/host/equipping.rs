@@ -2,6 +2,7 @@
 
 use turnkeep_domain::journal::Origin;
 use turnkeep_domain::machine::Permissions;
+use turnkeep_ports::provider::ToolDescription;
 
 use super::profile::Profile;
 use crate::tools::holds_home;
@@ -17,9 +18,6 @@ impl Profile {
         let permissions = self.rules.permissions(None, origin.isolation);
         self.check_isolation(permissions, origin).await?;
         origin.isolation = Some(permissions.isolation).filter(|it| *it != Isolation::None);
-        if self.is_agent() && !origin.client_tools.is_empty() {
-            return Err(self.lacks("has tools of its own, and takes no `client_tools`"));
-        }
         // The conversation will have calls of the file tools, whatever its policy is later.
         if permissions.approvals == ApprovalPolicy::Auto && !self.is_agent() && self.tools.has_files
         {
@@ -27,11 +25,7 @@ impl Profile {
             let all = [Toolset::Terminal, Toolset::Files].into_iter().filter(has);
             origin.toolsets.get_or_insert_with(|| all.collect());
         }
-        let mut names = origin.client_tools.iter().map(|tool| &tool.name);
-        if let Some(name) = names.find(|name| self.tools.claims(name, origin.toolsets.as_deref())) {
-            let detail = format!("the client tool `{name}` has the name of one of the host's");
-            return Err(Error::new(ErrorKind::InvalidParams, detail));
-        }
+        self.check_client_tools(&origin.client_tools, origin.toolsets.as_deref())?;
         let has_tools =
             self.tools.reaches_machine(origin.toolsets.as_deref(), permissions.approvals);
         // An agent reads its project by itself.
@@ -40,6 +34,22 @@ impl Profile {
         {
             let shell = self.tools.terminal.as_ref().and_then(|terminal| terminal.shell_name());
             origin.project_context = Some(self.rules.mask(&describe(&origin.cwd, shell)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_client_tools(
+        &self,
+        tools: &[ToolDescription],
+        toolsets: Option<&[Toolset]>,
+    ) -> Result<(), Error> {
+        if self.is_agent() && !tools.is_empty() {
+            return Err(self.lacks("has tools of its own, and takes no `client_tools`"));
+        }
+        let mut names = tools.iter().map(|tool| &tool.name);
+        if let Some(name) = names.find(|name| self.tools.claims(name, toolsets)) {
+            let detail = format!("the client tool `{name}` has the name of one of the host's");
+            return Err(Error::new(ErrorKind::InvalidParams, detail));
         }
         Ok(())
     }

@@ -56,9 +56,9 @@ pub(crate) use journal::RUN_SOURCE;
 pub use listing::SessionInfo;
 #[cfg(feature = "gateway")]
 pub(crate) use loading::Need;
-#[cfg(feature = "gateway")]
-pub(crate) use params::random_id;
 pub use params::{Interrupt, NewSession, Resumed};
+#[cfg(feature = "gateway")]
+pub(crate) use params::{new_id, random_id};
 #[cfg(feature = "gateway")]
 pub(crate) use profile::{Profile, Standing};
 #[cfg(feature = "cli")]
@@ -71,6 +71,8 @@ pub(crate) use seeding::Belonging;
 pub(crate) use serving::no_session;
 #[cfg(feature = "gateway")]
 pub use shared_event::SharedEvent;
+#[cfg(feature = "gateway")]
+pub(crate) use subscription::Presence;
 pub use subscription::{Subscription, SubscriptionEnd};
 #[cfg(feature = "gateway")]
 pub(crate) use uploads::Upload;

@@ -34,6 +34,7 @@ pub struct NewSession {
     instructions: Option<String>,
     pub(crate) client_tools: Vec<ToolDescription>,
     pub(crate) has_no_project_context: bool,
+    pub(crate) approvals_wait: bool,
     pub(super) history: Vec<Message>,
     has_no_tools_by_default: bool,
     default_cwd: Option<Utf8PathBuf>,
@@ -164,6 +165,7 @@ impl NewSession {
             params: Some(params).filter(|params| !params.is_empty()),
             isolation: self.settings.isolation,
             client_tools: self.client_tools.clone(),
+            approvals_wait: self.approvals_wait,
             seed: said.map(|said| Digest::of(said.as_bytes())),
             ..Origin::default()
         };

@@ -145,7 +145,10 @@ impl Profile {
             let (theirs, ours) = (named(&theirs.profile), named(&ours.profile));
             let detail = format!("uses {theirs}, and this host uses {ours}");
             (detail, ", or continue this one with its own profile")
-        } else if self.pins.endpoint && theirs.endpoint != ours.endpoint {
+        } else if self.pins.endpoint
+            && theirs.endpoint.is_some()
+            && theirs.endpoint != ours.endpoint
+        {
             let detail = "uses another endpoint than this host".to_owned();
             (detail, ", or continue this one with a flag that names the endpoint")
         } else {

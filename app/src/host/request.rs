@@ -3,12 +3,13 @@
 use tokio::sync::{mpsc, oneshot};
 use turnkeep_domain::command::{Finished, Launch};
 use turnkeep_domain::machine::Machine;
+use turnkeep_ports::mcp::McpServer;
 use turnkeep_ports::provider::Handle;
 
 use super::loading::Need;
 use super::params::Interrupt;
 use super::replaying::JoinPoint;
-use super::subscription::Subscription;
+use super::subscription::{Presence, Subscription};
 use crate::tools::CommandWatcher;
 use crate::{Error, ExecutionId, InputId, Reply, ReplyError, Snapshot, StopOutcome, TaskId};
 
@@ -27,13 +28,16 @@ type HeldAnswer = Box<dyn FnOnce(Result<(), Error>) + Send>;
 
 pub(super) enum Request {
     Call(Need, MachineCall),
-    Subscribe(Responder<(Snapshot, Subscription)>),
+    Subscribe(Presence, Responder<(Snapshot, Subscription)>),
     /// Subscribes with no snapshot.
-    Join(Responder<(JoinPoint, Subscription)>),
+    Join(Presence, Responder<(JoinPoint, Subscription)>),
     /// Answered once the message is settled, and its turn has ended.
     AwaitReply(InputId, ReplyResponder),
     Stop(Interrupt, Responder<StopOutcome>),
     Delete(Responder<()>),
+    /// Gives the session these servers too, for as long as it stays open here.
+    #[cfg_attr(not(feature = "gateway"), expect(dead_code, reason = "only a gateway is lent any"))]
+    Lend(Vec<McpServer>, Responder<()>),
     RunForModel {
         task: Option<TaskId>,
         item: Handle,
@@ -73,11 +77,11 @@ impl Request {
     pub fn refuse(self, error: Error) {
         match self {
             Self::Call(_, call) => call(Err(error))(Ok(())),
-            Self::Subscribe(reply) => answer(reply, Err(error)),
-            Self::Join(reply) => answer(reply, Err(error)),
+            Self::Subscribe(_, reply) => answer(reply, Err(error)),
+            Self::Join(_, reply) => answer(reply, Err(error)),
             Self::AwaitReply(_, reply) => answer(reply, Err(error)),
             Self::Stop(_, reply) => answer(reply, Err(error)),
-            Self::Delete(reply) => answer(reply, Err(error)),
+            Self::Delete(reply) | Self::Lend(_, reply) => answer(reply, Err(error)),
             Self::RunForModel { reply, .. } => answer(reply, Err(error)),
             Self::AwaitCommand(_, reply) => answer(reply, Err(error)),
             Self::Unsubscribed | Self::Drain | Self::Shutdown => {}

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use turnkeep_domain::client::ToolAnswer;
 use turnkeep_domain::state::SessionState;
 use turnkeep_ports::journal::{Ownership, StoreError};
+use turnkeep_ports::mcp::McpServer;
+use turnkeep_ports::provider::ToolDescription;
 
 use super::api::Host;
 use super::journal::refusal;
 use super::loading::Need;
 use super::profile::{Profiles, Standing};
 use super::registry::Load;
+use super::request::Request;
 use super::usage::is_kept_usage;
 use super::workload::Work;
 use crate::{ApprovalId, CallKey, Decision, Error, SessionId, Settlement, UserId};
@@ -88,6 +91,43 @@ impl Host {
     ) -> Result<ToolAnswer, Error> {
         let need = Need::RECENT.and_id(Some(&key));
         self.call(session, need, move |machine| machine.answer_call(user, &key, answer)).await
+    }
+
+    pub(crate) async fn set_client_tools(
+        &self,
+        session: &SessionId,
+        tools: Vec<ToolDescription>,
+    ) -> Result<(), Error> {
+        let profiles = self.profiles().clone();
+        self.call(session, Need::RECENT, move |machine| {
+            let state = machine.state();
+            profiles.of(state).check_client_tools(&tools, state.origin.toolsets.as_deref())?;
+            machine.set_client_tools(tools)
+        })
+        .await
+    }
+
+    pub(crate) async fn lend_servers(
+        &self,
+        session: &SessionId,
+        servers: Vec<McpServer>,
+    ) -> Result<(), Error> {
+        self.request(session, |reply| Request::Lend(servers, reply)).await
+    }
+
+    /// The tools that the session's client runs, or `None` if there is no such session.
+    #[cfg(any(feature = "ai-sdk", feature = "ag-ui"))]
+    pub(crate) async fn client_tools(
+        &self,
+        session: &SessionId,
+    ) -> Result<Option<Vec<ToolDescription>>, Error> {
+        if let Some(tools) = self.peek(session, |state| state.origin.client_tools.clone()).await {
+            return Ok(Some(tools));
+        }
+        match self.archive().fold(session, Some(&Need::RECENT)).await {
+            Err(error) if error.kind == crate::ErrorKind::NotFound => Ok(None),
+            read => Ok(Some(read?.0.state.origin.client_tools)),
+        }
     }
 
     /// What `look` makes of the state in memory, if this host has the session.

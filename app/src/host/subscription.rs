@@ -144,6 +144,16 @@ pub(super) struct Subscribers(Vec<Subscriber>);
 struct Subscriber {
     events: mpsc::Sender<SharedEvent>,
     backlog: Arc<Backlog>,
+    presence: Presence,
+}
+
+/// What a subscriber is there for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Presence {
+    Answerer,
+    /// It is nobody to ask.
+    #[cfg_attr(not(feature = "gateway"), expect(dead_code, reason = "only a gateway has them"))]
+    Onlooker,
 }
 
 impl Subscriber {
@@ -161,16 +171,20 @@ impl Subscriber {
 }
 
 impl Subscribers {
-    pub fn add(&mut self, on_drop: OnDrop) -> Subscription {
+    pub fn add(&mut self, presence: Presence, on_drop: OnDrop) -> Subscription {
         let (events, live) = mpsc::channel(BACKLOG);
         let backlog = Arc::new(Backlog::default());
-        self.0.push(Subscriber { events, backlog: Arc::clone(&backlog) });
+        self.0.push(Subscriber { events, backlog: Arc::clone(&backlog), presence });
         Subscription { replay: VecDeque::new(), later_replay: None, live, backlog, on_drop }
     }
 
     pub fn any_left(&mut self) -> bool {
         self.0.retain(|subscriber| !subscriber.events.is_closed());
         !self.0.is_empty()
+    }
+
+    pub fn are_all_onlookers(&self) -> bool {
+        self.0.iter().all(|subscriber| subscriber.presence == Presence::Onlooker)
     }
 
     pub fn publish(&mut self, event: Event) {

@@ -17,6 +17,13 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 #[serde(try_from = "String")]
 pub struct Data(pub Vec<u8>);
 
+#[cfg(any(feature = "ai-sdk", feature = "ag-ui"))]
+impl Data {
+    pub fn to_url(&self, media_type: &str) -> String {
+        format!("data:{media_type};base64,{}", Base64Display::new(&self.0, &BASE64))
+    }
+}
+
 impl TryFrom<String> for Data {
     type Error = &'static str;
 

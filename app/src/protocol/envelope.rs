@@ -52,6 +52,13 @@ pub fn refusal(id: &Value, fault: &Fault) -> String {
     serde_json::json!({"jsonrpc": "2.0", "id": id, "error": fault}).to_string()
 }
 
+/// What [`event`] was given, out of what it made.
+#[cfg(feature = "http")]
+pub fn bare_event(notification: &str) -> &str {
+    let inside = notification.strip_prefix(r#"{"jsonrpc":"2.0","method":"event","params":"#);
+    inside.and_then(|inside| inside.strip_suffix('}')).unwrap_or(notification)
+}
+
 pub fn event(event: &impl Serialize) -> String {
     #[derive(Serialize)]
     struct Notification<T> {

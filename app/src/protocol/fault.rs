@@ -10,6 +10,9 @@ use crate::{Error, ErrorKind, Failure};
 
 /// The longest message that a client may send.
 pub const MESSAGE_BYTES: usize = 8 << 20;
+/// The same in a protocol that cannot send a file in pieces.
+#[cfg(any(feature = "ai-sdk", feature = "ag-ui"))]
+pub const INLINE_MESSAGE_BYTES: usize = 32 << 20;
 
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
@@ -97,8 +100,8 @@ impl Fault {
         }
     }
 
-    pub fn oversized() -> Self {
-        let detail = format!("a message is at most {} MiB", MESSAGE_BYTES >> 20);
+    pub fn over(limit: usize) -> Self {
+        let detail = format!("a message is at most {} MiB", limit >> 20);
         Error::new(ErrorKind::TooLarge, detail).into()
     }
 

@@ -23,6 +23,7 @@ macro_rules! with_methods {
             "session.list"      ListSessions      ListParams       SessionPage     Host    Read      Costly;
             "session.messages"  ListMessages      MessagesParams   MessagePage     Reads   Read      Costly;
             "session.update"    UpdateSession     UpdateParams     Nothing         Changes Chat      Ordered;
+            "session.equip"     EquipSession      EquipParams      Nothing         Drives  Chat      Ordered;
             "session.detach"    DetachSession     SessionParams    Nothing         Reads   Read      Immediate;
             "session.compact"   CompactSession    SessionParams    CompactResult   Drives  Chat      Ordered;
             "session.continue"  ContinueSession   ContinueParams   Receipt         Drives  Chat      Ordered;

@@ -8,6 +8,8 @@ mod decode;
 mod detached;
 pub mod envelope;
 mod fault;
+#[cfg(any(feature = "ai-sdk", feature = "ag-ui"))]
+pub mod following;
 pub mod methods;
 pub mod params;
 pub mod results;
@@ -16,5 +18,7 @@ mod scope;
 pub use self::data::Data;
 pub use decode::{decode_params, encode_params};
 pub use detached::Detached;
+#[cfg(any(feature = "ai-sdk", feature = "ag-ui"))]
+pub use fault::INLINE_MESSAGE_BYTES;
 pub use fault::{Explanation, Fault, MESSAGE_BYTES, MethodError};
 pub use scope::AccessScope;

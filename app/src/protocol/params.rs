@@ -53,6 +53,9 @@ pub struct CreateParams {
     pub project_context: Option<bool>,
     /// Earlier messages that it begins with, oldest first.
     pub history: Option<Vec<EarlierMessage>>,
+    /// Only from a route in this process.
+    #[serde(skip)]
+    pub approvals_wait: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -113,6 +116,36 @@ pub struct ToolParams {
 pub struct ResumeParams {
     pub session_id: SessionId,
     pub cursor: Option<String>,
+    /// With `true`, the subscriber does not count as somebody to ask.
+    pub watch_only: Option<bool>,
+}
+
+/// It has either `command`, with `args` and `env`, or `url`, with `headers`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct LentServer {
+    pub name: String,
+    pub command: Option<String>,
+    #[serde(default)]
+    pub args: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    pub url: Option<String>,
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+}
+
+/// The session must be idle, unless they are what it has.
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct EquipParams {
+    pub session_id: SessionId,
+    /// They replace those that it had.
+    pub client_tools: Option<Vec<ClientTool>>,
+    /// They join the profile's, are not stored, and last while the session has work or a subscriber.
+    pub mcp_servers: Option<Vec<LentServer>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -162,7 +195,7 @@ pub struct ContinueParams {
     pub turn_id: Option<TurnId>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ListParams {

@@ -25,7 +25,7 @@ const UNANSWERED: usize = 16;
 /// One caller's line to a service. Clones share its order and its limits.
 #[derive(Clone)]
 pub struct ServiceConnection {
-    line: Arc<Line>,
+    pub(super) line: Arc<Line>,
     queues: SessionQueues,
     unanswered: SessionQueues,
     /// A request that has to look for its session again waits here for all those before it.

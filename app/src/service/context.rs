@@ -15,7 +15,7 @@ use super::seat::Seat;
 use super::shared::Service;
 use super::shares::{Account, Start};
 use super::watching::{Guard, watch};
-use crate::host::{Host, Profile, Standing};
+use crate::host::{Host, Presence, Profile, Standing};
 use crate::protocol::methods::Method;
 use crate::protocol::{AccessScope, MethodError};
 use crate::{Cursor, Error, SessionId, Snapshot};
@@ -118,9 +118,10 @@ impl Context {
         &mut self,
         session: SessionId,
         cursor: Option<Cursor>,
+        presence: Presence,
         seat: Option<Seat>,
     ) -> Result<Option<Snapshot>, Error> {
-        let (snapshot, mut events) = watch(&self.line, &session, cursor).await?;
+        let (snapshot, mut events) = watch(&self.line, &session, cursor, presence).await?;
         if self.caller.user().is_some() {
             let standing = match self.standing.take() {
                 Some(standing) => standing,

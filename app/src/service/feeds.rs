@@ -16,6 +16,7 @@ pub(super) type EventStream = BoxStream<'static, Result<SharedEvent, Detached>>;
 pub struct Feeds {
     streams: SelectAll<Abortable<EventStream>>,
     attached: HashMap<SessionId, AbortHandle>,
+    ended: Option<Detached>,
 }
 
 /// What a request does to its connection's subscriptions.
@@ -68,8 +69,22 @@ impl Feeds {
         self.attached.is_empty()
     }
 
+    /// The next event, if one is waiting. The end of a subscription is left for [`next`](Self::next).
+    #[cfg(feature = "http")]
+    pub fn ready(&mut self) -> Option<SharedEvent> {
+        use futures_util::FutureExt;
+        match self.next().now_or_never()?? {
+            Ok(event) => return Some(event),
+            Err(end) => self.ended = Some(end),
+        }
+        None
+    }
+
     /// The next event, or at once `None` with no subscription. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Option<Result<SharedEvent, Detached>> {
+        if let Some(end) = self.ended.take() {
+            return Some(Err(end));
+        }
         let next = self.streams.next().await;
         if let Some(Err(detached)) = &next {
             self.attached.remove(&detached.session_id);

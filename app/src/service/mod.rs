@@ -11,6 +11,8 @@
 mod auth;
 mod caller;
 mod capacity;
+#[cfg(any(feature = "ai-sdk", feature = "ag-ui"))]
+mod chats;
 mod connection;
 mod context;
 mod feeds;
@@ -29,9 +31,13 @@ mod shares;
 mod tests;
 mod watching;
 
+#[cfg(feature = "ai-sdk")]
+pub(crate) use crate::host::unix_ms;
 pub use auth::{Action, AuthError, Authenticator, Authorizer, Credentials, User, Verdict};
 pub use caller::Caller;
 pub use capacity::{DescriptorLimit, Limits, MemoryLimit};
+#[cfg(any(feature = "ai-sdk", feature = "ag-ui"))]
+pub use chats::Chat;
 pub use connection::{Handled, ServiceConnection};
 pub use context::Handler;
 pub use feeds::{EventFeed, FeedChange, Feeds};

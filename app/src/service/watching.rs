@@ -12,7 +12,7 @@ use super::feeds::{EventFeed, EventStream, detached, failed};
 use super::forwarding::{Search, not_understood};
 use super::line::Line;
 use super::seat::Seat;
-use crate::host::{Host, Resumed, SharedEvent, Standing, SubscriptionEnd};
+use crate::host::{Host, Presence, Resumed, SharedEvent, Standing, SubscriptionEnd};
 use crate::protocol::methods::{Method, ResumeSession};
 use crate::protocol::params::ResumeParams;
 use crate::protocol::results::ResumeResult;
@@ -27,15 +27,16 @@ pub(super) async fn watch(
     line: &Arc<Line>,
     session: &SessionId,
     cursor: Option<Cursor>,
+    presence: Presence,
 ) -> Result<(Option<Snapshot>, EventFeed), Error> {
-    let (snapshot, events) = subscribe(line, session, cursor).await?;
+    let (snapshot, events) = subscribe(line, session, cursor, presence).await?;
     let cursor = snapshot.as_ref().map(|snapshot| snapshot.cursor).or(cursor);
     if line.peers().is_none() {
         return Ok((snapshot, events));
     }
     let (line, session, events) =
         (Arc::clone(line), session.clone(), events.into_stream(session.clone()));
-    let follower = Follower { line, session, cursor, events, is_deleted: false };
+    let follower = Follower { line, session, cursor, presence, events, is_deleted: false };
     let events = stream::try_unfold(follower, |mut it| async { Ok(Some((it.next().await?, it))) });
     Ok((snapshot, EventFeed::Relayed(events.boxed().into())))
 }
@@ -44,10 +45,14 @@ async fn subscribe(
     line: &Line,
     session: &SessionId,
     cursor: Option<Cursor>,
+    presence: Presence,
 ) -> Result<(Option<Snapshot>, EventFeed), Error> {
     let service = &line.service;
-    let params =
-        ResumeParams { session_id: session.clone(), cursor: cursor.map(|it| it.to_string()) };
+    let params = ResumeParams {
+        session_id: session.clone(),
+        cursor: cursor.map(|it| it.to_string()),
+        watch_only: (presence == Presence::Onlooker).then_some(true),
+    };
     let mut search = Search::new(line, session);
     loop {
         if let Some((result, events)) = search.forward(ResumeSession::NAME, &params).await? {
@@ -64,7 +69,7 @@ async fn subscribe(
             });
             return Ok((result.snapshot, EventFeed::Relayed(events.boxed().into())));
         }
-        match subscribe_here(&service.host, session, cursor).await {
+        match subscribe_here(&service.host, session, cursor, presence).await {
             Ok(Resumed { snapshot, events }) => return Ok((snapshot, EventFeed::Own(events))),
             Err(error) => search.wait(error).await?,
         }
@@ -75,11 +80,12 @@ async fn subscribe_here(
     host: &Host,
     session: &SessionId,
     cursor: Option<Cursor>,
+    presence: Presence,
 ) -> Result<Resumed, Error> {
     if let Some(cursor) = cursor {
-        return host.resume_within(session, cursor, REPLAYED_AT_ONCE).await;
+        return host.resume_within(session, cursor, REPLAYED_AT_ONCE, presence).await;
     }
-    let (snapshot, events) = host.subscribe(session).await?;
+    let (snapshot, events) = host.subscribe_as(session, presence).await?;
     Ok(Resumed { snapshot: Some(snapshot), events })
 }
 
@@ -88,6 +94,7 @@ struct Follower {
     line: Arc<Line>,
     session: SessionId,
     cursor: Option<Cursor>,
+    presence: Presence,
     events: EventStream,
     is_deleted: bool,
 }
@@ -116,7 +123,7 @@ impl Follower {
         if self.is_deleted || self.line.service.host.is_leaving() {
             return Err(detached(session, SubscriptionEnd::Closed));
         }
-        match subscribe(&self.line, &self.session, self.cursor).await {
+        match subscribe(&self.line, &self.session, self.cursor, self.presence).await {
             Ok((None, events)) => Ok(events.into_stream(session)),
             // Only an answer can carry the snapshot that the client now needs.
             Ok((Some(_), _)) => Err(detached(session, SubscriptionEnd::Lagged)),

@@ -45,6 +45,9 @@ pub struct Approval {
     /// The tool that [`Choice::Session`] would allow, whatever it is called with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
+    /// Whether the policy answered at once, so that nobody need be asked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub automatic: bool,
     /// Whether it stands for a [`ToolRequest`](super::ToolRequest).
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

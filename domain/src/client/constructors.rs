@@ -100,6 +100,7 @@ impl Approval {
             expires_ms: None,
             sandboxed: false,
             tool: None,
+            automatic: false,
             is_for_client: false,
         }
     }

@@ -53,6 +53,8 @@ pub enum Entry {
     },
     Updated(SessionChanges),
     Rerouted(Route),
+    /// These take the place of the tools that its client runs.
+    ClientTools(Vec<ToolDescription>),
     /// The provider's name for the conversation, to resume it by.
     Thread(String),
     /// The conversation so far was held elsewhere, so no agent of this session knows it.
@@ -226,6 +228,8 @@ pub struct Origin {
     pub client_tools: Vec<ToolDescription>,
     /// What its model is told of the folder and the system. It follows the profile's instructions.
     pub project_context: Option<String>,
+    /// Whether its client hangs up at an approval, so that the policy `ask` must act as `wait`.
+    pub approvals_wait: bool,
     pub forked_from: Option<SessionId>,
     /// Stands for the fork or the history that was asked for, so that a repeat can be told.
     pub seed: Option<Digest>,
@@ -276,6 +280,7 @@ impl Entry {
         match self {
             Self::Created { .. }
             | Self::Updated(_)
+            | Self::ClientTools(_)
             | Self::Queued { .. }
             | Self::Sent { .. }
             | Self::Rejected { .. }

@@ -26,6 +26,7 @@ stored!(enum Entry for journal {
     Created { origin: Origin, route: Route },
     Updated(changes: SessionChanges),
     Rerouted(route: Route),
+    ClientTools(tools: Vec<ToolDescription>) = since(2),
     Thread(thread: String),
     Inherited { thread: Option<String>, through: Option<InputId> } = since(2),
     ThreadForked(thread: String) = since(2),
@@ -99,6 +100,7 @@ stored!(struct Origin for journal {
     isolation: Option<Isolation> = since(2),
     client_tools: Vec<ToolDescription> = since(2),
     project_context: Option<String> = since(2),
+    approvals_wait: bool = since(2),
     forked_from: Option<SessionId> = since(2),
     seed: Option<Digest> = since(2),
     whole_at: Option<u64> = since(2),
@@ -276,6 +278,7 @@ stored!(struct Approval for client {
     expires_ms: Option<u64> = since(2),
     sandboxed: bool = since(2),
     tool: Option<String> = since(2),
+    automatic: bool = since(2),
     is_for_client: bool = since(2),
 });
 

@@ -91,6 +91,7 @@ impl Machine {
 
     pub(super) fn ask(&mut self, mut approval: Approval) {
         let (id, ruling) = (approval.approval_id.clone(), self.ruling_on(&approval));
+        approval.automatic = ruling.is_some();
         if ruling.is_none() {
             // Only a call that the host starts can be taken up by another owner.
             approval.waits = (approval.is_for_client || self.do_approvals_outlive_host())
@@ -144,8 +145,8 @@ impl Machine {
                 self.state.approvals.is_granted(approval) || self.is_listed_command(approval)
             }
         };
-        let can_be_answered =
-            !self.is_leaving() && (self.audience != Audience::Nobody || policy.waits());
+        let has_somebody = self.audience != Audience::Nobody && !self.has_only_onlookers;
+        let can_be_answered = !self.is_leaving() && (has_somebody || policy.waits());
         match (is_allowed, can_be_answered) {
             (true, _) => Some(Ruling::Allow(Decision::Choice(Choice::Once))),
             (false, true) => None,

@@ -2,11 +2,12 @@
 
 use super::approvals::Ruling;
 use super::calls::DENY;
+use super::requests::check_client_tools;
 use super::{Machine, ProviderCall};
 use crate::client::{Approval, ApprovalKind, Decision, Error, ErrorKind, RowStatus, ToolAnswer};
 use crate::ids::{ApprovalId, CallKey, RowId, UserId};
 use crate::journal::Entry;
-use crate::provider::Handle;
+use crate::provider::{Handle, ToolDescription};
 
 impl Machine {
     /// Gives a call its result, and gives the answer that won: the first.
@@ -32,6 +33,16 @@ impl Machine {
                 format!("the call `{key}` was stopped or ran out of time before this answer");
             Error::new(ErrorKind::OperationConflict, detail)
         })
+    }
+
+    /// Replaces the tools, from the next turn on.
+    pub fn set_client_tools(&mut self, tools: Vec<ToolDescription>) -> Result<(), Error> {
+        check_client_tools(&tools)?;
+        if tools != self.state.origin.client_tools {
+            self.restart_provider()?;
+            self.record(Entry::ClientTools(tools));
+        }
+        Ok(())
     }
 
     pub(super) fn on_call_for_client(&mut self, item: Handle) {

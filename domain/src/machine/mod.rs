@@ -104,6 +104,7 @@ pub struct Machine {
     now: Now,
     effects: Vec<Effect>,
     audience: Audience,
+    has_only_onlookers: bool,
     departure: Departure,
     link: Link,
     phase: Phase,
@@ -241,6 +242,11 @@ impl Machine {
         }
     }
 
+    /// Says whether all of the subscribers only watch, and so could answer nothing.
+    pub fn set_only_onlookers(&mut self, has_only_onlookers: bool) {
+        self.has_only_onlookers = has_only_onlookers;
+    }
+
     /// Whether a turn, a send, a Stop or a message needs this owner. A turn that waits does not.
     pub fn has_work(&self) -> bool {
         self.stop.is_some()
@@ -326,6 +332,7 @@ impl Machine {
             now,
             effects: Vec::new(),
             audience: Audience::Nobody,
+            has_only_onlookers: false,
             departure: Departure::Staying,
             link: Link::default(),
             phase: Phase::Idle,

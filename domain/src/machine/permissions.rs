@@ -33,7 +33,13 @@ impl Rules {
 
 impl Machine {
     pub fn permissions(&self) -> Permissions {
-        self.rules.permissions(self.state.approve, self.state.isolation)
+        let own = self.rules.permissions(self.state.approve, self.state.isolation);
+        match own.approvals {
+            ApprovalPolicy::Ask if self.state.origin.approvals_wait => {
+                Permissions { approvals: ApprovalPolicy::Wait, ..own }
+            }
+            _ => own,
+        }
     }
 
     pub(super) fn do_approvals_outlive_host(&self) -> bool {
@@ -87,8 +93,13 @@ impl Machine {
             return Ok(());
         }
         // An agent is told both when it starts.
+        self.restart_provider()
+    }
+
+    /// Lets the provider go, so that its next start has the session's new settings.
+    pub fn restart_provider(&mut self) -> Result<(), Error> {
         if self.phase != Phase::Idle || self.has_work() || self.state.has_running_tasks() {
-            let detail = "the agent has to start again for that, and is still working";
+            let detail = "the provider has to start again for that, and is still working";
             return Err(Error::new(ErrorKind::SessionBusy, detail).with_hint("stop it, or wait"));
         }
         let retire = self.link.retire_if_idle(Need::None, self.now.moment);

@@ -43,7 +43,7 @@ pub fn check_origin(origin: &Origin) -> Result<(), Error> {
     check_label("source", Some(&origin.source))
 }
 
-fn check_client_tools(tools: &[ToolDescription]) -> Result<(), Error> {
+pub(super) fn check_client_tools(tools: &[ToolDescription]) -> Result<(), Error> {
     let bytes = tools.iter().map(|it| it.name.len() + it.description.len() + it.parameters.len());
     if tools.len() > limits::CLIENT_TOOLS || bytes.sum::<usize>() > limits::CLIENT_TOOL_BYTES {
         let (count, size) = (limits::CLIENT_TOOLS, limits::CLIENT_TOOL_BYTES >> 10);

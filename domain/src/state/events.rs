@@ -86,6 +86,7 @@ impl SessionState {
             Entry::Updated(changes) => only(Some(EventKind::SessionUpdated(changes.clone()))),
             Entry::Created { .. }
             | Entry::Rerouted(_)
+            | Entry::ClientTools(_)
             | Entry::Thread(_)
             | Entry::Inherited { .. }
             | Entry::ThreadForked(_)

@@ -142,6 +142,9 @@ impl SessionState {
                 self.approve = changes.approve.or(self.approve);
                 self.isolation = changes.isolation.or(self.isolation);
             }
+            Entry::ClientTools(tools) => {
+                (self.origin.client_tools, self.pinned) = (tools.clone(), None)
+            }
             Entry::Pinned(preamble) => self.pinned = Some(preamble.clone()),
             Entry::Accepted { input, .. } => {
                 self.note_mode(input);

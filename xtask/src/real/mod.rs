@@ -2,6 +2,7 @@
 
 pub mod acp;
 pub mod anthropic;
+pub mod clients;
 pub mod codex;
 pub mod deployment;
 pub mod llama;
@@ -25,6 +26,7 @@ const SUITES: &[(Suite, Run)] = &[
     }),
     (acp::SUITE, acp::run),
     (anthropic::SUITE, anthropic::run),
+    (clients::SUITE, clients::run),
     (mcp::SUITE, mcp::run),
     (postgres::SUITE, postgres::run),
     (deployment::SUITE, deployment::run),

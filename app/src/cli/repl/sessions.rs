@@ -98,7 +98,7 @@ impl Repl {
 
     pub(super) async fn resume_or_search(&mut self, typed: &str) -> Result<(), CliError> {
         match find_session(&self.storage.archive(), typed).await {
-            Ok(id) => self.go_to(&id, false).await,
+            Ok(id) => self.go_to(&id, None).await,
             Err(error) if error.exit == Exit::Usage => self.offer_sessions(typed).await,
             Err(error) => Err(error),
         }
@@ -108,7 +108,7 @@ impl Repl {
     pub(super) async fn go_to(
         &mut self,
         id: &SessionId,
-        is_new_fork: bool,
+        forked_ms: Option<u64>,
     ) -> Result<(), CliError> {
         if self.state().is_some_and(|state| state.session_id == *id) {
             self.view.say(DIM, "That is this session.");
@@ -120,7 +120,7 @@ impl Repl {
         };
         let opened = target.open().await?;
         self.aim_at(target).await;
-        self.drawn_up_to = last_inherited(&opened.0).filter(|_| is_new_fork);
+        self.drawn_up_to = forked_ms.and_then(|ms| last_inherited(&opened.0, ms));
         self.enter(opened);
         Ok(())
     }

@@ -33,6 +33,7 @@ impl Repl {
         let mut changes = SessionChanges::default();
         changes.approve = Some(policy);
         self.target.client.update(&session, changes).await?;
+        self.target.own_policy = Some(policy);
         let is_isolated = self.state().is_some_and(|it| it.isolation > Some(Isolation::None));
         self.view.say(
             DIM,

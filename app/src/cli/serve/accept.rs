@@ -2,15 +2,20 @@
 
 use std::collections::VecDeque;
 use std::io::ErrorKind;
+use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::gateway::Admitted;
 
 /// How long a connection may take to send the head of a request.
 const REQUEST_WAIT: Duration = Duration::from_secs(8);
@@ -20,7 +25,7 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(50);
 
 const RETRY_WAIT: Duration = Duration::from_millis(50);
 
-/// A connection that is not a WebSocket yet. Dropping this closes it.
+/// A connection that has shown no token yet. Dropping this closes it.
 struct Newcomer {
     since: Instant,
     keep: oneshot::Sender<()>,
@@ -58,15 +63,24 @@ pub(super) async fn serve(listener: TcpListener, router: Router, most_newcomers:
 async fn serve_http(stream: TcpStream, router: Router, dismissed: oneshot::Receiver<()>) {
     // Otherwise a small frame waits for the last one's acknowledgement.
     let _ = stream.set_nodelay(true);
+    let (admitted, router) = (Admitted::default(), TowerToHyperService::new(router));
+    let has_shown_token = Arc::clone(&admitted.0);
+    let service = service_fn(move |mut request| {
+        request.extensions_mut().insert(admitted.clone());
+        router.call(request)
+    });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(REQUEST_WAIT)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router))
+        .serve_connection(TokioIo::new(stream), service)
         .with_upgrades();
+    let mut connection = pin!(connection);
     // A request that has arrived is answered first, however busy the gateway is.
     tokio::select! {
         biased;
-        _ = connection => {}
-        _ = dismissed => {}
+        _ = &mut connection => return,
+        () = has_shown_token.notified() => {}
+        _ = dismissed => return,
     }
+    let _ = connection.await;
 }

@@ -99,7 +99,7 @@ impl SessionTarget {
             ..CreateParams::default()
         };
         let (mut own_host, mut params, mut model_memory) = (None, applied.params, None);
-        // The REPL has the file tools too, unless somebody has chosen.
+        // The REPL and an editor have the file tools too, unless somebody has chosen.
         let has_both_toolsets;
         let (client, provider, approvals) = if is_remote {
             let mut gateway = Client::connect(&storage.home.state).await?;
@@ -115,7 +115,7 @@ impl SessionTarget {
             (gateway, served.provider, served.approve)
         } else {
             let settings = load_settings(&storage.home, &applied, existing.as_ref())?;
-            model_memory = (selector.client == ClientKind::Repl)
+            model_memory = (selector.client != ClientKind::Run)
                 .then(|| ModelMemory::of(&storage.home, &settings));
             let remembered = || model_memory.as_ref().filter(|_| existing.is_none())?.read();
             new_session.model = settings.model.clone().or_else(remembered);
@@ -127,7 +127,7 @@ impl SessionTarget {
             (Client::in_process(service), settings.backend.name().to_owned(), settings.approvals)
         };
         if has_both_toolsets
-            && selector.client == ClientKind::Repl
+            && selector.client != ClientKind::Run
             && !ProviderKind::is_agent(&provider)
         {
             new_session.toolsets.get_or_insert_with(|| vec![Toolset::Terminal, Toolset::Files]);
@@ -245,6 +245,7 @@ impl SessionTarget {
         }
         let mut rest = SessionChanges::default();
         (rest.params, rest.isolation) = (fork.settings.params, fork.settings.isolation);
+        rest.approve = fork.settings.approve;
         let profile = profile.filter(|_| fork.toolsets.is_none() && !fork.has_no_project_context);
         self.client.use_profile(profile.ok_or_else(|| {
             CliError::usage("a gateway forks only onto a profile, and with the original's tools")

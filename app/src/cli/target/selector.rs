@@ -22,6 +22,7 @@ pub(in crate::cli) struct SessionSelector<'a> {
 pub(in crate::cli) enum ClientKind {
     Run,
     Repl,
+    Acp,
 }
 
 impl SessionSelector<'_> {
@@ -76,6 +77,7 @@ impl SessionSelector<'_> {
             let client = match self.client {
                 ClientKind::Run => "`turnkeep run`",
                 ClientKind::Repl => "the REPL",
+                ClientKind::Acp => "an editor",
             };
             let cause = format!("there is no session of {client} in {here} to continue");
             CliError::new(ErrorKind::NotFound.as_str(), cause, Exit::Usage).with_hint(
@@ -91,6 +93,7 @@ impl ClientKind {
         match self {
             Self::Run => RUN_SOURCE,
             Self::Repl => "repl",
+            Self::Acp => "acp",
         }
     }
 }

@@ -17,7 +17,7 @@ pub(super) async fn serve(
     writer: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
     let mut read = Ok(());
-    let reader = LineReader { reader: BufReader::new(reader), is_skipping: false };
+    let reader = LineReader::new(reader, MESSAGE_BYTES);
     let lines = stream::unfold((reader, &mut read), |(mut reader, read)| async {
         let line = reader.next().await.unwrap_or_else(|error| {
             *read = Err(error);
@@ -31,23 +31,28 @@ pub(super) async fn serve(
     read
 }
 
-struct LineReader<R> {
+pub(crate) struct LineReader<R> {
     reader: BufReader<R>,
+    limit: usize,
     /// Inside a line that was refused as too long.
     is_skipping: bool,
 }
 
 impl<R: AsyncRead + Unpin> LineReader<R> {
+    pub fn new(reader: R, limit: usize) -> Self {
+        Self { reader: BufReader::new(reader), limit, is_skipping: false }
+    }
+
     /// The next line that is not blank. One that is too long is refused before it has ended.
-    async fn next(&mut self) -> io::Result<Option<Result<Vec<u8>, Fault>>> {
+    pub async fn next(&mut self) -> io::Result<Option<Result<Vec<u8>, Fault>>> {
         loop {
             let mut line = Vec::new();
-            let mut bounded = (&mut self.reader).take(MESSAGE_BYTES as u64 + 1);
+            let mut bounded = (&mut self.reader).take(self.limit as u64 + 1);
             let length = bounded.read_until(b'\n', &mut line).await?;
-            let is_cut = length > MESSAGE_BYTES && !line.ends_with(b"\n");
+            let is_cut = length > self.limit && !line.ends_with(b"\n");
             match std::mem::replace(&mut self.is_skipping, is_cut) {
                 _ if length == 0 => return Ok(None),
-                false if is_cut => return Ok(Some(Err(Fault::oversized()))),
+                false if is_cut => return Ok(Some(Err(Fault::over(self.limit)))),
                 false if !line.trim_ascii().is_empty() => return Ok(Some(Ok(line))),
                 _ => {}
             }

@@ -10,9 +10,9 @@ use crate::service::{Handled, Handler, ServiceConnection};
 use crate::{Error, ErrorKind};
 
 /// A request that has its place in the order, and gives its result as JSON.
-type Started = BoxFuture<'static, Result<Handled<String>, Fault>>;
+pub type Started = BoxFuture<'static, Result<Handled<String>, Fault>>;
 
-pub(super) fn dispatch(
+pub fn dispatch(
     connection: &ServiceConnection,
     name: &str,
     params: Value,

@@ -2,7 +2,7 @@
 
 mod buffer;
 mod connection;
-mod dispatch;
+pub(super) mod dispatch;
 
 pub(super) use buffer::Outbound;
 #[cfg(feature = "axum-0-8")]

@@ -56,7 +56,7 @@ pub(super) async fn serve(
                 Ok(Message::Ping(_) | Message::Pong(_) | Message::Frame(_)) => {}
                 Ok(Message::Text(_)) | Err(Error::Capacity(_)) => {
                     *broken = Some((CloseCode::Size, "too_large"));
-                    break Err(Fault::oversized());
+                    break Err(Fault::over(MESSAGE_BYTES));
                 }
                 Err(Error::Utf8(_)) => *broken = Some((CloseCode::Invalid, "not_utf8")),
                 Err(_) => *broken = Some((CloseCode::Protocol, "protocol")),

@@ -6,6 +6,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::mpsc::WeakUnboundedSender;
 use turnkeep_domain::machine::{Effect, LinkAction, Machine, TurnLog};
 use turnkeep_ports::journal::StoreError;
+use turnkeep_ports::mcp::McpServer;
 use turnkeep_ports::{FailureReason, ProviderError};
 
 use super::checkpoints::Checkpoints;
@@ -55,6 +56,8 @@ pub(super) struct SessionActor {
     counted: Usage,
     spans: TurnSpans,
     pub permissions: SharedPermissions,
+    /// A client's own. They are never stored, since they hold credentials and start programs.
+    pub lent_servers: Vec<McpServer>,
 }
 
 impl SessionActor {
@@ -104,6 +107,7 @@ impl SessionActor {
             work: Work::default(),
             spans: TurnSpans::default(),
             permissions: SharedPermissions::default(),
+            lent_servers: Vec::new(),
         });
         actor.store_recovery(&outage.logged_turns).await?;
         tracing::debug!(session_id = %id, %fence, "session taken");
@@ -256,8 +260,14 @@ impl SessionActor {
             LinkAction::Connect => {
                 let (profile, history) = (&self.profile, self.shared.archive.history());
                 let way_back = (&self.address, &self.permissions);
-                let mut setup =
-                    provider_setup(profile, history, &self.machine, way_back, task.as_ref());
+                let mut setup = provider_setup(
+                    profile,
+                    history,
+                    &self.machine,
+                    way_back,
+                    task.as_ref(),
+                    &self.lent_servers,
+                );
                 let (archive, session) = (self.shared.archive.clone(), self.id.clone());
                 setup.files = Some(Arc::new(Files { archive, session }));
                 self.links.of(task).connect(Arc::clone(&profile.provider), setup);

@@ -70,6 +70,7 @@ impl SessionActor {
         Box::pin(self.on_request(first)).await?;
         loop {
             self.machine.set_watched(self.subscribers.any_left());
+            self.machine.set_only_onlookers(self.subscribers.are_all_onlookers());
             self.flush().await?;
             self.answer_awaited_replies();
             if self.machine.is_at_rest() {
@@ -140,12 +141,12 @@ impl SessionActor {
             }
             Request::Stop(interrupt, reply) => return self.stop(&interrupt, reply).await,
             Request::AwaitReply(input, reply) => self.awaited_replies.push((input, reply)),
-            Request::Subscribe(reply) => {
-                let events = self.subscribers.add(self.on_unsubscribe());
+            Request::Subscribe(presence, reply) => {
+                let events = self.subscribers.add(presence, self.on_unsubscribe());
                 answer(reply, Ok((self.machine.snapshot(Extent::Recent), events)));
             }
-            Request::Join(reply) => {
-                let events = self.subscribers.add(self.on_unsubscribe());
+            Request::Join(presence, reply) => {
+                let events = self.subscribers.add(presence, self.on_unsubscribe());
                 let cursor = self.machine.state().cursor();
                 answer(
                     reply,
@@ -174,6 +175,13 @@ impl SessionActor {
             Request::Delete(reply) => {
                 self.deleter = Some(reply);
                 self.machine.shut_down();
+            }
+            Request::Lend(servers, reply) if servers == self.lent_servers => answer(reply, Ok(())),
+            Request::Lend(servers, reply) => {
+                answer(
+                    reply,
+                    self.machine.restart_provider().map(|()| self.lent_servers = servers),
+                );
             }
             Request::Drain => self.machine.drain(),
             Request::Shutdown => self.machine.shut_down(),

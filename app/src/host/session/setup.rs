@@ -36,6 +36,7 @@ pub(super) fn provider_setup(
     machine: &Machine,
     (address, permissions): (&WeakUnboundedSender<Request>, &SharedPermissions),
     task: Option<&TaskId>,
+    lent_servers: &[McpServer],
 ) -> Setup {
     let session = machine.state();
     let side = task.and_then(|task| machine.task_state(task));
@@ -72,7 +73,9 @@ pub(super) fn provider_setup(
             #[cfg(feature = "files")]
             setup.tool_sources.extend(profile.tools.file_tools(origin, &context));
             setup.tools = profile.tools.for_session(origin, context);
-            let servers = profile.tools.mcp_servers.iter();
+            let own = &profile.tools.mcp_servers;
+            let lent = lent_servers.iter().filter(|it| own.iter().all(|own| own.name != it.name));
+            let servers = own.iter().chain(lent);
             let servers = servers.map(|it| it.for_session(&session.id, origin.owner.as_ref()));
             // A server has no sandbox, and would load what the model has written in its folder.
             let away = (setup.isolation == Isolation::Workspace).then(|| "/".into());

@@ -2,6 +2,7 @@
 
 mod attachments;
 mod auth;
+pub(super) mod equipping;
 mod executions;
 mod info;
 mod lists;

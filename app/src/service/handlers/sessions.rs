@@ -1,13 +1,12 @@
 //! Creating, following, changing and stopping a session.
 
 use turnkeep_domain::conversation::Message;
-use turnkeep_domain::schema::with_object_type;
-use turnkeep_ports::provider::ToolDescription;
 
-use crate::host::{Interrupt, Need, NewFork, NewSession};
+use super::equipping::described;
+use crate::host::{Interrupt, Need, NewFork, NewSession, Presence};
 use crate::protocol::params::{
-    ClientTool, ContinueParams, CreateParams, EarlierMessage, ForkParams, InterruptParams,
-    ResumeParams, SessionParams, Speaker, UpdateParams,
+    ContinueParams, CreateParams, EarlierMessage, ForkParams, InterruptParams, ResumeParams,
+    SessionParams, Speaker, UpdateParams,
 };
 use crate::protocol::results::{CompactResult, InterruptResult, Nothing, ResumeResult};
 use crate::protocol::{AccessScope, methods};
@@ -45,7 +44,10 @@ impl Handler for methods::CreateSession {
         }
         let session = stored?;
         if cx.has(AccessScope::Read).await {
-            return Ok(cx.watch(session, None, seat).await?.ok_or_else(not_understood)?);
+            return Ok(cx
+                .watch(session, None, Presence::Answerer, seat)
+                .await?
+                .ok_or_else(not_understood)?);
         }
         // A known request id must not show such a caller what has been said since.
         Ok(cx.host().archive().as_created(&session).await?)
@@ -80,9 +82,11 @@ fn new_session(params: CreateParams) -> NewSession {
         client_tools,
         project_context,
         history,
+        approvals_wait,
     } = params;
     let mut new = given(NewSession::new(), request_id, NewSession::request_id);
     new.client_tools = client_tools.into_iter().flatten().map(described).collect();
+    new.approvals_wait = approvals_wait;
     new.has_no_project_context = project_context == Some(false);
     let new = new.history(history.into_iter().flatten().map(message).collect());
     let new = given(new, isolation, NewSession::isolation);
@@ -102,11 +106,6 @@ fn message(EarlierMessage { role, text }: EarlierMessage) -> Message {
         Speaker::User => Message::user(text),
         Speaker::Assistant => Message::assistant(text),
     }
-}
-
-fn described(ClientTool { name, description, parameters }: ClientTool) -> ToolDescription {
-    let parameters = with_object_type(parameters.unwrap_or_default()).to_string();
-    ToolDescription { name, description: description.unwrap_or_default(), parameters }
 }
 
 fn given<T>(new: NewSession, value: Option<T>, set: fn(NewSession, T) -> NewSession) -> NewSession {
@@ -132,7 +131,7 @@ impl Handler for methods::ForkSession {
         }
         (fork.before, fork.request_id, fork.settings.model) = (before_turn, request_id, model);
         let session = cx.host().store_fork(&session_id, fork, onto.as_deref()).await?;
-        Ok(cx.watch(session, None, seat).await?.ok_or_else(not_understood)?)
+        Ok(cx.watch(session, None, Presence::Answerer, seat).await?.ok_or_else(not_understood)?)
     }
 
     fn scopes(params: &ForkParams) -> impl IntoIterator<Item = AccessScope> {
@@ -145,7 +144,9 @@ impl Handler for methods::ResumeSession {
         let cursor = params.cursor.map(|cursor| cursor.parse()).transpose()?;
         cx.admit(Demand::Watch(&params.session_id))?;
         let seat = cx.admit_subscription()?;
-        let snapshot = cx.watch(params.session_id, cursor, seat).await?;
+        let presence =
+            if params.watch_only == Some(true) { Presence::Onlooker } else { Presence::Answerer };
+        let snapshot = cx.watch(params.session_id, cursor, presence, seat).await?;
         Ok(ResumeResult { resumed: snapshot.is_none(), snapshot })
     }
 }

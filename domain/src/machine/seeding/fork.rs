@@ -79,6 +79,7 @@ impl ForkReader {
             | Entry::CommandEnded { .. } => {}
             Entry::Thread(_)
             | Entry::ThreadForked(_)
+            | Entry::ClientTools(_)
             | Entry::Inherited { .. }
             | Entry::Rejected { .. }
             | Entry::Unknown { .. }
@@ -104,6 +105,8 @@ impl ForkReader {
         unix_ms: u64,
     ) -> Result<Seed, Error> {
         let Self { before, is_at_cut, mut records, accepted, .. } = self;
+        let latest = original.submissions.all().last().filter(|_| before.is_none());
+        let lacks_latest = latest.is_some_and(|it| !accepted.contains(&it.id));
         if let Some(turn) = before.filter(|_| !is_at_cut) {
             let detail = format!("session {} has no turn `{turn}`", original.id);
             return Err(Error::new(ErrorKind::NotFound, detail)
@@ -139,7 +142,7 @@ impl ForkReader {
         let thread = thread.clone().filter(|_| is_forkable);
         let last = machine.state.transcript.rows.values().next_back();
         if let Some(turn) = last.map(|row| row.turn_id.clone()) {
-            if let Some(text) = notice(original, &machine.state, thread.is_some()) {
+            if let Some(text) = notice(original, &machine.state, thread.is_some(), lacks_latest) {
                 machine.draw(turn, RowKind::Notice, RowStatus::Complete, text);
             }
             let through = machine.state.transcript.messages().next();
@@ -168,7 +171,12 @@ fn name_call(record: &mut Record) {
 }
 
 /// Says what the fork's provider is not given, unless that is the same one with the same context.
-fn notice(original: &SessionState, fork: &SessionState, has_thread: bool) -> Option<String> {
+fn notice(
+    original: &SessionState,
+    fork: &SessionState,
+    has_thread: bool,
+    lacks_latest: bool,
+) -> Option<String> {
     let (from, to) = (&original.route, &fork.route);
     if has_thread || (to.is_like(from) && to.capabilities.stateless) {
         return None;
@@ -178,6 +186,7 @@ fn notice(original: &SessionState, fork: &SessionState, has_thread: bool) -> Opt
     let briefing = is_agent.then(|| side_prompts::briefing(&fork.messages())).flatten();
     let has_files = rows().any(|row| !row.attachments.is_empty());
     let lost = [
+        lacks_latest.then_some("the last message, which was not delivered"),
         rows().any(|row| row.kind == RowKind::Reasoning).then_some("earlier reasoning"),
         (is_agent && has_files).then_some("attachments, which are only named"),
         briefing.and_then(|it| it.loss),

@@ -5,7 +5,7 @@ use crate::client::{Choice, Decision, Error, ErrorKind};
 use crate::failure::FailureReason;
 use crate::ids::SessionId;
 use crate::journal::{Entry, Record, Route};
-use crate::machine::{check_changes, check_origin};
+use crate::machine::requests::{check_changes, check_client_tools, check_origin};
 use crate::rejection::{Rejection, RejectionKind};
 
 /// Far more than any session has, and far from where counting on would overflow.
@@ -44,6 +44,7 @@ fn distrust(record: &mut Record) -> Result<(), Error> {
             check_origin(origin)?;
             distrust_route(route);
         }
+        Entry::ClientTools(tools) => check_client_tools(tools)?,
         Entry::Rerouted(route) => distrust_route(route),
         Entry::Updated(changes) => {
             check_changes(changes)?;
@@ -57,12 +58,7 @@ fn distrust(record: &mut Record) -> Result<(), Error> {
     Ok(())
 }
 
-/// It must neither start a program, nor have a key sent to its server.
+/// A program or a server of the file's choice would get this machine's keys, or command its tools.
 fn distrust_route(route: &mut Route) {
-    route.key_origin = None;
-    // The file's word on what kind of provider it is counts for nothing.
-    route.endpoint.take_if(|endpoint| {
-        let is_url = ["http://", "https://"].iter().any(|scheme| endpoint.starts_with(scheme));
-        !is_url || endpoint.contains([' ', '\t', '\n']) || endpoint.contains("..")
-    });
+    (route.endpoint, route.key_origin) = (None, None);
 }

@@ -185,6 +185,7 @@ impl SessionState {
             | Entry::Created { .. }
             | Entry::Updated(_)
             | Entry::Rerouted(_)
+            | Entry::ClientTools(_)
             | Entry::Pinned(_)
             | Entry::Thread(_)
             | Entry::Inherited { .. }

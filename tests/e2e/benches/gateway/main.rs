@@ -12,6 +12,7 @@ mod journal_size;
 mod paced_model;
 mod serve;
 mod silence;
+mod sse;
 mod streaming;
 #[path = "../commands/targets.rs"]
 mod targets;
@@ -39,6 +40,9 @@ async fn main() {
     }
     if is_chosen("postgres") {
         streaming::on_postgres().await;
+    }
+    if is_chosen("sse") {
+        sse::measure().await;
     }
     if is_chosen("crowd") {
         crowd::measure().await;

@@ -5,6 +5,7 @@ mod acp;
 mod anthropic;
 mod attachments;
 mod cli;
+mod clients;
 mod codex_fake;
 #[cfg(target_os = "linux")]
 mod codex_real;

@@ -57,6 +57,11 @@ fn the_gateway_page_prints_what_it_shows() {
     follow(include_str!("../../../../docs/gateway.md"));
 }
 
+#[test]
+fn the_http_page_prints_what_it_shows() {
+    follow(include_str!("../../../../docs/http.md"));
+}
+
 /// Runs a page's commands in order and checks each. Gives them with what they printed.
 fn follow(page: &str) -> Vec<(&str, String)> {
     let mut sandbox = Sandbox::unconfigured();

@@ -26,7 +26,7 @@ pub fn export(sandbox: &Sandbox, id: &str) -> String {
 /// Its transcript, receipts, attachments and commands' output.
 pub fn contents(sandbox: &Sandbox, id: &str) -> Value {
     let mut session = sandbox.run(&["show", id, "--json"]).ok().last_json();
-    session.as_object_mut().unwrap().retain(|field, _| field != "fence" && field != "cursor");
+    session.as_object_mut().unwrap().retain(|field, _| !["fence", "cursor", "endpoint"].contains(&field.as_str()));
     let commands = sandbox.run(&["history", id, "--json"]).ok().last_json();
     let output = sandbox.run(&["history", id, &each(&commands, "execution_id")[0]]).ok().stdout;
     let exported = export(sandbox, id);

@@ -13,7 +13,8 @@ const METHODS: &str = "gateway.info model.list session.create session.resume ses
     session.continue session.delete session.interrupt prompt.retry prompt.submit prompt.cancel prompt.resolve \
     prompt.background prompt.btw preview.restart task.cancel approval.respond shell.run \
     execution.observe execution.list execution.read execution.changes execution.kill command.list \
-    usage.get auth.renew attachment.upload attachment.read tool.respond mcp.list session.fork";
+    usage.get auth.renew attachment.upload attachment.read tool.respond mcp.list session.fork \
+    session.equip";
 
 #[test]
 fn each_command_takes_its_own_flags_and_the_provider_options() {
@@ -24,6 +25,7 @@ fn each_command_takes_its_own_flags_and_the_provider_options() {
             "run",
             "--continue --session --input-id --retry --json --system --attach --schema --final --timeout",
         ),
+        ("acp", ""),
         ("models", "--json"),
         ("sessions", "--json --search --cwd --source"),
         ("fork", "--before"),

@@ -20,7 +20,7 @@ pub use self::reading::read_whole;
 pub use self::stories::tell_all;
 use crate::support::sandbox::Sandbox;
 
-const ENTRIES: &str = "accepted asked call_changed call_started command_ended command_started \
+const ENTRIES: &str = "accepted asked call_changed call_started client_tools command_ended command_started \
     continued created delta dismissed notice paused queued rejected rerouted round row row_ended \
     sent settled spent stopping summarized task_ended task_started thread turn_ended turn_started \
     unknown updated used waiting";

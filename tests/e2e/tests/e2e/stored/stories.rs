@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, duplex, split};
 use turnkeep::adapters::terminal::LocalTerminal;
 use turnkeep::{
     AgentLoop, ApprovalKind, ApprovalPolicy, Choice, Cursor, Decision, EventKind, FailureReason,
-    Host, HostBuilder, Mode, NewSession, NewTask, OnRestart, Question, Resolution, RowStatus,
-    SessionChanges, ShellRun, Toolset, Usage,
+    Gateway, Host, HostBuilder, Mode, NewSession, NewTask, OnRestart, Question, Resolution,
+    RowStatus, SessionChanges, ShellRun, Toolset, Usage,
 };
 use turnkeep_ports::ProviderError;
 use turnkeep_ports::model::{Model, ModelError, ModelEvent, ModelRequest, Output, RawCall};
@@ -29,9 +30,12 @@ const AWKWARD: &str = "oñ🦀k \"quoted\" back\\slash\ttab\r\nline \0 nul \u{20
 /// Gives each session's first cursor, and the stored events that its client saw after that.
 pub async fn tell_all(stores: &Stores) -> Value {
     let mut told = json!({});
-    for (first_cursor, client) in
-        [of_a_model(stores).await, of_an_agent(stores).await, of_a_restart(stores).await]
-    {
+    for (first_cursor, client) in [
+        of_a_model(stores).await,
+        of_an_agent(stores).await,
+        of_a_restart(stores).await,
+        of_a_client(stores).await,
+    ] {
         let events: Vec<_> = client.seen.iter().filter(|event| event.cursor.is_some()).collect();
         told[client.session.as_str()] = json!({"first_cursor": first_cursor, "events": events});
         // The host ends as in a crash, so that the next has something to recover.
@@ -126,6 +130,35 @@ async fn of_a_model(stores: &Stores) -> (Cursor, Client) {
     }
     client.start_task(NewTask::btw("Why does this fail?")).await;
     client.task_end().await;
+    (cursor, client)
+}
+
+/// Only a gateway gives a session a client's tools.
+async fn of_a_client(stores: &Stores) -> (Cursor, Client) {
+    let model = Reciter::default();
+    let host = with_route(builder(AgentLoop::new(MODEL, model.clone()), stores)).build();
+    let (cursor, mut client) = create(host, NewSession::new(), "client").await;
+    let (gateway, (ours, theirs)) = (Gateway::builder(client.host.clone()).build(), duplex(4096));
+    let (reader, writer) = split(theirs);
+    let serving = tokio::spawn(async move { gateway.serve_lines(reader, writer).await });
+    let (mut line, session) = (BufReader::new(ours), client.session.clone());
+    let mut call = async |method: &str, mut params: Value| {
+        params["session_id"] = json!(session);
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        let mut answer = String::new();
+        line.write_all(format!("{request}\n").as_bytes()).await.unwrap();
+        line.read_line(&mut answer).await.unwrap();
+        assert!(answer.contains(r#""result""#), "{answer}");
+    };
+    call("session.equip", json!({"client_tools": [{"name": "locate"}]})).await;
+    model.will_say([ModelEvent::ToolCall(RawCall::new("call_1", "locate", "{}"))]);
+    model.will_say([ModelEvent::Text("In the orchard.".into())]);
+    client.send("where").await;
+    client.until(|client| !client.view.tool_requests.is_empty()).await;
+    let key = &client.view.tool_requests[0].call_key;
+    call("tool.respond", json!({"call_key": key, "result": {"row": 3}})).await;
+    client.turn_end().await;
+    serving.abort();
     (cursor, client)
 }
 

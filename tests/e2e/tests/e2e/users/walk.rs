@@ -14,11 +14,20 @@ use crate::support::peer::Refused;
 const SCHEMA: &str = include_str!("../../../../../docs/gateway.schema.json");
 
 /// Each route, and its status with no token, a user's and the admin's. `/` wants an upgrade.
-const ROUTES: [(&str, [u16; 3]); 4] = [
+/// Those that take a POST are tried in `clients::http`.
+const ROUTES: [(&str, [u16; 3]); 12] = [
     ("/", [401, 400, 400]),
+    ("/ag-ui", [405, 405, 405]),
+    ("/ag-ui/{id}/stop", [405, 405, 405]),
+    ("/ai-sdk/chat", [405, 405, 405]),
+    ("/ai-sdk/chat/{id}/messages", [401, 200, 200]),
+    ("/ai-sdk/chat/{id}/stop", [405, 405, 405]),
+    ("/ai-sdk/chat/{id}/stream", [401, 204, 204]),
     ("/health", [200, 200, 200]),
     ("/metrics", [401, 403, 200]),
     ("/ready", [200, 200, 200]),
+    ("/rpc", [405, 405, 405]),
+    ("/sessions/{id}/events", [401, 404, 404]),
 ];
 
 /// Requests, each with the scopes that it takes. One that names a session gets the one at hand.
@@ -61,6 +70,8 @@ fn cases(renewal: &str) -> Vec<(&'static str, &'static str, Value)> {
         ("session.update", "chat configure", about(json!({"default_params": true}))),
         ("session.update", "chat approve configure shell", about(json!({"approve": "ask"}))),
         ("session.update", "chat approve configure shell", about(json!({"isolation": "none"}))),
+        ("session.equip", "chat", about(json!({"client_tools": []}))),
+        ("session.equip", "chat shell", about(json!({"mcp_servers": []}))),
         ("tool.respond", "chat", about(json!({"call_key": "k", "result": "r"}))),
         ("attachment.upload", "chat", about(json!({"digest": digest, "size": 1, "data": "YQ"}))),
         ("attachment.read", "read", about(json!({"digest": digest}))),
@@ -114,7 +125,7 @@ fn every_method_and_route_is_closed_to_those_without_the_right() {
         let tokens = [None, Some(token("owner", &scopes)), Some(gateway.token.clone())];
         for (route, statuses) in ROUTES {
             for (token, status) in tokens.iter().zip(statuses) {
-                let response = gateway.get_as(token.as_deref(), route);
+                let response = gateway.get_as(token.as_deref(), &route.replace("{id}", "abcd"));
                 assert!(response.starts_with(&format!("HTTP/1.1 {status}")), "{route}: {response}");
             }
         }
