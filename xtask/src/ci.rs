@@ -34,6 +34,7 @@ const STEPS: &[(&str, Step)] = &[
     ("real acp: Claude", |run| real::acp::CLAUDE.run(run.workspace, &run.isolation, None)),
     ("real anthropic", |run| real::anthropic::run(run.workspace, &run.isolation, None)),
     ("real clients", |run| real::clients::run(run.workspace, &run.isolation, None)),
+    ("real web", |run| real::web::run(run.workspace, &run.isolation, None)),
     ("real mcp", |run| real::mcp::run(run.workspace, &run.isolation, None)),
     ("real postgres", |run| real::postgres::run(run.workspace, &run.isolation, None)),
     ("real deployment", |run| real::deployment::run(run.workspace, &run.isolation, None)),

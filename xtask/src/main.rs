@@ -42,12 +42,14 @@ usage: cargo xtask TASK
   fuzz [PARSER]  fuzz each parser, or one; takes --seconds N
   soak           try the largest limits, then watch the gateway for growth under random use; takes --seconds N and --seed S
   soak restarts  kill two gateways on PostgreSQL 200 times, under 100 conversations
-  schema         write docs/gateway.schema.json from the types
+  schema         write docs/gateway.schema.json and the JavaScript client's types
   sim            the delivery simulation; takes --seeds N, --seed S or --mutants
   real codex     the tests against a real Codex, on three versions; takes a FILTER too
   real acp       the tests against five real ACP agents, and one on the ACP SDK; takes a FILTER too
   real anthropic the official Anthropic SDK, reading the scripted server
   real clients   the tests in which the AI SDK, AG-UI and acpx are the clients; takes a FILTER too
+  real web       the tests of the page in Chromium, and of its client; takes a FILTER too
+  screenshot     make the README's picture of the page again
   real mcp       the tests against MCP's conformance suite and servers; takes a FILTER too
   real postgres  the tests against a real PostgreSQL; takes a FILTER too
   real deployment
@@ -111,6 +113,10 @@ fn run(args: &[&str]) -> Result {
         ["real", "clients", filter @ ..] if filter.len() <= 1 => {
             real::clients::run(&Workspace::load()?, &Isolation::detect(), filter.first().copied())
         }
+        ["real", "web", filter @ ..] if filter.len() <= 1 => {
+            real::web::run(&Workspace::load()?, &Isolation::detect(), filter.first().copied())
+        }
+        ["screenshot"] => real::web::screenshot(&Workspace::load()?, &Isolation::detect()),
         ["real", "mcp", filter @ ..] if filter.len() <= 1 => {
             real::mcp::run(&Workspace::load()?, &Isolation::detect(), filter.first().copied())
         }

@@ -271,6 +271,10 @@ pub(super) struct ServeArgs {
     /// The form of the log
     #[arg(long, ignore_case = true, value_name = "FORMAT", default_value = "text")]
     pub log_format: LogFormat,
+    /// Open the web page in a browser, signed in as the admin
+    #[cfg(feature = "ui")]
+    #[arg(long, conflicts_with = "stdio")]
+    pub open: bool,
     /// Serve one client on stdin and stdout, one JSON message per line
     #[arg(long, conflicts_with_all = ["listen", "allow_remote", "allow_origin", "advertise"])]
     pub stdio: bool,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::http::header::{
-    AUTHORIZATION, CONNECTION, ORIGIN, RETRY_AFTER, SEC_WEBSOCKET_PROTOCOL, WWW_AUTHENTICATE,
+    AUTHORIZATION, CONNECTION, HOST, ORIGIN, RETRY_AFTER, SEC_WEBSOCKET_PROTOCOL, WWW_AUTHENTICATE,
 };
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -14,10 +14,12 @@ use crate::{Error, ErrorKind};
 
 const TOKEN_PROTOCOL: &str = "turnkeep.token.";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Access {
     pub token: String,
     pub origins: Vec<String>,
+    /// On the page's own routes. Only a token lets that in, so a rebound name gains nothing.
+    pub allows_own_origin: bool,
     #[cfg(feature = "jwt")]
     pub assertions: Option<Arc<super::peers::Assertions>>,
 }
@@ -64,7 +66,12 @@ impl Access {
     /// A page can neither forge nor omit its origin. Nor can it send a bearer token, so a client
     /// that does is a program, and some of those send an origin unasked.
     fn allows_origin(&self, headers: &HeaderMap) -> bool {
-        bearer(headers).is_some() || headers.get_all(ORIGIN).iter().all(|it| self.lists(it))
+        let is_own = |origin: &HeaderValue| {
+            let host = origin.to_str().ok().and_then(|origin| Some(origin.split_once("://")?.1));
+            self.allows_own_origin && host.is_some_and(|host| texts(headers, HOST).eq([host]))
+        };
+        bearer(headers).is_some()
+            || headers.get_all(ORIGIN).iter().all(|it| self.lists(it) || is_own(it))
     }
 
     pub fn lists(&self, origin: &HeaderValue) -> bool {

@@ -50,6 +50,18 @@ impl Gateway {
         routes::router(websocket::Shared { service, access, is_closing })
     }
 
+    /// The routes under `/ui`. Whoever brings `code` first is given the admin token.
+    #[cfg(feature = "ui")]
+    pub(crate) fn page(&self, code: Option<String>) -> axum::Router {
+        let Self { service, access, is_closing } = self.clone();
+        let access = Arc::new(access::Access { allows_own_origin: true, ..(*access).clone() });
+        super::http::page::router(code).with_state(websocket::Shared {
+            service,
+            access,
+            is_closing,
+        })
+    }
+
     /// Serves one client with one JSON message per line, and asks for no token.
     ///
     /// At the end of the input it answers what it has read, and returns. The host goes on.

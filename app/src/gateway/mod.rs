@@ -16,6 +16,8 @@ mod routes;
 mod rpc;
 #[cfg(test)]
 mod schema;
+#[cfg(test)]
+mod typescript;
 #[cfg(feature = "axum-0-8")]
 mod websocket;
 

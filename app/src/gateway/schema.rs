@@ -32,7 +32,7 @@ impl Protocol {
     }
 }
 
-fn generate() -> Value {
+pub(super) fn generate() -> Value {
     let settings = SchemaSettings::draft2020_12();
     let mut protocol = Protocol {
         // Inlined, so that a type which goes both ways has only one definition under its name.

@@ -130,6 +130,16 @@ impl Host {
         }
     }
 
+    pub(crate) async fn timeline(
+        &self,
+        session: &SessionId,
+        turn: crate::TurnId,
+    ) -> Result<Vec<(u64, crate::Event)>, Error> {
+        let mut timeline = turnkeep_domain::state::Timeline::new(session.clone(), turn);
+        self.archive().read(session, |record| timeline.take(&record)).await?;
+        Ok(timeline.finish())
+    }
+
     /// What `look` makes of the state in memory, if this host has the session.
     pub(crate) async fn peek<T: Send + 'static>(
         &self,

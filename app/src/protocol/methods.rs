@@ -22,6 +22,7 @@ macro_rules! with_methods {
             "session.snapshot"  GetSnapshot       SessionParams    Snapshot        Reads   Read      Costly;
             "session.list"      ListSessions      ListParams       SessionPage     Host    Read      Costly;
             "session.messages"  ListMessages      MessagesParams   MessagePage     Reads   Read      Costly;
+            "session.timeline"  GetTimeline       TimelineParams   Timeline        Reads   Read      Costly;
             "session.update"    UpdateSession     UpdateParams     Nothing         Changes Chat      Ordered;
             "session.equip"     EquipSession      EquipParams      Nothing         Drives  Chat      Ordered;
             "session.detach"    DetachSession     SessionParams    Nothing         Reads   Read      Immediate;

@@ -232,6 +232,14 @@ pub struct RenewParams {
 #[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
+pub struct TimelineParams {
+    pub session_id: SessionId,
+    pub turn_id: TurnId,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct MessagesParams {
     pub session_id: SessionId,
     pub limit: Option<usize>,

@@ -63,6 +63,9 @@ pub struct ListedSession {
     /// When it last changed, in milliseconds since the Unix epoch.
     pub updated_ms: u64,
     pub has_queued_work: bool,
+    /// Whether it has work in hand that waits for nobody.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub running: bool,
     /// Whether an approval or a question had no answer yet. The session's snapshot has it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_pending_approvals: bool,
@@ -192,6 +195,20 @@ pub struct AttachmentPage {
     pub next_offset: Option<usize>,
 }
 
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Timeline {
+    pub moments: Vec<Moment>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Moment {
+    /// In milliseconds since the Unix epoch.
+    pub at_ms: u64,
+    pub event: crate::Event,
+}
+
 /// Every result says which of its fields tell of the machine, so a new one has to as well.
 macro_rules! conceal {
     ($($result:ty: [$($field:ident)?]),* $(,)?) => {$(
@@ -206,9 +223,15 @@ macro_rules! conceal {
 conceal! {
     Nothing: [], CompactResult: [], InterruptResult: [], StartedTask: [], RunResult: [],
     Renewed: [], UsageReport: [], ModelList: [], CommandList: [], UploadResult: [],
-    AttachmentPage: [],
+    AttachmentPage: [], Timeline: [moments],
     ResumeResult: [snapshot], SessionPage: [sessions], ListedSession: [cwd],
     ExecutionList: [executions], McpServerList: [servers], ListedServer: [failure],
+}
+
+impl Conceal for Moment {
+    fn conceal(&mut self, concealment: Concealment) {
+        self.event.kind.conceal(concealment);
+    }
 }
 
 impl Conceal for GatewayInfo {

@@ -17,6 +17,7 @@ mod snapshot;
 mod spending;
 mod submissions;
 mod tasks;
+mod timeline;
 mod transcript;
 
 pub use checkpoint::{Checkpoint, Depth, Mark, NewSegment, PageReader, Segment, Sizes};
@@ -30,6 +31,7 @@ pub use snapshot::Extent;
 pub use spending::{Meter, Spend, Spending, Tally};
 pub(crate) use submissions::Submission;
 pub(crate) use tasks::TaskRequest;
+pub use timeline::Timeline;
 pub(crate) use transcript::TRUNCATED;
 
 use std::collections::BTreeMap;

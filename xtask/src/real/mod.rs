@@ -11,6 +11,7 @@ pub mod postgres;
 mod product;
 mod server;
 mod suite;
+pub mod web;
 
 use self::suite::Suite;
 use crate::error::{Error, Result};
@@ -27,6 +28,7 @@ const SUITES: &[(Suite, Run)] = &[
     (acp::SUITE, acp::run),
     (anthropic::SUITE, anthropic::run),
     (clients::SUITE, clients::run),
+    (web::SUITE, web::run),
     (mcp::SUITE, mcp::run),
     (postgres::SUITE, postgres::run),
     (deployment::SUITE, deployment::run),

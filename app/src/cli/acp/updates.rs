@@ -49,8 +49,9 @@ fn shown(text: &str) -> Value {
 fn kind(tool: &str) -> &'static str {
     match tool {
         "terminal" => "execute",
-        "read_file" => "read",
-        "write_file" | "edit_file" => "edit",
+        "read" => "read",
+        "search" => "search",
+        "write" | "edit" => "edit",
         _ => "other",
     }
 }

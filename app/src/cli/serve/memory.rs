@@ -12,7 +12,8 @@ use crate::host::Host;
 
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 
-/// Reads the resident size. Its file stays open, so it works with no descriptor to spare.
+/// Reads the resident size, less the pages of files, which the kernel can drop and no limit counts.
+/// Its file stays open, so it works with no descriptor to spare.
 #[derive(Clone)]
 pub(super) struct MemoryGauge(Arc<File>);
 
@@ -25,7 +26,7 @@ impl MemoryGauge {
     pub fn bytes(&self) -> u64 {
         let mut text = [0; 4096];
         let length = self.0.read_at(&mut text, 0).unwrap_or(0);
-        size_in(&String::from_utf8_lossy(&text[..length]), "VmRSS:").unwrap_or(0)
+        size_in(&String::from_utf8_lossy(&text[..length]), "RssAnon:").unwrap_or(0)
     }
 }
 

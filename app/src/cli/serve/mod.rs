@@ -4,6 +4,8 @@ mod accept;
 mod address;
 mod limits;
 mod memory;
+#[cfg(feature = "ui")]
+mod page;
 mod profiles;
 mod token;
 
@@ -123,7 +125,10 @@ async fn serve_sockets(
     }
     tracing::info!(url = %running.url, advertised, "gateway listening");
     tokio::spawn(keep_house(host));
-    let accepting = accept::serve(listener, gateway.router(), most_newcomers);
+    let router = gateway.router();
+    #[cfg(feature = "ui")]
+    let router = router.merge(page::offer(&gateway, &running.url, args.open, args.log_format));
+    let accepting = accept::serve(listener, router, most_newcomers);
     Ok(shut_down_after(signals, accepting, &gateway, args.drain).await)
 }
 

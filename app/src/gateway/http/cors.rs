@@ -19,8 +19,10 @@ pub(super) async fn allow(State(gateway): State<Shared>, request: Request, next:
         Method::OPTIONS if origin.is_none() => Denial::Origin.into_response(),
         Method::OPTIONS => {
             let asked = request.headers().get(ACCESS_CONTROL_REQUEST_HEADERS).cloned();
-            let usual =
-                [(ACCESS_CONTROL_ALLOW_METHODS, "GET, POST"), (ACCESS_CONTROL_MAX_AGE, "3600")];
+            let usual = [
+                (ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, DELETE"),
+                (ACCESS_CONTROL_MAX_AGE, "3600"),
+            ];
             let asked = asked.map(|names| [(ACCESS_CONTROL_ALLOW_HEADERS, names)]);
             (StatusCode::NO_CONTENT, usual, asked, ()).into_response()
         }

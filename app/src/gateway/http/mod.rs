@@ -7,6 +7,8 @@ mod ai_sdk;
 #[cfg(any(feature = "ai-sdk", feature = "ag-ui"))]
 mod chat;
 mod cors;
+#[cfg(feature = "ui")]
+pub(super) mod page;
 mod plain;
 mod sse;
 mod visit;
@@ -26,7 +28,9 @@ pub(super) fn router(gateway: &Shared) -> Router<Shared> {
     #[cfg(feature = "ai-sdk")]
     let router = router.merge(ai_sdk::router());
     #[cfg(feature = "ag-ui")]
-    let router =
-        router.route("/ag-ui", post(ag_ui::run)).route("/ag-ui/{id}/stop", post(ag_ui::stop));
+    let router = router
+        .route("/ag-ui", post(ag_ui::run))
+        .route("/ag-ui/{id}", axum::routing::delete(ag_ui::remove))
+        .route("/ag-ui/{id}/stop", post(ag_ui::stop));
     router.route_layer(from_fn_with_state(gateway.clone(), cors::allow))
 }

@@ -4,8 +4,8 @@ use turnkeep_domain::state::Query;
 use turnkeep_ports::journal::{ListFilter, ListPlace, Summary};
 
 use crate::host::{Archive, Found};
-use crate::protocol::params::{ListParams, MessagesParams};
-use crate::protocol::results::{ListedSession, SessionPage};
+use crate::protocol::params::{ListParams, MessagesParams, TimelineParams};
+use crate::protocol::results::{ListedSession, Moment, SessionPage, Timeline};
 use crate::protocol::{AccessScope, MethodError, methods};
 use crate::service::auth::Action;
 use crate::service::context::{Context, Handler, MethodResult};
@@ -118,6 +118,18 @@ impl Handler for methods::ListMessages {
     }
 }
 
+impl Handler for methods::GetTimeline {
+    async fn handle(cx: &mut Context, params: TimelineParams) -> MethodResult<Self> {
+        let moments = cx.host().timeline(&params.session_id, params.turn_id).await?;
+        if moments.is_empty() {
+            return Err(Error::new(ErrorKind::NotFound, "the session has no such turn").into());
+        }
+        Ok(Timeline {
+            moments: moments.into_iter().map(|(at_ms, event)| Moment { at_ms, event }).collect(),
+        })
+    }
+}
+
 fn page_size(limit: Option<usize>, default: usize) -> Result<usize, MethodError> {
     match limit.unwrap_or(default) {
         0 => Err(MethodError::invalid_params("`limit` must be at least 1")),
@@ -135,6 +147,7 @@ fn listed(Found { place, summary, line }: Found) -> ListedSession {
         metadata: summary.metadata,
         updated_ms: summary.updated_ms,
         has_queued_work: summary.has_queued_work,
+        running: summary.due_ms == Some(0) && !summary.has_pending_approvals,
         has_pending_approvals: summary.has_pending_approvals,
         matching_line: line,
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// Raise the number whenever a fold or its fields change. Older checkpoints are then made anew.
-const VERSION: &str = "turnkeep-checkpoint-4";
+const VERSION: &str = "turnkeep-checkpoint-5";
 
 /// The text, and its checksum.
 pub(super) fn seal(value: &impl Serialize) -> Result<(String, u32), serde_json::Error> {

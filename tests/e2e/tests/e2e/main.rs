@@ -29,4 +29,5 @@ mod tools;
 mod tutorial;
 mod users;
 mod vendors;
+mod web;
 mod wire_cases;

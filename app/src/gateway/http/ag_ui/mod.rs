@@ -21,3 +21,10 @@ pub(super) async fn run(mut visit: Visit, body: Body) -> Result<Response, Refusa
 pub(super) async fn stop(visit: Visit, Path(thread): Path<String>) -> Result<StatusCode, Refusal> {
     chat::stop(visit, PROTOCOL, thread).await
 }
+
+pub(super) async fn remove(
+    visit: Visit,
+    Path(thread): Path<String>,
+) -> Result<StatusCode, Refusal> {
+    chat::remove(visit, PROTOCOL, thread).await
+}

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::heard::{Heard, Hearing};
 use super::post::{Held, HeldCall};
-use super::{Heard, reply_id};
+use super::reply_id;
 use crate::gateway::http::chat::{Dialect, Ending, Reply, push, push_text};
 use crate::protocol::following::{Known, Outcome, Step};
 use crate::{Approval, Attachment, InputId, Row, RowKind, RowStatus, SessionId};
@@ -13,14 +14,30 @@ pub struct Chunks {
     client_tools: Vec<String>,
     reply: (SessionId, InputId),
     heard: Heard,
-    /// The SDK posts again by itself if the last step is one of finished calls.
-    is_in_calls: bool,
+    /// None until this stream has begun a step.
+    step: Option<StepKind>,
+    has_ended: bool,
+}
+
+/// The SDK decides by a message's last step whether to post again, so each kind has steps of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StepKind {
+    Text,
+    OwnCalls,
+    ClientCalls,
+}
+
+impl Drop for Chunks {
+    fn drop(&mut self) {
+        self.heard.note(&self.reply, if self.has_ended { Hearing::Whole } else { Hearing::Part });
+    }
 }
 
 impl Chunks {
     pub(super) fn new(reply: &Reply, held: Held, heard: Heard) -> Self {
         Self {
-            is_in_calls: !held.calls.is_empty(),
+            step: None,
+            has_ended: false,
             held,
             client_tools: reply.client_tools.clone(),
             reply: (reply.snapshot.session_id.clone(), reply.receipt.input_id.clone()),
@@ -41,7 +58,7 @@ impl Chunks {
             return;
         }
         self.held.calls.insert(id.to_owned(), HeldCall::Open);
-        self.begin_step(true, out);
+        self.begin_step(if is_run_here { StepKind::OwnCalls } else { StepKind::ClientCalls }, out);
         let dynamic = !self.client_tools.iter().any(|tool| tool == name);
         push(
             out,
@@ -58,9 +75,8 @@ impl Chunks {
         }
     }
 
-    fn begin_step(&mut self, is_for_call: bool, out: &mut String) {
-        // Calls that wait together stay in one step, which the page answers as a whole.
-        if std::mem::replace(&mut self.is_in_calls, is_for_call) != is_for_call {
+    fn begin_step(&mut self, kind: StepKind, out: &mut String) {
+        if self.step.replace(kind) != Some(kind) {
             push(out, json!({"type": "start-step"}));
         }
     }
@@ -116,7 +132,7 @@ impl Dialect for Chunks {
         let name = |kind| if kind == RowKind::Reasoning { "reasoning" } else { "text" };
         match step {
             Step::TextBegan(kind, id) => {
-                self.begin_step(false, out);
+                self.begin_step(StepKind::Text, out);
                 push(out, json!({"type": format!("{}-start", name(kind)), "id": id.to_string()}));
             }
             Step::Text(kind, id, text) => {
@@ -178,8 +194,8 @@ impl Dialect for Chunks {
 
     fn end(&mut self, ending: Ending, out: &mut String) {
         if let Ending::Over(_) = ending {
-            self.begin_step(false, out);
-            self.heard.add(self.reply.clone());
+            self.begin_step(StepKind::Text, out);
+            self.has_ended = true;
         }
         push(
             out,

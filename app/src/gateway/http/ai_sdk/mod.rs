@@ -1,55 +1,37 @@
 //! The routes that the AI SDK's `useChat` calls.
 
 mod chunks;
+mod heard;
 mod post;
 mod stored;
-
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::body::Body;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{delete, get, post};
 use axum::{Extension, Router};
 use serde_json::Value;
 
 use self::chunks::Chunks;
+use self::heard::{Heard, Hearing};
 use self::post::{Held, Post};
 use super::chat::{self, Reply};
 use super::visit::{Refusal, Visit, detached, json_response};
 use crate::gateway::websocket::Shared;
 use crate::protocol::methods::GetSnapshot;
 use crate::protocol::params::SessionParams;
-use crate::{Delivery, ErrorKind, InputId, SessionId, Snapshot};
+use crate::{Delivery, ErrorKind, Snapshot};
 
 const PROTOCOL: &str = "ai-sdk";
 
 /// A resume has no cursor. So a reply that ended while its client was away is given for this long.
 const MISSED_FOR_MS: u64 = 3_600_000;
 
-/// The latest replies that some client has had to their end. One that is forgotten is merely replayed.
-#[derive(Clone, Default)]
-struct Heard(Arc<Mutex<VecDeque<(SessionId, InputId)>>>);
-
-impl Heard {
-    const MOST: usize = 4096;
-
-    fn add(&self, reply: (SessionId, InputId)) {
-        let mut replies = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        replies.truncate(Self::MOST - 1);
-        replies.push_front(reply);
-    }
-
-    fn has(&self, reply: &(SessionId, InputId)) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).contains(reply)
-    }
-}
-
 pub(super) fn router() -> Router<Shared> {
     Router::new()
         .route("/ai-sdk/chat", post(send))
+        .route("/ai-sdk/chat/{id}", delete(remove))
         .route("/ai-sdk/chat/{id}/stream", get(resume))
         .route("/ai-sdk/chat/{id}/stop", post(stop))
         .route("/ai-sdk/chat/{id}/messages", get(messages))
@@ -83,14 +65,19 @@ async fn resume(
         let ended_ms = snapshot.turns.last().and_then(|turn| turn.ended_ms);
         let is_recent =
             ended_ms.is_some_and(|ms| crate::service::unix_ms().saturating_sub(ms) < MISSED_FOR_MS);
+        let is_missed = heard.take_missed(&(snapshot.session_id.clone(), receipt.input_id.clone()));
         snapshot.running
             || matches!(receipt.state, Delivery::Queued { .. } | Delivery::Sent)
-            || (is_recent && !heard.has(&(snapshot.session_id.clone(), receipt.input_id.clone())))
+            || (is_recent && is_missed)
     };
     Ok(match reply.filter(is_owed) {
         Some(reply) => stream(reply, Held::default(), heard),
         None => StatusCode::NO_CONTENT.into_response(),
     })
+}
+
+async fn remove(visit: Visit, Path(name): Path<String>) -> Result<StatusCode, Refusal> {
+    chat::remove(visit, PROTOCOL, name).await
 }
 
 async fn stop(visit: Visit, Path(name): Path<String>) -> Result<StatusCode, Refusal> {
@@ -106,10 +93,10 @@ async fn messages(
         let chat = visit.connection.find_chat(PROTOCOL, &name).await?;
         let Some(session_id) = chat.session.clone() else { return Ok(Vec::new()) };
         let snapshot = visit.call::<GetSnapshot>(SessionParams { session_id }).await?.result;
-        if let (Snapshot { running: false, session_id, .. }, Some(last)) =
-            (&snapshot, snapshot.submissions.last())
-        {
-            heard.add((session_id.clone(), last.input_id.clone()));
+        let Snapshot { running, session_id, submissions, .. } = &snapshot;
+        if let Some(last) = submissions.last() {
+            let hearing = if *running { Hearing::Part } else { Hearing::Whole };
+            heard.note(&(session_id.clone(), last.input_id.clone()), hearing);
         }
         Ok(stored::messages(&visit, &snapshot, &chat.tool_names()).await)
     });

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::chunks::{call_id, descriptor, notice, result};
+use super::chunks::{StepKind, call_id, descriptor, notice, result};
 use super::reply_id;
 use crate::gateway::http::chat::data_url;
 use crate::gateway::http::visit::Visit;
@@ -41,10 +41,20 @@ pub async fn messages(visit: &Visit, snapshot: &Snapshot, client_tools: &[String
             messages.push(page.users(&input, &last.text, &last.attachments));
             continue;
         }
-        let mut parts = Vec::new();
-        for (at, row) in rows.iter().enumerate() {
-            let is_call = |row: &Row| row.kind == RowKind::Tool;
-            if at.checked_sub(1).is_some_and(|before| is_call(&rows[before]) != is_call(row)) {
+        let (mut parts, mut step, mut has_open_call) = (Vec::new(), StepKind::Text, false);
+        for row in rows {
+            let is_open_call = row.tool.is_some() && row.status == RowStatus::Streaming;
+            let is_asked = snapshot.approvals.iter().any(|it| it.row_id == Some(row.id));
+            // The SDK would wait for a call that itself waits for an earlier one.
+            if is_open_call && std::mem::replace(&mut has_open_call, true) && !is_asked {
+                continue;
+            }
+            let kind = match &row.tool {
+                Some(tool) if client_tools.contains(&tool.name) => StepKind::ClientCalls,
+                Some(_) => StepKind::OwnCalls,
+                None => StepKind::Text,
+            };
+            if std::mem::replace(&mut step, kind) != kind {
                 parts.push(json!({"type": "step-start"}));
             }
             parts.extend(

@@ -9,8 +9,8 @@ use super::reply::Reply;
 use super::{Again, Answer, Message, Request};
 use crate::gateway::http::visit::{Refusal, Visit, detached};
 use crate::protocol::methods::{
-    AnswerApproval, AnswerToolCall, CreateSession, EquipSession, ForkSession, GetSnapshot,
-    InterruptSession, SubmitPrompt,
+    AnswerApproval, AnswerToolCall, CreateSession, DeleteSession, EquipSession, ForkSession,
+    GetSnapshot, InterruptSession, SubmitPrompt,
 };
 use crate::protocol::params::{
     ClientTool, CreateParams, EquipParams, ForkParams, InterruptParams, RespondParams,
@@ -87,6 +87,21 @@ pub async fn stop(
     Ok(stopped.await.map(|()| StatusCode::NO_CONTENT)?)
 }
 
+pub async fn remove(
+    visit: Visit,
+    protocol: &'static str,
+    name: String,
+) -> Result<StatusCode, Refusal> {
+    let removed = detached(async move {
+        // The latest first, so that a repeat finds whatever is left.
+        while let Some(session_id) = visit.connection.find_chat(protocol, &name).await?.session {
+            visit.call::<DeleteSession>(SessionParams { session_id }).await?;
+        }
+        Ok(())
+    });
+    Ok(removed.await.map(|()| StatusCode::NO_CONTENT)?)
+}
+
 async fn create(
     visit: &Visit,
     source: &str,
@@ -125,7 +140,10 @@ async fn send(
         visit.call::<GetSnapshot>(SessionParams { session_id: session.clone() }).await?.result;
     let earlier = stored.submissions.iter().find(|receipt| receipt.input_id == *input);
     let is_last = stored.submissions.iter().rfind(|it| it.continues.is_none()) == earlier;
-    if earlier.is_none() || (is_last && message.again == Again::Edit) {
+    // While a fork's reply runs, the same request again is taken for a repeat of the one that made it.
+    let is_repeat =
+        message.again == Again::Edit || (stored.running && stored.forked_from.is_some());
+    if earlier.is_none() || (is_last && is_repeat) {
         equip(visit, &session, tools.clone()).await?;
         match submit(visit, &session, input, message.clone()).await {
             Err(MethodError::Refused(error)) if error.kind == ErrorKind::OperationConflict => {}
@@ -144,8 +162,16 @@ async fn send(
     let request_id = Some(chat.next.clone());
     let params = ForkParams { session_id: session, before_turn, model: None, request_id };
     let fork = visit.call::<ForkSession>(params).await?.result.session_id;
-    equip(visit, &fork, tools).await?;
-    Ok(submit(visit, &fork, input, message).await.map(|()| fork)?)
+    let sent = async {
+        equip(visit, &fork, tools).await?;
+        submit(visit, &fork, input, message).await
+    };
+    if let Err(refusal) = sent.await {
+        // The chat would otherwise have lost all from that message on.
+        let _ = visit.call::<DeleteSession>(SessionParams { session_id: fork }).await;
+        return Err(refusal.into());
+    }
+    Ok(fork)
 }
 
 /// A session that is working keeps its tools until a later request.
@@ -183,7 +209,7 @@ async fn submit(
 }
 
 /// With a turn, it ends only that.
-async fn interrupt(
+pub(super) async fn interrupt(
     visit: &Visit,
     session: &SessionId,
     turn_id: Option<TurnId>,

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use turnkeep_domain::surrogates::mend;
 
-pub(super) use self::acting::{act, stop};
+pub(super) use self::acting::{act, remove, stop};
 pub(super) use self::reply::{Dialect, Ending, Reply, data_url, push, push_text};
 use super::visit::Visit;
 use crate::protocol::params::{AttachmentParams, ClientTool};

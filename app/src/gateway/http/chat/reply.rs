@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::stream;
 use serde_json::Value;
 
+use super::acting::interrupt;
 use crate::gateway::http::sse::{self, BATCH_BYTES, COMMENT, Next, Watch};
 use crate::gateway::http::visit::Visit;
 use crate::protocol::following::{Awaited, Known, Outcome, Step, Steps};
@@ -172,7 +173,13 @@ impl<D: Dialect> Relay<D> {
                 self.steps.take(&event.kind, &mut self.untold);
                 self.ending = Some(Ending::Waits);
             }
-            EventKind::ApprovalRequest(_) | EventKind::ToolRequest(_) => {}
+            // As in `Reply::blocker`, but the question has come since.
+            EventKind::ApprovalRequest(_) | EventKind::ToolRequest(_) => {
+                if let (None, Some(turn)) = (&self.awaited.turn, self.live_turn.clone()) {
+                    let (visit, session) = (self.watch.visit.clone(), self.watch.session.clone());
+                    tokio::spawn(async move { interrupt(&visit, &session, Some(turn)).await });
+                }
+            }
             kind => self.steps.take(kind, &mut self.untold),
         }
     }

@@ -1,6 +1,7 @@
 //! The HTTP routes, through curl.
 
 use serde_json::{Value, json};
+use turnkeep_testkit::openai::{Gate, Reply};
 
 use super::Curl;
 use crate::gateway::rig::{hold_next_reply, running, sandbox};
@@ -127,6 +128,30 @@ fn a_repeated_post_joins_the_reply_and_a_bad_one_says_why() {
         let refused = send(body);
         assert_eq!((refused.status(), refused.body().contains(why)), (status, true), "{body}");
     }
+}
+
+#[test]
+fn a_message_does_not_wait_behind_a_later_approval_and_a_page_that_was_cut_off_gets_the_end() {
+    let sandbox = sandbox();
+    let gateway = Gateway::start(&sandbox);
+    let call = |path: &str, more: &[&str]| {
+        Curl::start(&sandbox, &gateway, &format!("/ai-sdk/chat{path}"), more)
+    };
+    let gate = Gate::new();
+    let asking = Reply::stream()
+        .delta("First")
+        .wait(&gate)
+        .function_call("terminal", json!({"command": "true"}));
+    sandbox.server.push(asking.finish());
+    call("", &["-d", &post("c", "m1", "one")]).until("text-delta");
+    let mut second = call("", &["-d", &post("c", "m2", "two")]);
+    second.until("start");
+    call("/c/messages", &[]).body();
+    gate.open();
+    second.until("finish");
+    call("/c/stream", &[]).until("finish");
+    assert_eq!(call("/c/stream", &[]).status(), 204);
+    assert_eq!((call("/c", &["-XDELETE"]).status(), sandbox.sessions().len()), (204, 0));
 }
 
 #[test]

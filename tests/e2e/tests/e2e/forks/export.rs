@@ -26,7 +26,10 @@ pub fn export(sandbox: &Sandbox, id: &str) -> String {
 /// Its transcript, receipts, attachments and commands' output.
 pub fn contents(sandbox: &Sandbox, id: &str) -> Value {
     let mut session = sandbox.run(&["show", id, "--json"]).ok().last_json();
-    session.as_object_mut().unwrap().retain(|field, _| !["fence", "cursor", "endpoint"].contains(&field.as_str()));
+    session
+        .as_object_mut()
+        .unwrap()
+        .retain(|field, _| !["fence", "cursor", "endpoint"].contains(&field.as_str()));
     let commands = sandbox.run(&["history", id, "--json"]).ok().last_json();
     let output = sandbox.run(&["history", id, &each(&commands, "execution_id")[0]]).ok().stdout;
     let exported = export(sandbox, id);
@@ -49,7 +52,8 @@ fn an_import_has_all_that_the_original_had_however_its_file_was_saved() {
         assert_eq!(contents(&second, &id), contents(&first, &id));
         second.run(&["run", "--session", &id, "More"]).ok();
         assert!(
-            first.context().ends_with(&["user: More".to_owned()]) && first.times_sent(&png(1)) == 1
+            second.context().ends_with(&["user: More".to_owned()])
+                && second.times_sent(&png(1)) == 1
         );
         second.pipe(&["import", "-"], &bytes).assert_fails(2, "already");
     }
@@ -91,6 +95,7 @@ fn an_import_delivers_nothing_and_brings_no_permission() {
     session.submit("Waiting", "queue");
     second.pipe(&["import", "-"], export(&first, &session.id).as_bytes()).ok();
 
+    assert!(second.snapshot()["endpoint"].is_null());
     second.set("OPENAI_BASE_URL", &first.server.base_url());
     let gateway = Gateway::with(&second, &["--on-restart", "continue"]);
     let mut imported = gateway.join(&session.id);

@@ -54,3 +54,20 @@ fn a_session_is_switched_renamed_forked_and_found_by_its_words() {
     terminal.enter("/resume orchard PEARS");
     terminal.until_screen(|it| it.contains("› pears · Orchard notes") && it.contains("1 of 1"));
 }
+
+#[test]
+fn retry_resends_a_refused_message_and_a_fork_keeps_the_policy() {
+    let sandbox = sandbox();
+    sandbox.configure("[profiles.other]\nprovider = 'openai'\nmodel = 'large'\napprove = 'allow'");
+    sandbox.server.push(Reply::text(["One."]));
+    sandbox.server.push(Reply::error(400, "{}"));
+    sandbox.pipe(&[], b"one\ntwo\n/retry\n/approve deny\n/fork\n/switch other\n");
+    assert_eq!(sandbox.context(), ["user: one", "assistant: One.", "user: two"]);
+    let policy =
+        |id: &String| sandbox.run(&["show", id, "--json"]).ok().last_json()["approve"].take();
+    assert_eq!(sandbox.sessions().iter().map(policy).collect::<Vec<_>>(), ["deny"; 3]);
+
+    let id = &sandbox.sessions()[0];
+    assert_eq!(policy(&crate::forks::fork(&sandbox, id, &["--approve", "wait"])), "wait");
+    sandbox.run(&["fork", id, "--max-rounds", "3"]).assert_fails(2, "no session stores");
+}

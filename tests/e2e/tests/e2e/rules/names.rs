@@ -14,7 +14,7 @@ const METHODS: &str = "gateway.info model.list session.create session.resume ses
     prompt.background prompt.btw preview.restart task.cancel approval.respond shell.run \
     execution.observe execution.list execution.read execution.changes execution.kill command.list \
     usage.get auth.renew attachment.upload attachment.read tool.respond mcp.list session.fork \
-    session.equip";
+    session.equip session.timeline";
 
 #[test]
 fn each_command_takes_its_own_flags_and_the_provider_options() {
@@ -38,7 +38,7 @@ fn each_command_takes_its_own_flags_and_the_provider_options() {
         (
             "serve",
             "--listen --allow-remote --allow-origin --drain --max-turns --max-memory --stdio \
-             --profiles --no-shell --advertise --log-format --max-user-turns \
+             --open --profiles --no-shell --advertise --log-format --max-user-turns \
              --max-user-connections --max-user-subscriptions --max-user-requests",
         ),
         ("approvals", "--json"),

@@ -8,6 +8,7 @@ pub mod gateway;
 pub mod lifeline;
 pub mod logs;
 pub mod network;
+pub mod node;
 pub mod peer;
 pub mod sandbox;
 pub mod session;

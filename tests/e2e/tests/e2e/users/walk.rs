@@ -15,11 +15,13 @@ const SCHEMA: &str = include_str!("../../../../../docs/gateway.schema.json");
 
 /// Each route, and its status with no token, a user's and the admin's. `/` wants an upgrade.
 /// Those that take a POST are tried in `clients::http`.
-const ROUTES: [(&str, [u16; 3]); 12] = [
+const ROUTES: [(&str, [u16; 3]); 14] = [
     ("/", [401, 400, 400]),
     ("/ag-ui", [405, 405, 405]),
+    ("/ag-ui/{id}", [405, 405, 405]),
     ("/ag-ui/{id}/stop", [405, 405, 405]),
     ("/ai-sdk/chat", [405, 405, 405]),
+    ("/ai-sdk/chat/{id}", [405, 405, 405]),
     ("/ai-sdk/chat/{id}/messages", [401, 200, 200]),
     ("/ai-sdk/chat/{id}/stop", [405, 405, 405]),
     ("/ai-sdk/chat/{id}/stream", [401, 204, 204]),
@@ -62,6 +64,7 @@ fn cases(renewal: &str) -> Vec<(&'static str, &'static str, Value)> {
         ("session.fork", "chat read configure", about(json!({"model": "large"}))),
         ("session.resume", "read", about(none.clone())),
         ("session.snapshot", "read", about(none.clone())),
+        ("session.timeline", "read", about(json!({"turn_id": "t"}))),
         ("session.messages", "read", about(none.clone())),
         ("session.update", "chat", about(json!({"title": "T"}))),
         ("session.update", "chat configure", about(json!({"model": "large"}))),

@@ -91,6 +91,32 @@ fn the_page_runs_its_tool_once() {
 
 #[test]
 #[ignore = "needs Node.js: cargo xtask real clients"]
+fn calls_of_one_reply_are_answered_in_turn_and_through_a_reload() {
+    with_each(json!({"locate": {}}), |sandbox, _gateway, page| {
+        let command = |word: &str| json!({"command": format!("echo {word} >> ran")});
+        let calls = Reply::stream().function_call("locate", "{}");
+        sandbox.server.push(
+            calls
+                .function_call("terminal", command("a"))
+                .function_call("terminal", command("b"))
+                .finish(),
+        );
+        sandbox.server.push(Reply::text(["Done."]));
+        assert_eq!(page.call("send", json!(["go"]))["ran"], 1);
+        page.call("load", json!(["c", {"locate": {}}]));
+        page.call("approve", json!([true]));
+        assert!(
+            page.call("approve", json!([true]))["messages"][1]
+                .as_str()
+                .unwrap()
+                .ends_with("text Done.")
+        );
+        assert_eq!(sandbox.read("ran"), "a\nb\n");
+    });
+}
+
+#[test]
+#[ignore = "needs Node.js: cargo xtask real clients"]
 fn regenerating_and_editing_go_on_in_forks() {
     with_each(Value::Null, |sandbox, _gateway, page| {
         let file = json!({"type": "file", "mediaType": "text/plain", "url": "data:text/plain;base64,cGx1bXM="});
@@ -105,6 +131,8 @@ fn regenerating_and_editing_go_on_in_forks() {
         );
         let edited = [first, ["user: text 2", "assistant: text re: 2"]].concat();
         assert_shows(page.call("edit", json!([2, "2"])), &edited);
+        assert_shows(page.call("load", json!(["c"])), &edited);
+        assert!(page.call("edit", json!([0, " "]))["error"].is_string());
         assert_shows(page.call("load", json!(["c"])), &edited);
         let context = said(&sandbox.server.requests()[3]);
         assert!(context.contains("plums") && !context.contains("two"), "{context}");
