@@ -1,6 +1,7 @@
 //! Installs the binary as its users would, and runs a turn with it outside the checkout.
 
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
@@ -26,7 +27,9 @@ pub fn run(workspace: &Workspace) -> Result {
     let home = Scratch::new()?;
     install_packages(workspace, &home.path)?;
     run_turn(&home.path).context("installed from the packages")?;
-    println!("installed from a git URL and from the packages, {PRODUCT} runs a turn");
+    println!(
+        "installed from a git URL and from the packages, {PRODUCT} runs a turn and serves its page"
+    );
     Ok(())
 }
 
@@ -84,5 +87,26 @@ fn run_turn(home: &Utf8Path) -> Result {
         let failure = format!("`{}` ended with {status}, and said:\n{stdout}{stderr}", args[0]);
         ensure(status.success() && stdout.contains(PROMPT), failure)?;
     }
-    Ok(())
+    serve_page(&binary, home)
+}
+
+fn serve_page(binary: &Utf8Path, home: &Utf8Path) -> Result {
+    let mut serve = process::clean_command(binary, home);
+    serve.args(["serve", "--provider=demo", "--listen=127.0.0.1:0"]).stderr(Stdio::piped());
+    let mut gateway = serve.spawn().context("cannot start the gateway")?;
+    let mut said = gateway
+        .stderr
+        .take()
+        .into_iter()
+        .flat_map(|it| BufReader::new(it).lines())
+        .map_while(|it| it.ok());
+    let page = said.find_map(|line| Some(line.strip_prefix("Its page is at ")?.to_owned()));
+    let fetch =
+        |url: String| process::read(Command::new("curl").args(["-fsS", "--noproxy", "*", &url]));
+    let script = page.map(|page| fetch(format!("{page}/client/src/index.js")));
+    gateway.kill().and_then(|()| gateway.wait()).context("cannot end the gateway")?;
+    ensure(
+        script.transpose()?.is_some_and(|it| it.contains("class Client")),
+        "`serve` has no page".to_owned(),
+    )
 }

@@ -41,6 +41,7 @@ usage: cargo xtask TASK
   api [COMMIT]   check the public API, and that programs written against COMMIT still compile
   fuzz [PARSER]  fuzz each parser, or one; takes --seconds N
   soak           try the largest limits, then watch the gateway for growth under random use; takes --seconds N and --seed S
+  soak kills     kill a gateway on files 5,000 times, while clients retry
   soak restarts  kill two gateways on PostgreSQL 200 times, under 100 conversations
   schema         write docs/gateway.schema.json and the JavaScript client's types
   sim            the delivery simulation; takes --seeds N, --seed S or --mutants
@@ -93,6 +94,7 @@ fn run(args: &[&str]) -> Result {
         ["api"] => api::check_surface(&Workspace::load()?),
         ["api", commit] => api::run(&Workspace::load()?, commit),
         ["fuzz", args @ ..] => fuzz::run(&Workspace::load()?, args),
+        ["soak", "kills"] => soak::kills(&Workspace::load()?),
         ["soak", "restarts"] => soak::restarts(&Workspace::load()?),
         ["soak", args @ ..] => soak::run(&Workspace::load()?, args),
         ["schema"] => schema::run(&Workspace::load()?),

@@ -30,3 +30,12 @@ pub fn restarts(workspace: &Workspace) -> Result {
         .envs([("TURNKEEP_SOAK_CONVERSATIONS", "100"), ("TURNKEEP_SOAK_KILLS", "200")]);
     Isolation::detect().run("the soak of restarts", soak)
 }
+
+/// The long form of the test that kills a gateway on files.
+pub fn kills(workspace: &Workspace) -> Result {
+    process::run(workspace.cargo(CARGO_TEST).arg("--no-run"))?;
+    let mut soak = workspace.cargo(CARGO_TEST);
+    soak.args(["--offline", "--", "--nocapture", "gateway::kills::"])
+        .env("TURNKEEP_SOAK_KILLS", "5000");
+    Isolation::detect().run("the soak of kills", soak)
+}

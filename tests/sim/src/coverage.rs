@@ -138,6 +138,7 @@ listed! {
         SegmentWritten,
         SegmentChangedByTail,
         ReplayedFromMark,
+        ForkedInMidTurn,
     }
 }
 

@@ -9,7 +9,7 @@ use turnkeep_domain::state::Extent;
 use crate::clients::Clients;
 use crate::env::Env;
 use crate::host::Host;
-use crate::oracle::{Invariant, Oracle, Verdict, check_checkpoints};
+use crate::oracle::{Invariant, Oracle, Verdict, check_checkpoints, check_forks};
 use crate::provider::{Provider, Providers};
 use crate::store::Store;
 
@@ -46,7 +46,8 @@ impl World {
     /// A new session in the world that `env` has drawn.
     pub fn new(env: Env) -> Self {
         let route = Route { capabilities: env.config.kind.capabilities(), ..Route::default() };
-        let entry = Entry::Created { origin: Origin::default(), route };
+        let entry =
+            Entry::Created { origin: Origin { source: "sim".into(), ..Origin::default() }, route };
         Self {
             store: Store::new(Record { stamp: Stamp { seq: 1, ..Stamp::default() }, entry }),
             host: Host::default().successor(0),
@@ -73,7 +74,8 @@ impl World {
                     settle_by = Some(self.clients.due + SETTLE_WITHIN);
                 }
                 Some(_) if self.unsettled().is_none() => {
-                    return check_checkpoints(&self.store, &mut self.env);
+                    check_checkpoints(&self.store, &mut self.env)?;
+                    return check_forks(&self.store, &mut self.env);
                 }
                 Some(limit) if self.env.now > limit => break,
                 _ => {}

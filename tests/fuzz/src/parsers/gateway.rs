@@ -22,7 +22,7 @@ pub const PARSER: Parser = Parser {
 };
 
 /// Each is a method and its parameters, with `@` for the session.
-const CALLS: [&str; 4] = [
+const CALLS: [&str; 5] = [
     r#"session.create {"request_id":"r","source":"a","model":"m","toolsets":[],"title":"t"}
 session.resume {@,"cursor":"1.1.0.0"}
 prompt.submit {@,"text":"<private>","input_id":"a","mode":"queue"}
@@ -48,6 +48,13 @@ execution.read {@,"execution_id":"e","cursor":"1.0.0"}
 execution.changes {@,"cursor":"1.0.0","execution_ids":["e"]}
 execution.kill {@,"execution_id":"e"}
 session.snapshot {@}"#,
+    r#"session.create {"history":[{"role":"user","text":"<private>"}],"client_tools":[{"name":"t"}],"params":{"top_p":1}}
+prompt.submit {@,"input_id":"a","attachments":[{"data":"YQ==","name":"n"}]}
+session.timeline {@,"turn_id":"a"}
+session.fork {@,"before_turn":"a","request_id":"f"}
+session.equip {@,"client_tools":[{"name":"t","parameters":{}}]}
+tool.respond {@,"call_key":"k","result":1}
+session.list {"search":"a b"}"#,
 ];
 
 const ERRORS: &str = "invalid_params unknown_method profile_mismatch not_found operation_conflict \
@@ -117,7 +124,7 @@ async fn serve(input: &[u8]) -> (Vec<u8>, String) {
     (sent, String::from_utf8(received).unwrap())
 }
 
-struct Terse;
+pub struct Terse;
 
 #[async_trait]
 impl Model for Terse {

@@ -3,7 +3,9 @@
 mod cursors;
 mod escapes;
 mod gateway;
+mod http;
 mod journal;
+mod prefixes;
 mod redaction;
 mod rpc;
 mod sse;
@@ -15,7 +17,9 @@ pub const PARSERS: &[Parser] = &[
     cursors::PARSER,
     escapes::PARSER,
     gateway::PARSER,
+    http::PARSER,
     journal::PARSER,
+    prefixes::PARSER,
     redaction::PARSER,
     rpc::PARSER,
     sse::PARSER,

@@ -1,10 +1,11 @@
-//! A model's answer, in either OpenAI API: the event stream, and the folds that read it.
+//! A model's answer, in OpenAI's APIs or Anthropic's: the event stream, and the folds that read it.
 
 use std::future::pending;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
+use turnkeep::adapters::anthropic::{self, MessagesModel};
 use turnkeep::adapters::openai::{ChatModel, Endpoint, ResponsesModel};
 use turnkeep_ports::model::{Model, ModelEvent, ModelRequest, Output};
 use turnkeep_ports::{FailureReason, Usage};
@@ -17,10 +18,11 @@ pub const PARSER: Parser = Parser {
     seeds,
     words: "data: |\n\n|\r\n|\r|event: error|event: ping|error: |: note|[DONE]|\u{feff}|\\u00e9|\\\"|\
         \"message\":|\"refusal\":\"a\",|\"error\":|\"reasoning_content\":\"a\",|\"length\"|\
-        \"extra_content\":|\"content_filter\"|response.failed|response.incomplete|refusal.delta",
+        \"extra_content\":|\"content_filter\"|response.failed|response.incomplete|refusal.delta|\
+        redacted_thinking|max_tokens|pause_turn|overloaded_error",
 };
 
-const STREAMS: [&str; 3] = [
+const STREAMS: [&str; 4] = [
     r#"{"id":"a","choices":[{"delta":{"content":"one"},"finish_reason":null}],"error":null,"obfuscation":"x7"}
 {"id":"a","choices":[{"delta":{"content":"é\n"},"finish_reason":null}],"error":null,"obfuscation":""}
 {"id":"a","choices":[{"delta":{"content":[{"type":"thinking","text":"b"}]},"finish_reason":"stop"}]}
@@ -36,6 +38,18 @@ const STREAMS: [&str; 3] = [
 {"type":"response.function_call_arguments.delta","item_id":"f","output_index":2,"delta":"{}"}
 {"type":"response.output_item.done","output_index":2,"item":{"id":"f","type":"function_call","call_id":"c","name":"f","arguments":"{}"}}
 {"type":"response.completed","response":{"status":"completed","usage":{"input_tokens":9},"output":[{"id":"m","type":"message","content":[{"type":"output_text","text":"é!"}]}]}}"#,
+    r#"{"type":"message_start","message":{"usage":{"input_tokens":9,"cache_read_input_tokens":2}}}
+{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":""}}
+{"type":"content_block_delta","index":0,"delta":{"type":"thinking_delta","thinking":"a"}}
+{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"s"}}
+{"type":"content_block_start","index":1,"content_block":{"type":"text","text":""}}
+{"type":"content_block_delta","index":1,"delta":{"type":"text_delta","text":"one"}}
+{"type":"content_block_delta","index":1,"delta":{"type":"text_delta","text":"é"}}
+{"type":"content_block_start","index":2,"content_block":{"type":"tool_use","id":"c","name":"f","input":{}}}
+{"type":"content_block_delta","index":2,"delta":{"type":"input_json_delta","partial_json":"{}"}}
+{"type":"content_block_stop","index":2}
+{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":5}}
+{"type":"message_stop"}"#,
 ];
 
 fn seeds() -> Vec<String> {
@@ -47,8 +61,11 @@ fn seeds() -> Vec<String> {
 fn check(body: &[u8]) {
     thread_local!(static SERVER: Server = Server::new());
     SERVER.with(|server| {
-        let is_responses = has(body, "response");
-        let model: &dyn Model = if is_responses { &server.responses } else { &server.chat };
+        let model: &dyn Model = match (has(body, "response"), has(body, "message_")) {
+            (true, _) => &server.responses,
+            (_, true) => &server.messages,
+            _ => &server.chat,
+        };
         let whole = server.answer(model, &[body]);
         assert_eq!(server.answer(model, &pieces::split(body)), whole, "in pieces");
         let is_stream = body.first().is_some_and(u8::is_ascii_lowercase);
@@ -98,6 +115,7 @@ impl Reply {
 struct Server {
     chat: ChatModel,
     responses: ResponsesModel,
+    messages: MessagesModel,
     listener: TcpListener,
     runtime: Runtime,
 }
@@ -109,7 +127,8 @@ impl Server {
         let url = format!("http://{}", listener.local_addr().unwrap());
         let endpoint = || Endpoint::new(&url).unwrap();
         let (chat, responses) = (ChatModel::new(endpoint()), ResponsesModel::new(endpoint()));
-        Self { chat, responses, listener, runtime }
+        let messages = MessagesModel::new(anthropic::Endpoint::new(&url).unwrap());
+        Self { chat, responses, messages, listener, runtime }
     }
 
     fn answer(&self, model: &dyn Model, pieces: &[&[u8]]) -> Reply {

@@ -27,6 +27,7 @@ pub enum Invariant {
     OneProvider,
     Replay,
     Checkpoint,
+    Fork,
     Snapshot,
     Settles,
     NoPanic,

@@ -22,7 +22,7 @@ fn every_acknowledged_message_is_there_once_and_none_reaches_the_model_twice() {
     let (sandbox, mut rng) = (sandbox(), seeded());
     sandbox.server.set_fallback(|_| Reply::text(["Noted", "."]));
     let mut clients = ["steer", "queue"].map(|mode| Client { mode, acknowledged: Vec::new() });
-    for _ in 0..KILLS {
+    for _ in 0..std::env::var("TURNKEEP_SOAK_KILLS").map_or(KILLS, |it| it.parse().unwrap()) {
         let gateway = Gateway::with(&sandbox, &["--model", "small"]);
         let (progress, steps) = mpsc::channel();
         std::thread::scope(|scope| {

@@ -2,10 +2,12 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use turnkeep_testkit::openai::{Gate, Reply};
 
+use crate::clients::Curl;
 use crate::gateway::rig::{running, sandbox};
+use crate::support::files::base64;
 use crate::support::gateway::Gateway;
 
 #[test]
@@ -82,4 +84,56 @@ fn a_cause_does_not_quote_the_output_of_a_persons_own_command() {
         .push(Reply::error(400, json!({"error": {"message": format!("bad ({private})")}})));
     sandbox.pipe(&[], b"!cat notes\nWhy?").ok();
     assert!(sandbox.log().contains("bad (<prompt>)") && !sandbox.log().contains("plum"));
+}
+
+#[test]
+fn no_route_puts_a_message_a_file_or_a_credential_in_the_log_or_the_metrics() {
+    let mut sandbox = crate::users::rig::sandbox();
+    sandbox.set("TURNKEEP_LOG", "trace");
+    let gateway = Gateway::start(&sandbox);
+    let token = crate::users::rig::token("user", crate::users::rig::EVERY);
+    let private = ["greengage", "damson", "mirabelle", "bullace", "sloe"];
+    let [text, chat, content, header, variable] = private;
+    let (file, bearer) = (base64(content.as_bytes()), format!("-HAuthorization: Bearer {token}"));
+    let post = |path: &str, body: Value| {
+        Curl::bare(&sandbox, &gateway, path, &[&bearer, "-d", &body.to_string()]).body()
+    };
+
+    let parts = json!([{"type": "text", "text": text}, {"type": "file", "url": format!("data:text/plain;base64,{file}")}]);
+    assert!(
+        post(
+            "/ai-sdk/chat",
+            json!({"id": chat, "messages": [{"id": "m", "role": "user", "parts": parts}]})
+        )
+        .contains("finish")
+    );
+    let run = json!({"threadId": chat, "runId": "r", "messages": [{"id": "m", "role": "user", "content": text}]});
+    assert!(post("/ag-ui", run).contains("RUN_FINISHED"));
+    assert!(post("/ui/markdown", json!([text])).contains(text));
+    assert!(
+        post(
+            "/rpc",
+            json!({"jsonrpc": "2.0", "id": 1, "method": "session.list", "params": {"search": text}})
+        )
+        .contains(text)
+    );
+    let servers = json!([
+        {"name": "far", "url": sandbox.server.base_url(), "headers": {"x-key": header}},
+        {"name": "near", "command": "/bin/false", "env": {"KEY": variable}},
+    ]);
+    let mut session = gateway.session();
+    session.call("session.equip", json!({"mcp_servers": servers}));
+    session.ask("Hello");
+
+    let told = sandbox.log() + &gateway.get_as(Some(&gateway.token), "/metrics");
+    assert!(told.contains("turn finished") && told.contains("# EOF"));
+    for word in private.into_iter().chain([file.as_str(), &token]) {
+        assert!(!told.contains(word), "{word} is in {told}");
+    }
+    assert!(
+        sandbox
+            .files()
+            .iter()
+            .all(|(_, stored)| !stored.contains(header) && !stored.contains(variable))
+    );
 }

@@ -2,6 +2,7 @@
 //!
 //! An input's line gets a good checksum if it starts with `+` for a record, or `=` for an owner.
 
+mod copies;
 mod file;
 mod records;
 
@@ -21,7 +22,7 @@ const CREATED: &str = r#"{"created":{"origin":{"source":"a","cwd":"/"},"route":{
 {"queued":{"input":"a","mode":"steer","content":[{"text":"hi"}],"waiting_for":"provider"}}
 {"sent":{"input":"a","preface":"p"}}"#;
 
-const SEQUELS: [&str; 3] = [
+const SEQUELS: [&str; 4] = [
     r#"{"turn_started":{"turn":"a","kind":"conversation"}}
 {"accepted":{"input":"a","turn":"a"}}
 {"row":{"turn":"a","kind":"assistant","status":"streaming","text":"é"}}
@@ -47,11 +48,25 @@ const SEQUELS: [&str; 3] = [
 {"task_ended":{"task_id":"t","text":"a","status":"interrupted"}}
 {"updated":{"title":"t"}}
 {"thread":"t"}"#,
+    r#"{"turn_started":{"turn":"a","kind":"conversation","continue_within_ms":1}}
+{"accepted":{"input":"a","turn":"a"}}
+{"row":{"turn":"a","kind":"tool","status":"streaming","text":"ls","tool":{"name":"t","arguments":{},"call_id":"c"}}}
+{"call_started":{"row":"row_6","is_repeatable":true}}
+{"changed":{"row":"row_6","diff":"+a"}}
+{"attached":{"row":"row_6","attachments":[]}}
+{"used":{"input_tokens":1,"output_tokens":2,"cached_input_tokens":0,"reasoning_tokens":0}}
+"paused"
+{"continued":{"turn":"a","after":"host_restarted"}}
+"stopping"
+{"turn_ended":{"turn_id":"a","status":"complete"}}
+{"client_tools":[]}
+{"inherited":{"thread":"t","through":"a"}}
+{"thread_forked":"u"}"#,
 ];
 
 fn seeds() -> Vec<String> {
     let record = |(seq, entry): (u64, &str)| {
-        format!(r#"+{{"v":1,"seq":{seq},"fence":1,"at_ms":{seq},"entry":{entry}}}"#) + "\n"
+        format!(r#"+{{"v":2,"seq":{seq},"fence":1,"at_ms":{seq},"entry":{entry}}}"#) + "\n"
     };
     let session =
         |sequel: &str| (1..).zip(CREATED.lines().chain(sequel.lines())).map(record).collect();

@@ -23,6 +23,7 @@ pub fn check(texts: &[&str]) {
 
     let state = SessionState::fold(id.clone(), &records);
     check_pages(&state);
+    super::copies::check(&records, &state);
     let shown = Machine::as_if_recovered(state.clone(), FENCE, 0);
     check_recovered(&shown.snapshot(FENCE, Extent::Whole), &records);
 

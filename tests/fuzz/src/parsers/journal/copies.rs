@@ -1,0 +1,38 @@
+//! A checkpoint, a fork and an import of any records are either refused or sound.
+
+use turnkeep::{Fence, SessionChanges};
+use turnkeep_domain::journal::Record;
+use turnkeep_domain::machine::{ForkReader, ForkSettings, Machine, Seed};
+use turnkeep_domain::state::{Checkpoint, Depth, Extent, SessionState, Sizes};
+
+pub fn check(records: &[Record], state: &SessionState) {
+    let id = || state.id.clone();
+    let mut reader = ForkReader::new(None);
+    records.iter().cloned().for_each(|record| reader.take(record));
+    let (origin, route) = (state.origin.clone(), state.route.clone());
+    let settings = ForkSettings { id: id(), origin, route, changes: SessionChanges::default() };
+    let _ = reader.finish(state, settings, 0);
+
+    // Only an import brings records that no host wrote, so only what it lets in must make sense.
+    let Ok(Seed { records, state }) = Seed::of_export(id(), records.to_vec(), 0) else { return };
+    assert!(state.approve.is_none() && state.route.endpoint.is_none(), "an import brought a right");
+    assert!(!state.has_queued_work() && !state.has_live_turn(), "an import brought work");
+    let shown = Machine::as_if_recovered(state.clone(), Fence::new(1), 0);
+    serde_json::to_string(&shown.snapshot(Fence::new(1), Extent::Whole)).unwrap();
+
+    let mut checkpoint = Checkpoint::empty(id());
+    (0..)
+        .zip(&records)
+        .for_each(|(position, record)| checkpoint.apply(record, position, Sizes::TINY));
+    let (segments, head) = checkpoint.encode(Sizes::TINY).unwrap();
+    // One that does not read back is made again, which costs only time.
+    let Some(mut read) = Checkpoint::decode(&head) else { return };
+    for number in read.missing(Depth::Whole).rev() {
+        let text = &segments.iter().find(|it| it.number == number).unwrap().text;
+        let Some(segment) = read.segment(number, text) else { return };
+        read.put_back(segment);
+    }
+    let rows = |state: &SessionState| state.snapshot(Fence::new(1), Extent::Whole).messages;
+    // Reading a fraction can change its last digit.
+    assert!(rows(&read.state) == rows(&state) || format!("{records:?}").contains('.'));
+}
