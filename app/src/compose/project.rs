@@ -14,7 +14,12 @@ const NOTES_BYTES: usize = 32 << 10;
 /// Of each folder, only the first that it has is read.
 const NAMES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "agents.md", "Agents.md", "AGENTS.MD"];
 
-pub(super) fn describe(cwd: &Utf8Path, shell: Option<String>) -> String {
+/// Only the files' text goes through `mask`, whose rules take longer to compile than a whole short run.
+pub(super) fn describe(
+    cwd: &Utf8Path,
+    shell: Option<String>,
+    mask: &dyn Fn(&str) -> String,
+) -> String {
     let shell = shell.map(|name| format!("\nShell: {name}")).unwrap_or_default();
     let date = Timestamp::now().strftime("%F");
     let mut text = format!(
@@ -22,6 +27,7 @@ pub(super) fn describe(cwd: &Utf8Path, shell: Option<String>) -> String {
         one_line(cwd)
     );
     for (path, notes) in notes(cwd) {
+        let notes = mask(&notes);
         text += &format!("\n\nThe project's instructions, from {}:\n\n{notes}", one_line(&path));
     }
     text

@@ -33,7 +33,8 @@ impl Profile {
             && (wants_context && has_tools && !self.is_agent())
         {
             let shell = self.tools.terminal.as_ref().and_then(|terminal| terminal.shell_name());
-            origin.project_context = Some(self.rules.mask(&describe(&origin.cwd, shell)));
+            origin.project_context =
+                Some(describe(&origin.cwd, shell, &|notes| self.rules.mask(notes)));
         }
         Ok(())
     }

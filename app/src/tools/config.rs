@@ -20,7 +20,7 @@ use crate::{ApprovalPolicy, Toolset};
 type McpClient = fn(McpServer, &Utf8Path) -> Arc<dyn ToolSource>;
 
 /// Words the project context of a folder, given the shell's name.
-type DescribeProject = fn(&Utf8Path, Option<String>) -> String;
+type DescribeProject = fn(&Utf8Path, Option<String>, &dyn Fn(&str) -> String) -> String;
 
 /// A host's choices about tools and commands.
 pub(crate) struct ToolConfig {
