@@ -56,9 +56,11 @@ pub(crate) use journal::RUN_SOURCE;
 pub use listing::SessionInfo;
 #[cfg(feature = "gateway")]
 pub(crate) use loading::Need;
-pub use params::{Interrupt, NewSession, Resumed};
+#[cfg(any(feature = "ai-sdk", feature = "ag-ui"))]
+pub(crate) use params::new_id;
 #[cfg(feature = "gateway")]
-pub(crate) use params::{new_id, random_id};
+pub(crate) use params::random_id;
+pub use params::{Interrupt, NewSession, Resumed};
 #[cfg(feature = "gateway")]
 pub(crate) use profile::{Profile, Standing};
 #[cfg(feature = "cli")]

@@ -152,7 +152,6 @@ struct Subscriber {
 pub(crate) enum Presence {
     Answerer,
     /// It is nobody to ask.
-    #[cfg_attr(not(feature = "gateway"), expect(dead_code, reason = "only a gateway has them"))]
     Onlooker,
 }
 

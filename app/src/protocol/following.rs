@@ -12,6 +12,7 @@ pub enum Step {
     TextBegan(RowKind, RowId),
     Text(RowKind, RowId, String),
     TextEnded(RowKind, RowId),
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only an editor is told of it"))]
     Message(Row),
     Notice(Row),
     /// A call is about to run, or has.
@@ -138,6 +139,7 @@ pub enum Outcome {
     Complete,
     Stopped,
     /// The stable word, and the same with its cause.
+    #[cfg_attr(not(feature = "ag-ui"), expect(dead_code, reason = "the AI SDK takes no word"))]
     Failed(&'static str, String),
 }
 

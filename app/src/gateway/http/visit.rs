@@ -15,7 +15,9 @@ use tokio::sync::{Notify, watch};
 use crate::gateway::access::Denial;
 use crate::gateway::websocket::Shared;
 use crate::protocol::Fault;
-use crate::service::{Handled, Handler, ServiceConnection};
+use crate::service::ServiceConnection;
+#[cfg(any(feature = "ai-sdk", feature = "ag-ui"))]
+use crate::service::{Handled, Handler};
 
 const BODY_WAIT: Duration = Duration::from_secs(120);
 
@@ -66,6 +68,7 @@ impl Visit {
         Ok(bytes)
     }
 
+    #[cfg(any(feature = "ai-sdk", feature = "ag-ui"))]
     pub async fn call<M: Handler>(&self, params: M::Params) -> Result<Handled<M::Result>, Fault> {
         Ok(self.connection.call::<M>(None, params).await?)
     }

@@ -8,7 +8,9 @@ use serde_json::{Map, Value};
 use turnkeep_domain::surrogates::mend;
 
 pub(super) use self::acting::{act, remove, stop};
-pub(super) use self::reply::{Dialect, Ending, Reply, data_url, push, push_text};
+#[cfg(feature = "ai-sdk")]
+pub(super) use self::reply::data_url;
+pub(super) use self::reply::{Dialect, Ending, Reply, push, push_text};
 use super::visit::Visit;
 use crate::protocol::params::{AttachmentParams, ClientTool};
 use crate::protocol::{Data, Fault, INLINE_MESSAGE_BYTES, decode_params};
@@ -43,7 +45,6 @@ pub(super) enum Again {
     #[default]
     Repeat,
     /// It takes that one's place, unless it is the same and still the last.
-    #[cfg_attr(not(feature = "ai-sdk"), expect(dead_code, reason = "AG-UI cannot say so"))]
     Edit,
     #[cfg_attr(not(feature = "ai-sdk"), expect(dead_code, reason = "AG-UI cannot say so"))]
     Regenerate,
