@@ -37,6 +37,12 @@ use self::error::{CliError, Exit};
 use self::startup::{start, start_logging_as};
 use self::terminal::{Stdout, print_error};
 
+/// What `tests/fuzz` searches.
+pub mod parsers {
+    pub use super::acp::refusal_of as acp_refusal;
+    pub use super::export::state_of as imported_state;
+}
+
 /// Runs the program on the process's arguments.
 pub fn main(has_stdout: bool) -> ExitCode {
     let result = match has_stdout {

@@ -28,7 +28,7 @@ struct Asked {
 }
 
 #[derive(Clone)]
-pub struct RpcError(Value);
+pub struct RpcError(pub Value);
 
 impl Editor {
     /// The task ends once every clone is gone and all is written.

@@ -8,13 +8,13 @@ mod updates;
 
 use std::collections::HashMap;
 
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use self::editor::{Editor, RpcError};
 use self::opening::{Opening, Source};
+use self::params::Request;
 use self::session::Order;
 use super::args::Options;
 use super::error::{CliError, Exit};
@@ -22,8 +22,8 @@ use super::signals::Signals;
 use crate::SessionId;
 use crate::compose::Storage;
 use crate::gateway::LineReader;
+use crate::protocol::INLINE_MESSAGE_BYTES;
 use crate::protocol::envelope::{RpcRequest, refusal};
-use crate::protocol::{INLINE_MESSAGE_BYTES, decode_params};
 
 struct Agent {
     source: Source,
@@ -84,26 +84,14 @@ impl Agent {
         method: &str,
         params: Value,
     ) -> Result<Option<Value>, RpcError> {
-        let (session, order) = match method {
-            "initialize" => return Ok(Some(introduction())),
-            "session/list" => return Ok(Some(self.source.list(read(params)?).await?)),
-            "session/new" => return self.open(id, read(params)?, Opening::New).await,
-            "session/load" => return self.open(id, read(params)?, Opening::Load).await,
-            "session/resume" => return self.open(id, read(params)?, Opening::Resume).await,
-            "session/prompt" => {
-                let params: params::PromptParams = read(params)?;
-                (params.session_id.clone(), Order::Prompt(id, Box::new(params.prompt()?)))
-            }
-            "session/set_config_option" => {
-                let params::Choice { session_id, config_id, value } = read(params)?;
-                if config_id != "model" {
-                    return Err(CliError::usage("the only option is `model`").into());
-                }
-                (session_id, Order::ChooseModel(id, value))
-            }
-            "session/cancel" => (read::<params::About>(params)?.session_id, Order::Cancel),
-            "session/close" => (read::<params::About>(params)?.session_id, Order::Close(id)),
-            _ => return Err(RpcError::unknown_method()),
+        let (session, order) = match Request::read(method, params)? {
+            Request::Initialize => return Ok(Some(introduction())),
+            Request::List(params) => return Ok(Some(self.source.list(params).await?)),
+            Request::Open(params, opening) => return self.open(id, params, opening).await,
+            Request::Prompt(session, prompt) => (session, Order::Prompt(id, prompt)),
+            Request::ChooseModel(session, model) => (session, Order::ChooseModel(id, model)),
+            Request::Cancel(session) => (session, Order::Cancel),
+            Request::Close(session) => (session, Order::Close(id)),
         };
         match self.sessions.get(&session).map(|orders| orders.send(order)) {
             Some(Ok(())) => Ok(None),
@@ -137,8 +125,14 @@ impl Agent {
     }
 }
 
-fn read<T: DeserializeOwned>(params: Value) -> Result<T, RpcError> {
-    Ok(decode_params(params, |_| Ok(()))?.1)
+/// Reads a line as the agent does, acts on nothing, and gives the refusal if there is one.
+pub fn refusal_of(line: &[u8]) -> Option<String> {
+    match RpcRequest::parse(line) {
+        Ok(request) => {
+            Request::read(&request.method, request.params).err().map(|it| it.0.to_string())
+        }
+        Err(refusal) => Some(refusal),
+    }
 }
 
 fn introduction() -> Value {

@@ -2,17 +2,61 @@
 
 use camino::Utf8PathBuf;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
+use super::editor::RpcError;
+use super::opening::Opening;
 use crate::cli::error::CliError;
 use crate::client::fresh_input_id;
-use crate::protocol::Data;
 use crate::protocol::params::LentServer;
+use crate::protocol::{Data, decode_params};
 use crate::{Attachment, InputId, Mode, Prompt, SessionId};
+
+pub enum Request {
+    Initialize,
+    List(List),
+    Open(Open, Opening),
+    Prompt(SessionId, Box<(InputId, Prompt)>),
+    ChooseModel(SessionId, String),
+    Cancel(SessionId),
+    Close(SessionId),
+}
+
+impl Request {
+    pub fn read(method: &str, params: Value) -> Result<Self, RpcError> {
+        Ok(match method {
+            "initialize" => Self::Initialize,
+            "session/list" => Self::List(read(params)?),
+            "session/new" => Self::Open(read(params)?, Opening::New),
+            "session/load" => Self::Open(read(params)?, Opening::Load),
+            "session/resume" => Self::Open(read(params)?, Opening::Resume),
+            "session/prompt" => {
+                let params: PromptParams = read(params)?;
+                Self::Prompt(params.session_id.clone(), Box::new(params.prompt()?))
+            }
+            "session/set_config_option" => {
+                let Choice { session_id, config_id, value } = read(params)?;
+                if config_id != "model" {
+                    return Err(CliError::usage("the only option is `model`").into());
+                }
+                Self::ChooseModel(session_id, value)
+            }
+            "session/cancel" => Self::Cancel(read::<About>(params)?.session_id),
+            "session/close" => Self::Close(read::<About>(params)?.session_id),
+            _ => return Err(RpcError::unknown_method()),
+        })
+    }
+}
+
+fn read<T: DeserializeOwned>(params: Value) -> Result<T, RpcError> {
+    Ok(decode_params(params, |_| Ok(()))?.1)
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct About {
-    pub session_id: SessionId,
+struct About {
+    session_id: SessionId,
 }
 
 #[derive(Deserialize)]
@@ -23,10 +67,10 @@ pub struct List {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Choice {
-    pub session_id: SessionId,
-    pub config_id: String,
-    pub value: String,
+struct Choice {
+    session_id: SessionId,
+    config_id: String,
+    value: String,
 }
 
 #[derive(Deserialize)]
@@ -57,8 +101,8 @@ struct Pair {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct PromptParams {
-    pub session_id: SessionId,
+struct PromptParams {
+    session_id: SessionId,
     prompt: Vec<Block>,
 }
 
@@ -96,7 +140,7 @@ impl Open {
 
 impl PromptParams {
     /// A file that the user mentioned is named where they did, and is attached if it was sent.
-    pub fn prompt(self) -> Result<(InputId, Prompt), CliError> {
+    fn prompt(self) -> Result<(InputId, Prompt), CliError> {
         let (mut words, mut files) = (String::new(), Vec::new());
         for block in self.prompt {
             let text = match block {

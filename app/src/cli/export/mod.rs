@@ -8,6 +8,7 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 
 use camino::Utf8Path;
+use turnkeep_domain::state::SessionState;
 use turnkeep_ports::expand_home;
 
 use super::args::ExportFormat;
@@ -17,7 +18,7 @@ use super::target::find_session;
 use super::terminal::{Stdout, print_stderr, push_inert};
 use crate::compose::Storage;
 use crate::host::Archive;
-use crate::{ErrorKind, SessionId};
+use crate::{Error, ErrorKind, SessionId};
 
 /// Takes an export, a piece at a time.
 type Sink<'a> = &'a mut dyn FnMut(&str) -> Result<(), CliError>;
@@ -65,6 +66,11 @@ async fn write(
             sink(&text)
         }
     }
+}
+
+/// The state that an import of `text` would store.
+pub fn state_of(text: &str) -> Result<SessionState, Error> {
+    Ok(jsonl::read(text)?.0.state)
 }
 
 pub(super) async fn import(storage: &Storage, path: &Utf8Path) -> Result<Exit, CliError> {

@@ -1,9 +1,12 @@
 //! One file for each parser. `cargo xtask fuzz` takes their names from this folder.
 
+mod acp;
+mod checkpoints;
 mod cursors;
 mod escapes;
 mod gateway;
 mod http;
+mod imports;
 mod journal;
 mod prefixes;
 mod redaction;
@@ -14,10 +17,13 @@ use crate::Parser;
 
 /// Every parser that is fuzzed.
 pub const PARSERS: &[Parser] = &[
+    acp::PARSER,
+    checkpoints::PARSER,
     cursors::PARSER,
     escapes::PARSER,
     gateway::PARSER,
     http::PARSER,
+    imports::PARSER,
     journal::PARSER,
     prefixes::PARSER,
     redaction::PARSER,

@@ -64,15 +64,19 @@ const SEQUELS: [&str; 4] = [
 {"thread_forked":"u"}"#,
 ];
 
-fn seeds() -> Vec<String> {
+/// The records of some sessions, which differ in their kinds of entry.
+pub fn sessions() -> [Vec<String>; SEQUELS.len()] {
     let record = |(seq, entry): (u64, &str)| {
-        format!(r#"+{{"v":2,"seq":{seq},"fence":1,"at_ms":{seq},"entry":{entry}}}"#) + "\n"
+        format!(r#"{{"v":2,"seq":{seq},"fence":1,"at_ms":{seq},"entry":{entry}}}"#)
     };
-    let session =
-        |sequel: &str| (1..).zip(CREATED.lines().chain(sequel.lines())).map(record).collect();
+    SEQUELS.map(|sequel| (1..).zip(CREATED.lines().chain(sequel.lines())).map(record).collect())
+}
+
+fn seeds() -> Vec<String> {
+    let session = |records: Vec<String>| records.iter().map(|it| format!("+{it}\n")).collect();
     let file = format!("{HEADER}+{{}}\n={{\"fence\":1,\"host\":\"a\"}}\n+{{\"a\":1}}\n");
     let files = [format!("{file}{{\"crc\":\"0"), format!("{file}damage\n+{{}}"), file];
-    SEQUELS.map(session).into_iter().chain(files).collect()
+    sessions().map(session).into_iter().chain(files).collect()
 }
 
 fn check(input: &[u8]) {
@@ -103,7 +107,7 @@ fn check(input: &[u8]) {
 
 #[test]
 fn every_seeded_record_decodes() {
-    for line in seeds()[..SEQUELS.len()].iter().flat_map(|seed| seed.lines()) {
-        assert!(turnkeep_domain::journal::Record::decode(&line[1..]).is_ok(), "{line}");
+    for line in sessions().concat() {
+        assert!(turnkeep_domain::journal::Record::decode(&line).is_ok(), "{line}");
     }
 }
