@@ -25,7 +25,7 @@ fn new_database() -> (String, Stores) {
 #[tokio::test]
 #[ignore = "needs PostgreSQL: run `cargo xtask real postgres`"]
 async fn a_dump_of_each_version_opens_whole_and_goes_on() {
-    for (version, afterwards) in [("v1", ""), ("v2", UNDO_DRAFT)] {
+    for (version, afterwards) in [("v1", ""), ("v2", UNDO_DRAFT), ("v2-whole", "")] {
         let (folder, (database, stores)) = (fixture(version), new_database());
         SHARED.restore(&database, &std::fs::read_to_string(folder.join("postgres.sql")).unwrap());
         SHARED.restore(&database, afterwards);

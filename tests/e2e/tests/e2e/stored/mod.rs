@@ -18,10 +18,11 @@ use turnkeep_ports::journal::JournalStore;
 
 pub use self::reading::read_whole;
 pub use self::stories::tell_all;
+use crate::support::files::base64;
 use crate::support::sandbox::Sandbox;
 
-const ENTRIES: &str = "accepted asked call_changed call_started client_tools command_ended command_started \
-    continued created delta dismissed notice paused queued rejected rerouted round row row_ended \
+const ENTRIES: &str = "accepted asked attached call_changed call_started changed client_tools command_ended \
+    command_started continued created delta dismissed inherited notice paused pinned queued rejected rerouted round row row_ended \
     sent settled spent stopping summarized task_ended task_started thread turn_ended turn_started \
     unknown updated used waiting";
 
@@ -82,8 +83,29 @@ async fn a_version_1_home_opens_whole_and_goes_on() {
 
 #[tokio::test]
 async fn a_version_2_home_opens_whole_and_goes_on() {
-    let (sandbox, expected) = home_of("v2");
-    read_whole(&stores_in(&sandbox.home), &expected).await;
+    for version in ["v2", "v2-whole"] {
+        let (sandbox, expected) = home_of(version);
+        read_whole(&stores_in(&sandbox.home), &expected).await;
+    }
+}
+
+fn export_of_the_customer(sandbox: &Sandbox) -> String {
+    let is_it = |session: &String| {
+        let shown = sandbox.run(&["show", session, "--json"]).ok().last_json();
+        shown["owner"].is_string() && shown["forked_from"].is_null()
+    };
+    let session = sandbox.sessions().into_iter().find(is_it).unwrap();
+    sandbox.run(&["export", &session, "--format", "jsonl"]).ok().stdout
+}
+
+#[test]
+fn a_version_1_export_is_imported_with_its_attachment() {
+    let sandbox = Sandbox::unconfigured();
+    sandbox.run(&["import", fixture("v2-whole/export.jsonl").as_str()]).ok();
+    let rows = sandbox.snapshot()["messages"].take();
+    let texts: Vec<&Value> = rows.as_array().unwrap().iter().map(|row| &row["text"]).collect();
+    assert_eq!(texts, ["Count", "[1]", "Go on", "Gladly."]);
+    assert!(export_of_the_customer(&sandbox).contains(&base64(b"plums")));
 }
 
 #[test]
@@ -110,6 +132,7 @@ async fn a_home_written_today_reads_back_as_its_client_saw_it() {
     if let Some(folder) = new_fixture() {
         keep(&folder.join("home.json"), &format!("{read:#}"));
         copy(&untouched, &folder.join("home"));
+        keep(&folder.join("export.jsonl"), &export_of_the_customer(&sandbox));
     }
 }
 

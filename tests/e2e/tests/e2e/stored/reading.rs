@@ -1,6 +1,7 @@
 //! Everything that a client or a provider can learn of stored sessions.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde_json::{Value, json};
 use turnkeep::history::{Item, Scope, Source};
@@ -46,7 +47,11 @@ pub fn assert_has_all_of(actual: &Value, expected: &Value, place: &str) {
 }
 
 async fn read_session(stores: &Stores, session: &SessionId, expected: &Value) -> Value {
-    let transcript = Archive::new(Arc::clone(&stores.journal)).transcript(session).await.unwrap();
+    let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
+    let mut transcript =
+        Archive::new(Arc::clone(&stores.journal)).transcript(session).await.unwrap();
+    // A turn that was cut off is shown as if it had been recovered just now.
+    transcript.turns.iter_mut().for_each(|turn| _ = turn.ended_ms.take_if(|it| *it >= now_ms));
     let commands = commands(stores, &Scope::new(session.clone(), transcript.cwd.clone())).await;
 
     let (agent, model) = (ScriptedProvider::new(), Reciter::default());

@@ -8,15 +8,16 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, duplex, split};
 use turnkeep::adapters::terminal::LocalTerminal;
 use turnkeep::{
-    AgentLoop, ApprovalKind, ApprovalPolicy, Choice, Cursor, Decision, EventKind, FailureReason,
-    Gateway, Host, HostBuilder, Mode, NewSession, NewTask, OnRestart, Question, Resolution,
-    RowStatus, SessionChanges, ShellRun, Toolset, Usage,
+    AgentLoop, ApprovalKind, ApprovalPolicy, Attachment, Choice, ContextUse, Cost, Cursor,
+    Decision, Effort, EventKind, FailureReason, Gateway, Host, HostBuilder, Isolation, MediaType,
+    Mode, NewFork, NewSession, NewTask, OnRestart, Prompt, Question, Resolution, RowStatus,
+    SessionChanges, ShellRun, Toolset, Usage,
 };
-use turnkeep_ports::ProviderError;
 use turnkeep_ports::model::{Model, ModelError, ModelEvent, ModelRequest, Output, RawCall};
 use turnkeep_ports::provider::{
-    Answer, Ask, Handle, Outcome, Provider, Report, TextKind, ToolCall,
+    Answer, Ask, Handle, Outcome, Preamble, Provider, Report, TextKind, ToolCall,
 };
+use turnkeep_ports::{ProviderError, Support};
 use turnkeep_testkit::provider::ScriptedProvider;
 
 use super::Stores;
@@ -30,7 +31,10 @@ const AWKWARD: &str = "oñ🦀k \"quoted\" back\\slash\ttab\r\nline \0 nul \u{20
 /// Gives each session's first cursor, and the stored events that its client saw after that.
 pub async fn tell_all(stores: &Stores) -> Value {
     let mut told = json!({});
+    let [of_a_customer, of_its_fork] = of_a_customer(stores).await;
     for (first_cursor, client) in [
+        of_a_customer,
+        of_its_fork,
         of_a_model(stores).await,
         of_an_agent(stores).await,
         of_a_restart(stores).await,
@@ -68,12 +72,13 @@ impl Reciter {
                 message.calls.iter().map(|call| json!([call.id, call.name, call.arguments]));
             json!({
                 "text": message.content.text(),
+                "attachments": Vec::from_iter(message.content.attachments().map(|it| it.bytes().unwrap())),
                 "calls": Vec::from_iter(calls),
                 "call_id": message.call_id,
                 "replay": message.replay,
             })
         });
-        json!({"model": request.model, "messages": Vec::from_iter(messages)})
+        json!({"model": request.model, "params": request.params, "messages": Vec::from_iter(messages)})
     }
 }
 
@@ -86,6 +91,14 @@ impl Model for Reciter {
             output.send(event).await;
         }
         Ok(())
+    }
+
+    fn support(&self) -> Support {
+        let mut support = Support::default();
+        (support.media_types, support.efforts) = (MediaType::ALL.into(), Effort::ALL.into());
+        (support.max_temperature, support.top_p, support.max_output_tokens) =
+            (Some(1.0), true, true);
+        support
     }
 }
 
@@ -131,6 +144,35 @@ async fn of_a_model(stores: &Stores) -> (Cursor, Client) {
     client.start_task(NewTask::btw("Why does this fail?")).await;
     client.task_end().await;
     (cursor, client)
+}
+
+/// A session with all that one can be made with, and a fork of it.
+async fn of_a_customer(stores: &Stores) -> [(Cursor, Client); 2] {
+    let model = Reciter::default();
+    let host = with_route(builder(AgentLoop::new(MODEL, model.clone()), stores)).build();
+    let params =
+        json!({"temperature": 0.5, "top_p": 0.25, "max_output_tokens": 9, "effort": "low"});
+    let new = NewSession::new()
+        .owner("customer-7".parse().unwrap())
+        .metadata(json!({"plan": ["gold", 1.5]}))
+        .instructions(AWKWARD)
+        .params(serde_json::from_value(params).unwrap())
+        .toolsets([])
+        .isolation(Isolation::None);
+    let (cursor, mut client) = create(host.clone(), new, "customer").await;
+    model.will_say([ModelEvent::Text("[1]".into())]);
+    let file = Attachment::new(b"plums".to_vec()).unwrap().named("order.txt");
+    let prompt = Prompt::new("Count").attach(file).schema(json!({"type": "array"}));
+    host.submit(&client.session, prompt).await.unwrap();
+    client.turn_end().await;
+
+    let fork = NewFork::new().request_id("fork".parse().unwrap());
+    let (snapshot, _) = host.fork_session(&client.session, fork).await.unwrap();
+    let mut fork = Client::open(host, &snapshot.session_id).await;
+    let first_cursor = fork.view.cursor;
+    model.will_say([ModelEvent::Text("Two.".into())]);
+    fork.ask("again").await;
+    [(cursor, client), (first_cursor, fork)]
 }
 
 /// Only a gateway gives a session a client's tools.
@@ -243,7 +285,12 @@ async fn a_turn_with_everything(client: &mut Client, agent: &ScriptedProvider) {
         Report::CommandBegan(item("call"), "make test".into(), None),
         Report::CommandPrinted(item("call"), "ok\n".into()),
         Report::CommandExited(item("call"), Some(0), None),
+        Report::ToolChanged(item("call"), "-old\n+new\n".into()),
+        Report::ToolAttached(item("call"), vec![Attachment::new(b"a chart".to_vec()).unwrap()]),
         Report::ToolEnded(item("call"), RowStatus::Complete, "ok".into()),
+        Report::Pinned(Preamble { instructions: Some("Be brief.".into()), tools: Vec::new() }),
+        Report::ContextUsed(ContextUse::new(10, 100)),
+        Report::Charged(Cost::new(0.25, "EUR").unwrap()),
         Report::Delta(item("reply"), TextKind::Reply, "A draft".into()),
         Report::Text(item("reply"), TextKind::Reply, AWKWARD.into()),
         Report::Remark("A remark".into()),
