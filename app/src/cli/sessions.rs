@@ -42,7 +42,7 @@ pub(super) async fn find(archive: &Archive, args: &ListArgs) -> Result<Vec<Liste
     while let few = walk.next_few(Archive::SEARCHED_AT_ONCE).await?
         && !few.is_empty()
     {
-        for Found { place, mut summary, line } in archive.matching(few, &query).await {
+        for Found { place, mut summary, line } in archive.matching(few, &query).await? {
             (summary.inputs, summary.spending) = (None, None);
             let info = SessionInfo { session_id: place.session, summary };
             sessions.push(Listed { info, matching_line: line });

@@ -5,7 +5,9 @@ use turnkeep_domain::state::Query;
 use turnkeep_ports::journal::{ListPlace, Summary};
 
 use super::archive::Archive;
+use super::journal::is_outage;
 use super::loading::Need;
+use crate::Error;
 
 /// A session that a list shows.
 pub(crate) struct Found {
@@ -19,17 +21,19 @@ impl Archive {
     /// How many candidates to give [`matching`](Self::matching) at a time.
     pub(crate) const SEARCHED_AT_ONCE: usize = 8;
 
-    /// Those of `candidates` that have the words. One that cannot be read has none.
+    /// Those of `candidates` that have the words. One that is gone or damaged has none.
     pub(crate) async fn matching(
         &self,
         candidates: Vec<(ListPlace, Summary)>,
         query: &Query,
-    ) -> Vec<Found> {
+    ) -> Result<Vec<Found>, Error> {
         let look = |(place, summary)| {
             let (archive, query) = (self.clone(), query.clone());
             tokio::spawn(async move {
-                let line = Some(archive.matching_line(&place, &summary, &query).await?);
-                Some(Found { place, summary, line })
+                match archive.matching_line(&place, &summary, &query).await {
+                    Ok(line) => line.is_some().then_some(Ok(Found { place, summary, line })),
+                    Err(error) => is_outage(&error).then_some(Err(error)),
+                }
             })
         };
         let looks: Vec<_> = candidates.into_iter().map(look).collect();
@@ -41,8 +45,8 @@ impl Archive {
         place: &ListPlace,
         summary: &Summary,
         query: &Query,
-    ) -> Option<String> {
-        let state = self.fold(&place.session, Some(&Need::WHOLE)).await.ok()?.0.state;
+    ) -> Result<Option<String>, Error> {
+        let state = self.fold(&place.session, Some(&Need::WHOLE)).await?.0.state;
         let index = self.store.indexed().and_then(|index| index.word_index());
         // The words of a session with work can change while its place does not.
         if let Some(index) = index.filter(|_| summary.due_ms.is_none())
@@ -50,6 +54,6 @@ impl Archive {
         {
             tracing::warn!(session_id = %place.session, %error, "its words were not indexed");
         }
-        state.matching_line(query)
+        Ok(state.matching_line(query))
     }
 }

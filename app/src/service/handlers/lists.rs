@@ -84,7 +84,7 @@ async fn search(
         && let few = walk.next_few(Archive::SEARCHED_AT_ONCE).await?
         && !few.is_empty()
     {
-        found.extend(archive.matching(readable(cx, few).await, query).await);
+        found.extend(archive.matching(readable(cx, few).await, query).await?);
     }
     Ok(found)
 }

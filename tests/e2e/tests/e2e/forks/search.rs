@@ -12,6 +12,21 @@ fn titles_messages_and_replies_are_searched() {
     check_searches(&sandbox());
 }
 
+#[test]
+fn a_search_passes_over_a_damaged_session_and_fails_if_the_store_does() {
+    let sandbox = sandbox();
+    for _ in 0..2 {
+        sandbox.run(&["run", "About sencha"]).ok();
+    }
+    let (journal, search) =
+        (sandbox.journal(&sandbox.sessions()[0]), ["sessions", "--search", "sencha"]);
+    let text = std::fs::read_to_string(&journal).unwrap();
+    std::fs::write(&journal, text.replacen("\"version\":1", "\"version\":9", 1)).unwrap();
+    assert!(sandbox.run(&search).ok().stdout.contains("sencha"));
+    sandbox.sh(&format!("rm {journal}; mkdir {journal}"));
+    sandbox.run(&search).assert_fails(1, "storage_unavailable");
+}
+
 /// What holds in every store. Each search is made twice, as the first may fill an index.
 pub fn check_searches(sandbox: &Sandbox) {
     for (message, reply) in [
