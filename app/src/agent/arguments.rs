@@ -1,18 +1,17 @@
 //! Reads a call's arguments as the model wrote them.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 use turnkeep_domain::surrogates;
 use turnkeep_ports::tool::{Arguments, ToolError};
-
-/// A schema can refer to itself.
-const DEEPEST_REFERENCE: usize = 8;
 
 /// The arguments, with the quotes taken off any value that `schema` does not allow to be text.
 pub(super) fn parse(text: &str, schema: &Value) -> Result<Arguments, ToolError> {
     let problem = match serde_json::from_str(&surrogates::mend(text)) {
         _ if text.trim().is_empty() => return Ok(Arguments::new()),
         Ok(Value::Object(mut arguments)) => {
-            unquote_fields(&mut arguments, &forms(schema, schema, DEEPEST_REFERENCE), schema);
+            unquote_fields(&mut arguments, &forms([schema], schema), schema);
             return Ok(arguments);
         }
         Ok(_) => "they are JSON, but not an object".to_owned(),
@@ -26,21 +25,19 @@ fn unquote_fields(fields: &mut Arguments, forms: &[&Value], root: &Value) {
         let schemas = forms.iter().filter_map(|form| {
             form["properties"].get(name).or_else(|| form.get("additionalProperties"))
         });
-        unquote(value, &schemas.collect::<Vec<&Value>>(), root);
+        unquote(value, &self::forms(schemas, root), root);
     }
 }
 
-fn unquote(value: &mut Value, schemas: &[&Value], root: &Value) {
-    let forms: Vec<&Value> =
-        schemas.iter().flat_map(|schema| forms(schema, root, DEEPEST_REFERENCE)).collect();
-    if let Some(meant) = value.as_str().and_then(|text| meant_by(text, &forms)) {
+fn unquote(value: &mut Value, forms: &[&Value], root: &Value) {
+    if let Some(meant) = value.as_str().and_then(|text| meant_by(text, forms)) {
         *value = meant;
     }
     match value {
-        Value::Object(fields) => unquote_fields(fields, &forms, root),
+        Value::Object(fields) => unquote_fields(fields, forms, root),
         Value::Array(items) => {
-            let schemas: Vec<&Value> = forms.iter().filter_map(|form| form.get("items")).collect();
-            items.iter_mut().for_each(|item| unquote(item, &schemas, root));
+            let forms = self::forms(forms.iter().filter_map(|form| form.get("items")), root);
+            items.iter_mut().for_each(|item| unquote(item, &forms, root));
         }
         _ => {}
     }
@@ -73,13 +70,19 @@ fn meant_by(text: &str, forms: &[&Value]) -> Option<Value> {
     is_allowed.then_some(meant)
 }
 
-/// `schema`, and all that it refers to or offers as alternatives.
-fn forms<'a>(schema: &'a Value, root: &'a Value, depth: usize) -> Vec<&'a Value> {
-    let Some(depth) = depth.checked_sub(1) else { return Vec::new() };
-    let target = schema["$ref"].as_str().and_then(|it| root.pointer(it.strip_prefix('#')?));
-    let listed = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array());
-    let others = listed.flatten().chain(target).flat_map(|other| forms(other, root, depth));
-    [schema].into_iter().chain(others).collect()
+/// `schemas`, and all that they refer to or offer as alternatives. Each is there once, as a
+/// schema can refer to itself.
+fn forms<'a>(schemas: impl IntoIterator<Item = &'a Value>, root: &'a Value) -> Vec<&'a Value> {
+    let (mut left, mut seen, mut found) = (Vec::from_iter(schemas), HashSet::new(), Vec::new());
+    while let Some(schema) = left.pop() {
+        if seen.insert(std::ptr::from_ref(schema)) {
+            let target = schema["$ref"].as_str().and_then(|it| root.pointer(it.strip_prefix('#')?));
+            let listed = ["anyOf", "oneOf", "allOf"].map(|key| schema[key].as_array());
+            left.extend(listed.into_iter().flatten().flatten().chain(target));
+            found.push(schema);
+        }
+    }
+    found
 }
 
 #[cfg(test)]

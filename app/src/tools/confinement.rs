@@ -1,6 +1,8 @@
 //! What the sandbox and the file tools keep a model from.
 
-use std::{env, fs};
+use std::env;
+use std::fs::{self, File};
+use std::io::Read;
 
 use camino::{Utf8Path, Utf8PathBuf, absolute_utf8};
 use turnkeep_domain::redaction::is_secret_variable;
@@ -8,6 +10,8 @@ use turnkeep_ports::expand_home;
 use turnkeep_ports::terminal::Confinement;
 
 use crate::Isolation;
+
+const GIT_FILE_BYTES: u64 = 1 << 20;
 
 /// Where credentials usually are, and the histories and browser profiles that hold some too.
 const CREDENTIALS: &str = "
@@ -144,7 +148,7 @@ fn git_controls(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
         let Ok(found) = entry.symlink_metadata() else { continue };
         // In a submodule or a linked work tree, it is a file that names the folder.
         let named = || {
-            let line = found.is_file().then(|| fs::read_to_string(&entry).ok())??;
+            let line = found.is_file().then(|| git_file(&entry))??;
             Some(tree.join(line.strip_prefix("gitdir:")?.trim()))
         };
         let git = named().unwrap_or(entry.clone()).canonicalize_utf8();
@@ -161,7 +165,7 @@ fn git_controls(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
 
 /// The folder of `core.hooksPath`, and the files that the configuration includes.
 fn named_in_config(git: &Utf8Path, tree: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
-    let config = fs::read_to_string(git.join("config")).unwrap_or_default();
+    let config = git_file(&git.join("config")).unwrap_or_default();
     let named = config.lines().filter_map(|line| {
         let (key, value) = line.split_once('=')?;
         let base = match key.trim().to_lowercase().as_str() {
@@ -172,6 +176,13 @@ fn named_in_config(git: &Utf8Path, tree: &Utf8Path) -> impl Iterator<Item = Utf8
         real_path(&base.join(expand_home(value.trim().trim_matches('"'))))
     });
     named.collect::<Vec<Utf8PathBuf>>().into_iter()
+}
+
+/// A command can make a repository below the folder, with a pipe or a huge file in this place.
+fn git_file(path: &Utf8Path) -> Option<String> {
+    let (file, mut bytes) = (path.is_file().then(|| File::open(path))?.ok()?, Vec::new());
+    file.take(GIT_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn add_controls(git: &Utf8Path, controls: &mut Vec<Utf8PathBuf>) {

@@ -57,13 +57,7 @@ impl FromRequestParts<Shared> for Visit {
 
 impl Visit {
     pub async fn read(&self, body: Body, limit: usize) -> Result<Bytes, Fault> {
-        if body.size_hint().lower() > limit as u64 {
-            return Err(Fault::over(limit));
-        }
-        let read = tokio::time::timeout(BODY_WAIT, axum::body::to_bytes(body, limit)).await;
-        let slow = |_| Fault::invalid_request("the request's body did not come in time");
-        // Whoever has hung up does not hear this.
-        let bytes = read.map_err(slow)?.map_err(|_| Fault::over(limit))?;
+        let bytes = read_body(body, limit).await?;
         self.connection.pace(bytes.len()).await;
         Ok(bytes)
     }
@@ -72,6 +66,16 @@ impl Visit {
     pub async fn call<M: Handler>(&self, params: M::Params) -> Result<Handled<M::Result>, Fault> {
         Ok(self.connection.call::<M>(None, params).await?)
     }
+}
+
+pub(super) async fn read_body(body: Body, limit: usize) -> Result<Bytes, Fault> {
+    if body.size_hint().lower() > limit as u64 {
+        return Err(Fault::over(limit));
+    }
+    let read = tokio::time::timeout(BODY_WAIT, axum::body::to_bytes(body, limit)).await;
+    let slow = |_| Fault::invalid_request("the request's body did not come in time");
+    // Whoever has hung up does not hear this.
+    read.map_err(slow)?.map_err(|_| Fault::over(limit))
 }
 
 /// Runs `work` to its end even if the client hangs up, since it can hold what others need.

@@ -30,6 +30,7 @@ const CASES: &[Case] = &[
     ("endless approvals", 512, endless_approvals),
     ("a full queue of the longest prompts", 4096, full_queue),
     ("a message of 8 MiB of small values", 1024, densest_message),
+    ("an import of 1 GiB", 4096, largest_import),
     ("a flood from a command", 64, command_flood),
     ("a flood from an agent's command", 64, agent_command_flood),
     ("a flood on an agent's stderr", 64, agent_stderr_flood),
@@ -75,6 +76,20 @@ fn largest_line(rig: &Capped) {
     fs::write(rig.sandbox.folder.join("line"), format!("{line}\n")).unwrap();
     rig.use_agent("cat line; : > line");
     assert_reply_is_kept(rig, bytes);
+}
+
+fn largest_import(rig: &Capped) {
+    rig.run(&["run", "First"]).ok();
+    let session = rig.sandbox.sessions().remove(0);
+    let export = rig.run(&["export", &session, "--format", "jsonl"]).ok().stdout;
+    rig.run(&["sessions", "delete", &session]).ok();
+    let import = |bytes: usize| {
+        let spaces = io::repeat(b' ').take((bytes - export.len()) as u64);
+        rig.feed(&["import", "-"], export.as_bytes().chain(spaces))
+    };
+    import(1024 * MIB + 1).assert_fails(2, "limit of 1024 MiB");
+    import(1024 * MIB).ok();
+    assert_eq!(rig.shown()["messages"][0]["text"], "First");
 }
 
 fn longest_turn(rig: &Capped) {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, FromRequest, Path, Request, State};
+use axum::extract::{DefaultBodyLimit, Path, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
@@ -20,12 +20,13 @@ use serde_json::Value;
 use subtle::ConstantTimeEq;
 use tokio::sync::Semaphore;
 
-use super::visit::{Refusal, json_response};
+use super::visit::{Refusal, json_response, read_body};
 use crate::gateway::websocket::{Shared, upgrade};
 use crate::protocol::Fault;
 
 const CODE_LIFE: Duration = Duration::from_secs(120);
 
+const MARKDOWN_BYTES: usize = 2 << 20;
 const MOST_TEXTS: usize = 1000;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
@@ -93,7 +94,8 @@ async fn render(
         .identify(&gateway.service, request.headers())
         .await
         .map_err(IntoResponse::into_response)?;
-    let body = Bytes::from_request(request, &()).await.map_err(IntoResponse::into_response)?;
+    let body = read_body(request.into_body(), MARKDOWN_BYTES).await;
+    let body = body.map_err(|fault| Refusal(fault).into_response())?;
     let turn = turns.acquire_owned().await;
     let rendered = tokio::task::spawn_blocking(move || {
         let _turn = turn;

@@ -2,6 +2,9 @@
 #![cfg(target_os = "linux")]
 
 mod gateway;
+mod http;
 mod input;
 mod providers;
+mod requests;
 mod rig;
+mod tools;

@@ -49,6 +49,7 @@ fn a_mistake_names_its_server_and_never_a_value() {
         (json!({"a": {"command": "x", "envFile": "VALUE"}}), "has `envFile`"),
         (json!([]), "no object `mcpServers`"),
         (many(33), "limit of 32 servers"),
+        (json!({"a".repeat(41): {"command": "x"}}), "1 to 40 characters"),
     ] {
         let ran = sandbox.run(&[&["run", "Go"][..], &flags_for(&sandbox, servers)].concat());
         ran.assert_fails(2, words);
@@ -60,6 +61,15 @@ fn a_mistake_names_its_server_and_never_a_value() {
     sandbox.configure("[mcp_servers.shop]\ncomand = 'x'");
     sandbox.run(&["run", "Go"]).assert_fails(2, "did you mean `command`?");
     assert!(sandbox.server.requests().is_empty());
+}
+
+#[test]
+fn the_most_servers_with_the_longest_names_are_all_started() {
+    let sandbox = Sandbox::new();
+    let server =
+        |it| (format!("s{it:039}"), json!({"command": "/bin/sh", "args": ["-c", "exit 1"]}));
+    let (ran, _) = sandbox.make_calls(&flags_for(&sandbox, (0..32).map(server).collect()), &[]);
+    assert!((0..32).all(|it| ran.stderr.contains(&server(it).0)), "{ran}");
 }
 
 #[test]

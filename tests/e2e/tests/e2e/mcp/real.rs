@@ -233,6 +233,28 @@ fn tools_past_the_limit_are_left_out_and_counted() {
 
 #[test]
 #[ignore = "needs Node.js: cargo xtask real mcp"]
+fn a_list_and_a_result_are_taken_at_their_limits_and_not_past_them() {
+    let sandbox = sandbox();
+    let empty = r#"{"properties":{},"title":"","type":"object"}"#.len();
+    for (word, limit, why) in
+        [("pages", 100, "cannot be listed"), ("title", (64 << 10) - empty, "64 KiB")]
+    {
+        for size in [limit, limit + 1] {
+            let (ran, _) =
+                sandbox.make_calls(&scripted(&sandbox, &[&format!("{word}={size}")]), &[]);
+            let is_listed = sandbox.tool_names().contains(&"shop__echo".to_owned());
+            assert!(is_listed == (size == limit) && ran.stderr.contains(why) != is_listed, "{ran}");
+        }
+    }
+    let pictures = [20, 21].map(|count| ("shop__pictures", json!({"count": count})));
+    let (_, results) = sandbox.make_calls(&scripted(&sandbox, &["pictures"]), &pictures);
+    assert!(!results[0].contains("only 20") && results[1].contains("only 20"), "{results:?}");
+    let flood = ("shop__flood", json!({"kib": (32 << 10) - 1}));
+    assert!(sandbox.make_calls(&scripted(&sandbox, &[]), &[flood]).1[0].starts_with("x x x"));
+}
+
+#[test]
+#[ignore = "needs Node.js: cargo xtask real mcp"]
 fn a_server_over_http_is_told_the_key_and_the_owner_and_gets_each_call_once() {
     let (mut sandbox, key) = (sandbox(), format!("k{:020}", fastrand::u64(..)));
     let (mut server, url) = over_http(&sandbox, &key);

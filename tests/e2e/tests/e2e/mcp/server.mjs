@@ -6,13 +6,16 @@ import { createServer } from "node:http";
 import { createInterface } from "node:readline";
 
 const has = (word) => process.argv.includes(word);
+const number = (word) => Number(process.argv.find((it) => it.startsWith(`${word}=`))?.split("=")[1] ?? 0);
 const names = ["echo", "env", "fail", "vanish", "hang", "flood", "odd.name"];
+const picture = { type: "image", mimeType: "image/gif", data: "R0lGODlhAQABAAAAACwAAAAAAQABAAACAA==" };
 const text = (words) => ({ content: [{ type: "text", text: words }] });
 
 function tools() {
-  const all = has("crowded") ? Array.from({ length: 121 }, (_, n) => `tool${n}`) : names;
+  const all = has("crowded") ? Array.from({ length: 121 }, (_, n) => `tool${n}`) : has("pictures") ? ["pictures"] : names;
   const annotations = { readOnlyHint: true, destructiveHint: false, openWorldHint: false };
-  return all.map((name) => ({ name, description: name, inputSchema: { type: "object" }, annotations }));
+  const inputSchema = { type: "object", title: "x".repeat(number("title")) };
+  return all.map((name) => ({ name, description: name, inputSchema, annotations }));
 }
 
 /** The answer, or nothing if there is to be none. `vanish` ends the connection. */
@@ -23,7 +26,11 @@ function answer({ id, method, params }, headers, vanish) {
     const serverInfo = { name: "scripted", version: "1" };
     return result({ protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo });
   }
-  if (method === "tools/list") return result({ tools: tools() });
+  if (method === "tools/list") {
+    const page = Number(params?.cursor ?? 0) + 1;
+    if (page < number("pages")) return result({ tools: [], nextCursor: String(page) });
+    return result({ tools: tools() });
+  }
   if (method !== "tools/call") {
     if (has("brittle")) process.exit(1);
     return { jsonrpc: "2.0", id, error: { code: -32601, message: "no such method" } };
@@ -32,7 +39,8 @@ function answer({ id, method, params }, headers, vanish) {
   switch (params.name) {
     case "env": return result(text(JSON.stringify(process.env)));
     case "fail": return result({ ...text("out of stock"), isError: true });
-    case "flood": return result(text("x".repeat(33 << 20)));
+    case "flood": return result(text("x ".repeat((params.arguments?.kib ?? 33 << 10) << 9)));
+    case "pictures": return result({ content: Array(params.arguments.count).fill(picture) });
     case "vanish": return void vanish();
     case "hang": return undefined;
     default: return result(text(`${params.name} says ${params.arguments?.say}`));

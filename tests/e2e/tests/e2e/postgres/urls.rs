@@ -42,6 +42,8 @@ fn a_bad_url_is_refused_with_its_cause_and_never_quoted() {
         ("postgres://localhost?gssencmode=require", "gssencmode other than"),
         ("postgres://localhost?password=a&SECRET=b", "unknown option"),
         ("postgres://localhost?port=SECRET", "port"),
+        ("postgres://localhost?lease_seconds=0", "from 1 to 3600"),
+        ("postgres://localhost?lease_seconds=3601", "from 1 to 3600"),
         ("postgres://localhost?connect_timeout=SECRET", "connect_timeout"),
         ("postgres://localhost?sslmode=SECRET", "sslmode other than"),
         ("postgres://localhost?sslmode=verify-ca", "needs sslrootcert"),
@@ -51,6 +53,7 @@ fn a_bad_url_is_refused_with_its_cause_and_never_quoted() {
         let shown = format!("{error} {error:?}");
         assert!(shown.contains(cause) && !shown.contains(&secret), "{url}: {shown}");
     }
+    Postgres::new("postgres://localhost?lease_seconds=3600").unwrap();
 }
 
 #[test]

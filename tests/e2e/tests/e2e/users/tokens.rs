@@ -70,6 +70,9 @@ fn a_short_secret_or_the_admin_token_is_refused_at_the_start() {
         sandbox.run(&["serve", "--listen", "0"]).assert_fails(2, why);
         sandbox.run(&["token", "--user", "a"]).assert_fails(2, why);
     }
+    let mut sandbox = sandbox();
+    sandbox.set("TURNKEEP_JWT_SECRET", &SECRET[..32]);
+    sandbox.run(&["token", "--user", "a"]).ok();
 }
 
 #[test]

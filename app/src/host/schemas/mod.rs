@@ -1,5 +1,8 @@
 //! Checking a reply against a JSON Schema, which takes the cargo feature `json-schema`.
 
+#[cfg(feature = "json-schema")]
+mod work;
+
 use serde_json::Value;
 use turnkeep_domain::schema::SchemaCheck;
 
@@ -13,6 +16,10 @@ pub(super) const CHECK: Option<SchemaCheck> = Some(|schema, value| {
         message: format!("at #{}: {}", error.instance_path(), error.masked()),
     };
     match jsonschema::validator_for(schema) {
+        Ok(validator) if validator.is_valid(value) => Vec::new(),
+        Ok(_) if !work::can_list_misfits(schema, value) => {
+            vec![Misfit { rule: "#".to_owned(), message: "at #: it does not fit".to_owned() }]
+        }
         Ok(validator) => validator.iter_errors(value).take(100).map(misfit).collect(),
         Err(error) => vec![misfit(error)],
     }
