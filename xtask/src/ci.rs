@@ -1,6 +1,8 @@
 //! Every check that a change must pass, cheapest first.
 
-use crate::error::{Context, Error, Result};
+use std::time::Instant;
+
+use crate::error::{Context, Error, Result, ensure};
 use crate::isolation::Isolation;
 use crate::skips::Skips;
 use crate::workspace::{PRODUCT, Workspace};
@@ -41,21 +43,34 @@ const STEPS: &[(&str, Step)] = &[
     ("real llama", |run| real::llama::run(run.workspace, &run.isolation, &setup::Llama::locate()?)),
 ];
 
-/// Runs the steps until one fails. A step whose tools are missing is skipped and named at the end.
-pub fn run(workspace: &Workspace) -> Result {
+/// The steps that find most faults, and need nothing but Rust.
+pub const QUICK: &[&str] = &["format", "clippy", "layers", "tests"];
+
+/// Runs the steps that `names` has, or all if it is empty, until one fails. A step whose tools are
+/// missing is skipped and named at the end.
+pub fn run(workspace: &Workspace, names: &[&str]) -> Result {
+    let known: Vec<&str> = STEPS.iter().map(|(name, _)| *name).collect();
+    for name in names {
+        let choices = known.join(", ");
+        ensure(known.contains(name), format!("there is no step `{name}`; choose from {choices}"))?;
+    }
+    let is_wanted = |(name, _): &&(&str, Step)| names.is_empty() || names.contains(name);
+    let steps: Vec<_> = STEPS.iter().filter(is_wanted).collect();
     let mut run = Run { workspace, isolation: Isolation::detect(), skips: Skips::default() };
     let mut passed = 0;
-    for (name, step) in STEPS {
+    for (name, step) in &steps {
         println!("\n== {name}");
+        let started = Instant::now();
         match step(&mut run) {
             Ok(()) => passed += 1,
             Err(Error::Unavailable(why)) => run.skips.add(&format!("{name}: {why}")),
             failure => return failure.context(name),
         }
+        println!("{name} took {} s", started.elapsed().as_secs());
     }
     println!("\n== summary\nnetwork: {}", run.isolation);
     run.skips.report()?;
-    println!("steps: {passed} passed, 0 failed, {} skipped", STEPS.len() - passed);
+    println!("steps: {passed} passed, 0 failed, {} skipped", steps.len() - passed);
     Ok(())
 }
 

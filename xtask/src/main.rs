@@ -32,7 +32,8 @@ use crate::workspace::Workspace;
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
-  ci             every check that a change must pass
+  quick          format, clippy, layers, and the tests that need no other program
+  ci [STEP...]   every check that a change must pass, or those named
   test [FILTER]  only the tests
   layers         only the layering check
   scripts        only the checks of the JavaScript
@@ -78,7 +79,8 @@ fn main() -> ExitCode {
 
 fn run(args: &[&str]) -> Result {
     match args {
-        ["ci"] => ci::run(&Workspace::load()?),
+        ["quick"] => ci::run(&Workspace::load()?, ci::QUICK),
+        ["ci", steps @ ..] => ci::run(&Workspace::load()?, steps),
         ["test", args @ ..] => {
             let (workspace, isolation) = (Workspace::load()?, Isolation::detect());
             let mut skips = Skips::default();

@@ -54,6 +54,8 @@ impl Contender {
         match api {
             Api::Chat | Api::PaddedChat => programs.extend([Kind::Aichat, Kind::Curl].map(on_path)),
             Api::Responses => programs.push((Kind::Codex, given.codex.clone())),
+            // In place of the baseline, which may be from before this provider.
+            Api::Anthropic => programs[1] = on_path(Kind::Curl),
         }
         let found = |(kind, program): (Kind, Option<_>)| Some(Self { kind, program: program? });
         programs.into_iter().filter_map(found).collect()
@@ -96,6 +98,7 @@ impl Contender {
                 .arg(match api {
                     Api::Chat | Api::PaddedChat => "openai",
                     Api::Responses => "openai-responses",
+                    Api::Anthropic => "anthropic",
                 })
                 .arg(PROMPT),
             Kind::Aichat => {

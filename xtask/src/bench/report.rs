@@ -12,7 +12,6 @@ use super::server::Api;
 use crate::process;
 use crate::workspace::PRODUCT;
 
-const MEMORY_TARGET_MIB: f64 = 15.0;
 /// The most that turnkeep's time may be, as a multiple of its baseline's.
 const BASELINE_TARGET: f64 = 1.05;
 
@@ -20,6 +19,8 @@ pub struct Scenario {
     pub name: &'static str,
     pub api: Api,
     pub deltas: usize,
+    /// The target for turnkeep's peak memory.
+    pub most_mib: f64,
     /// Odd, so that the median is a time that was measured.
     pub rounds: usize,
     /// The most that turnkeep's time may be, as a multiple of each peer's.
@@ -78,7 +79,7 @@ pub fn table(scenario: &Scenario, results: &[Measurement]) -> String {
         }));
         lines.push(format!(
             "- Peak memory in MiB: {}",
-            verdict(product.peak_mib, MEMORY_TARGET_MIB)
+            verdict(product.peak_mib, scenario.most_mib)
         ));
     }
     lines.join("\n")
@@ -133,8 +134,14 @@ mod tests {
 
     #[test]
     fn a_baseline_may_be_five_percent_faster() {
-        let scenario =
-            Scenario { name: "long", api: Api::Chat, deltas: 1, rounds: 3, targets: &[] };
+        let scenario = Scenario {
+            name: "long",
+            api: Api::Chat,
+            deltas: 1,
+            most_mib: 15.0,
+            rounds: 3,
+            targets: &[],
+        };
         for (median, outcome) in
             [(104, "1.04, target at most 1.05: met"), (106, "1.06, target at most 1.05: missed")]
         {
@@ -154,7 +161,14 @@ mod tests {
     #[test]
     fn targets_are_judged_on_medians_and_an_absent_peer_is_named() {
         let targets = &[("aichat", 0.25), ("curl", 3.0)];
-        let scenario = Scenario { name: "long", api: Api::Chat, deltas: 1, rounds: 3, targets };
+        let scenario = Scenario {
+            name: "long",
+            api: Api::Chat,
+            deltas: 1,
+            most_mib: 15.0,
+            rounds: 3,
+            targets,
+        };
         let results =
             [measured("turnkeep", [1, 20, 900], 15.5), measured("curl", [9, 10, 11], 9.0)];
         let table = table(&scenario, &results);

@@ -12,13 +12,14 @@ const STREAM_HEAD: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\
                            Transfer-Encoding: chunked\r\nConnection: close\r\n\r\n";
 const REFUSAL: &str = "HTTP/1.1 400 Only Streams\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
 
-/// Which of OpenAI's two APIs a server speaks.
+/// The API that a server speaks.
 #[derive(Clone, Copy)]
 pub enum Api {
     Chat,
     /// Chat Completions, with the `obfuscation` that OpenAI itself adds to each chunk.
     PaddedChat,
     Responses,
+    Anthropic,
 }
 
 /// A server that lasts as long as this process.
@@ -42,6 +43,7 @@ impl Server {
             Api::Chat => chat_events(&words, false),
             Api::PaddedChat => chat_events(&words, true),
             Api::Responses => responses_events(&words),
+            Api::Anthropic => anthropic_events(&words),
         };
         let chunks: String =
             events.iter().map(|event| format!("{:x}\r\n{event}\r\n", event.len())).collect();
@@ -99,6 +101,33 @@ fn responses_events(words: &[String]) -> Vec<String> {
         format!("event: response.{name}\ndata: {event}\n\n")
     });
     numbered.collect()
+}
+
+fn anthropic_events(words: &[String]) -> Vec<String> {
+    let message =
+        json!({"id": "msg_1", "role": "assistant", "content": [], "usage": {"input_tokens": 9}});
+    let delta = |word| json!({"index": 0, "delta": {"type": "text_delta", "text": word}});
+    let mut events = vec![
+        ("message_start", json!({"message": message})),
+        ("content_block_start", json!({"index": 0, "content_block": {"type": "text", "text": ""}})),
+    ];
+    events.extend(words.iter().map(|word| ("content_block_delta", delta(word))));
+    events.extend([
+        ("content_block_stop", json!({"index": 0})),
+        (
+            "message_delta",
+            json!({"delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": words.len()}}),
+        ),
+        ("message_stop", json!({})),
+    ]);
+    let padded = events.into_iter().enumerate().map(|(number, (name, mut event))| {
+        event["type"] = name.into();
+        // Anthropic pads its events with spaces, of a number that varies.
+        let mut json = event.to_string();
+        json.insert_str(json.len() - 1, &" ".repeat(number % 15));
+        format!("event: {name}\ndata: {json}\n\n")
+    });
+    padded.collect()
 }
 
 fn chunk(delta: &Value, finish_reason: Option<&str>) -> Value {
