@@ -24,6 +24,7 @@ impl ContextUse {
     }
 
     /// The share that is used, in whole per cent and rounded up.
+    #[doc(hidden)]
     pub fn percent(self) -> u64 {
         self.used_tokens.saturating_mul(100).div_ceil(self.window_tokens.max(1))
     }
@@ -65,6 +66,7 @@ impl Cost {
 
     /// The sum of two costs, or the `later` one if they cannot be added.
     #[must_use]
+    #[doc(hidden)]
     pub fn plus(self, later: Self) -> Self {
         let sum = Self::new(self.amount + later.amount, &self.currency);
         sum.filter(|sum| sum.currency == later.currency).unwrap_or(later)

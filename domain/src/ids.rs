@@ -85,7 +85,7 @@ text_id!(
 );
 text_id!(
     /// Names one of a gateway's users, as the `sub` of their token does.
-    UserId, "a user's name", USER_NAME
+    UserId, "a user's name", USER_NAME, derived
 );
 text_id!(
     /// Names a turn. It spells the id of the message that opened the turn, where there is one.
@@ -116,7 +116,7 @@ text_id!(
 impl Digest {
     /// The digest of `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
-        let sum = <sha2::Sha256 as sha2::Digest>::digest(bytes);
+        let sum = hmac_sha256::Hash::hash(bytes);
         Self(sum.iter().map(|byte| format!("{byte:02x}")).collect())
     }
 }

@@ -27,12 +27,14 @@ pub struct Params {
 
 impl Params {
     /// Whether none is set.
+    #[doc(hidden)]
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 
     /// These, and from `others` whichever these do not set.
     #[must_use]
+    #[doc(hidden)]
     pub fn or(self, others: Self) -> Self {
         Self {
             temperature: self.temperature.or(others.temperature),

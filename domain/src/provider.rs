@@ -313,6 +313,7 @@ pub struct Ask {
     /// What a question asks.
     pub questions: Vec<Question>,
     /// Whether a person may allow every call of the tool in `item`, for the rest of the session.
+    #[doc(hidden)]
     pub covers_tool: bool,
     /// Whether the command would run in the host's sandbox.
     #[doc(hidden)]

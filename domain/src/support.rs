@@ -29,6 +29,7 @@ pub struct Support {
     pub schema: bool,
     /// Whether a model's replay data holds only under the system prompt and tools that it was made
     /// with. A session then stores those, and keeps to them.
+    #[doc(hidden)]
     pub binds_thinking: bool,
     /// Whether it is an agent that keeps its own commands to a session's isolation.
     #[doc(hidden)]
@@ -42,7 +43,6 @@ pub struct Unsupported(String);
 
 impl Unsupported {
     /// The refusal of a request to the provider of this name.
-    #[doc(hidden)]
     pub fn by(&self, provider: &str) -> Error {
         Error::new(ErrorKind::InvalidParams, format!("provider `{provider}` {self}"))
     }
@@ -50,6 +50,7 @@ impl Unsupported {
 
 impl Support {
     /// Says why `attachment` cannot be sent. Pixels are counted only if it has its bytes.
+    #[doc(hidden)]
     pub fn check_attachment(&self, attachment: &Attachment) -> Result<(), Unsupported> {
         let media_type = attachment.media_type();
         let side = attachment.pixels().map_or(0, |(width, height)| width.max(height));
@@ -72,6 +73,7 @@ impl Support {
     }
 
     /// Says why attachments of this many bytes cannot go in one message.
+    #[doc(hidden)]
     pub fn check_total(&self, bytes: u64) -> Result<(), Unsupported> {
         match self.max_message_bytes.filter(|most| bytes > *most) {
             Some(most) => Err(Unsupported(format!(
@@ -82,6 +84,7 @@ impl Support {
     }
 
     /// Says which of `params` cannot be honoured.
+    #[doc(hidden)]
     pub fn check_params(&self, params: &Params) -> Result<(), Unsupported> {
         let Params { temperature, top_p, max_output_tokens, effort } = *params;
         let why = if let Some(temperature) = temperature

@@ -29,4 +29,4 @@ pub use turnkeep_domain::ids::{
 };
 pub use turnkeep_domain::params::{Effort, InvalidParam, Params, Temperature, TopP};
 pub use turnkeep_domain::redaction::{Cause, MaskStream, RedactionRule, Redactor};
-pub use turnkeep_domain::support::{Support, Unsupported};
+pub use turnkeep_domain::support::Support;

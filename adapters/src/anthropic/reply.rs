@@ -61,11 +61,9 @@ impl Fold for Reply {
             Frame::Error(data) => Err(self.failure(&ErrorBody::from_event(data))),
             Frame::Event(json) => self.read_event(json, &parse(json).map_err(not_json)?),
             Frame::Leftover(json) => parse(json).map_or(Ok(()), |it| self.read_event(json, &it)),
-            Frame::Document(json) => match serde_json::from_str(json) {
-                Ok(message) => self.read_whole(&message),
-                Err(error) if error.is_eof() => Ok(()),
-                Err(error) => Err(not_json(error)),
-            },
+            Frame::Document(json) => {
+                answer::document(json)?.map_or(Ok(()), |it| self.read_whole(&it))
+            }
         }
     }
 

@@ -63,12 +63,6 @@ impl GatewayBuilder {
         self
     }
 
-    /// The same under another profile that the host serves.
-    pub fn profile_model(mut self, profile: &str, model: impl Into<String>) -> Self {
-        self.default_model(Some(profile)).name = OnceLock::from(model.into());
-        self
-    }
-
     /// For a provider with no default model: a new session that would have none gets the only one
     /// that the provider lists, or is refused.
     pub fn require_model(mut self) -> Self {

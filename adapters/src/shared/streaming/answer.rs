@@ -71,6 +71,14 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(
     serde_json::from_str(json)
 }
 
+/// A body that is one JSON value. Nothing if it broke off, which [`Fold::conclude`] then reports.
+pub(crate) fn document(json: &str) -> Result<Option<Value>, ModelError> {
+    match serde_json::from_str(json) {
+        Err(error) if error.is_eof() => Ok(None),
+        parsed => parsed.map(Some).map_err(not_json),
+    }
+}
+
 /// The slow, general reading, for frames that may be errors.
 pub(crate) fn tree(json: &str) -> Value {
     serde_json::from_str(json).unwrap_or_default()
