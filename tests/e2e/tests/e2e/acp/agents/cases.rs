@@ -206,7 +206,9 @@ pub fn an_attached_pdf_reaches_the_model_and_costs_no_image_its_place(agent: Age
 }
 
 pub fn an_mcp_server_is_passed_on(agent: Agent) {
-    let rig = Rig::new(agent);
+    let mut rig = Rig::new(agent);
+    // Gemini CLI starts no server in a folder that its user has not trusted.
+    rig.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
     let servers = serde_json::json!({"shop": crate::mcp::scripted_server(&rig, &[])});
     rig.run(&[&["run", "GREET"][..], &crate::mcp::flags_for(&rig, servers)].concat()).ok();
     let requests = rig.server.requests();
