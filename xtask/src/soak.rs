@@ -2,9 +2,9 @@
 
 use crate::error::Result;
 use crate::isolation::Isolation;
-use crate::process;
 use crate::real::postgres;
 use crate::workspace::Workspace;
+use crate::{process, test_suite};
 
 const CARGO_BENCH: &str = "bench --locked --quiet --package turnkeep-e2e --bench soak";
 
@@ -33,9 +33,9 @@ pub fn restarts(workspace: &Workspace) -> Result {
 
 /// The long form of the test that kills a gateway on files.
 pub fn kills(workspace: &Workspace) -> Result {
-    process::run(workspace.cargo(CARGO_TEST).arg("--no-run"))?;
-    let mut soak = workspace.cargo(CARGO_TEST);
-    soak.args(["--offline", "--", "--nocapture", "gateway::kills::"])
+    process::run(workspace.cargo(test_suite::CARGO_TEST).arg("--no-run"))?;
+    let mut soak = workspace.cargo(test_suite::CARGO_TEST);
+    soak.args(["--test", "e2e", "--offline", "--", "--nocapture", "gateway::kills::"])
         .env("TURNKEEP_SOAK_KILLS", "5000");
     Isolation::detect().run("the soak of kills", soak)
 }
