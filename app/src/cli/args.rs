@@ -296,7 +296,7 @@ pub(super) struct ShareArgs {
     pub max_user_subscriptions: NonZeroUsize,
     /// Requests a minute
     #[arg(long, value_name = "NUMBER", default_value = "600")]
-    pub max_user_requests: NonZeroU32,
+    pub max_user_requests_per_minute: NonZeroU32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

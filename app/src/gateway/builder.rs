@@ -148,7 +148,7 @@ impl GatewayBuilder {
     ///
     /// `address` is the `ws://` URL of this gateway, exactly as its store advertises it. All the
     /// gateways need the same admin token, and the same secret for users' tokens if they have one.
-    pub fn forwarding(self, address: impl Into<String>) -> Self {
+    pub fn advertise(self, address: impl Into<String>) -> Self {
         Self { address: Some(address.into()), ..self }
     }
 

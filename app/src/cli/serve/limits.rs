@@ -39,7 +39,7 @@ pub(super) fn shares(args: &ShareArgs) -> Shares {
         turns: args.max_user_turns.get(),
         connections: args.max_user_connections.get(),
         subscriptions: args.max_user_subscriptions.get(),
-        requests_per_minute: args.max_user_requests.get(),
+        requests_per_minute: args.max_user_requests_per_minute.get(),
     }
 }
 

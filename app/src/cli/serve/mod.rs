@@ -112,7 +112,7 @@ async fn serve_sockets(
     });
     if let Some(advertised) = &advertised {
         storage.advertise(advertised);
-        gateway = gateway.forwarding(advertised);
+        gateway = gateway.advertise(advertised);
     }
     let gateway = gateway.build();
     let running = Announcement { url, token, pid: std::process::id(), store: storage.database() };

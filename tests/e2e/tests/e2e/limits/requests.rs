@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use turnkeep::Digest;
+use turnkeep_testkit::openai::Reply;
 
 use super::rig::Capped;
 use crate::support::files::{base64, png};
@@ -94,15 +95,32 @@ fn anthropic_gets_an_image_at_its_limits_and_none_past_them() {
     run(large((15 << 19) + 1)).assert_fails(2, "only up to 7864320");
 }
 
+/// A schema whose every level applies the next one twice.
+fn doubling(keyword: &str, levels: usize, first: &str) -> Value {
+    let mut schema =
+        json!({"$ref": first, "$defs": {format!("d{levels}"): {"type": "null"}, "d%30": {}}});
+    for level in 0..levels {
+        let next = json!({"$ref": format!("#/$defs/d{}", level + 1)});
+        schema["$defs"][format!("d{level}")] = json!({keyword: [next, next]});
+    }
+    schema
+}
+
 #[test]
-fn a_schema_whose_references_multiply_is_checked_at_once() {
-    let rig = Capped::at_mib(128);
-    for kind in ["allOf", "anyOf"] {
-        let step = |number: usize| json!({kind: vec![json!({"$ref": format!("#/$defs/{}", number + 1)}); 2]});
-        let mut schema = json!({"$ref": "#/$defs/0", "$defs": {"60": {"type": "array"}}});
-        (0..60).for_each(|number| schema["$defs"][number.to_string()] = step(number));
+fn a_reply_whose_misfits_multiply_fails_its_turn_and_not_the_program() {
+    let chain = json!({"required": ["n"], "properties": {"k": {"anyOf": [{"$ref": "#"}, {"type": "null"}]}}});
+    let long_names = json!({"additionalProperties": {"items": {"type": "string"}}});
+    for (schema, reply) in [
+        (doubling("allOf", 60, "#/$defs/d0"), json!({})),
+        (doubling("anyOf", 60, "#/$defs/d0"), json!({})),
+        (doubling("allOf", 30, "#/$defs/d%30"), json!({})),
+        (doubling("anyOf", 13, "#/$defs/d0"), json!({"a": vec![0; 5000]})),
+        (chain, (0..100).fold(json!({"a": vec![0; 100_000]}), |inner, _| json!({"k": inner}))),
+        (long_names, json!({"k ".repeat(50_000): vec![0; 30_000]})),
+    ] {
+        let rig = Capped::at_mib(256);
         rig.sandbox.write("schema.json", schema.to_string());
-        rig.sandbox.server.set_fallback(|_| turnkeep_testkit::openai::Reply::text(["{}"]));
+        rig.sandbox.server.set_fallback(move |_| Reply::text([reply.to_string()]));
         rig.run(&["run", "Go", "--schema", "schema.json"]).assert_fails(1, "does not fit");
     }
 }

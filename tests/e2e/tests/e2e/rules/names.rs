@@ -39,7 +39,7 @@ fn each_command_takes_its_own_flags_and_the_provider_options() {
             "serve",
             "--listen --allow-remote --allow-origin --drain --max-turns --max-memory --stdio \
              --open --profiles --no-shell --advertise --log-format --max-user-turns \
-             --max-user-connections --max-user-subscriptions --max-user-requests",
+             --max-user-connections --max-user-subscriptions --max-user-requests-per-minute",
         ),
         ("approvals", "--json"),
         ("approve", "--deny"),

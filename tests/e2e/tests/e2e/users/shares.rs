@@ -61,7 +61,7 @@ fn connections_and_subscriptions_are_counted_for_each_user() {
 #[test]
 fn a_user_past_their_requests_can_still_stop_and_a_new_connection_is_no_way_round() {
     let sandbox = sandbox();
-    let gateway = Gateway::with(&sandbox, &["--max-user-requests", "3"]);
+    let gateway = Gateway::with(&sandbox, &["--max-user-requests-per-minute", "3"]);
     let mut session = create(user(&gateway, "a", USUAL), json!({}));
     session.peer.call("gateway.info", json!({}));
     assert_limited(&session.peer.error("gateway.info", json!({})), "3 requests a minute");

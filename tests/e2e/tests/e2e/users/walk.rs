@@ -121,7 +121,8 @@ fn every_method_and_route_is_closed_to_those_without_the_right() {
     assert_eq!(routes(), ROUTES.map(|route| route.0), "add the route to `ROUTES`");
 
     let sandbox = sandbox();
-    let flags = ["--model", "small", "--max-user-requests", "99999", "--max-user-turns", "999"];
+    let flags =
+        ["--model", "small", "--max-user-requests-per-minute", "99999", "--max-user-turns", "999"];
     let gateway = Gateway::with(&sandbox, &flags);
     assert_eq!(gateway.handshake(&[]).unwrap_err(), Refused::Status(401));
     for scopes in scope_sets() {

@@ -25,14 +25,11 @@ pub fn check(records: &[Record], state: &SessionState) {
         .zip(&records)
         .for_each(|(position, record)| checkpoint.apply(record, position, Sizes::TINY));
     let (segments, head) = checkpoint.encode(Sizes::TINY).unwrap();
-    // One that does not read back is made again, which costs only time.
-    let Some(mut read) = Checkpoint::decode(&head) else { return };
+    let mut read = Checkpoint::decode(&head).expect("the head reads back");
     for number in read.missing(Depth::Whole).rev() {
         let text = &segments.iter().find(|it| it.number == number).unwrap().text;
-        let Some(segment) = read.segment(number, text) else { return };
-        read.put_back(segment);
+        read.put_back(read.segment(number, text).expect("a segment reads back"));
     }
     let rows = |state: &SessionState| state.snapshot(Fence::new(1), Extent::Whole).messages;
-    // Reading a fraction can change its last digit.
-    assert!(rows(&read.state) == rows(&state) || format!("{records:?}").contains('.'));
+    assert_eq!(rows(&read.state), rows(&state));
 }

@@ -13,8 +13,7 @@ pub fn check(texts: &[&str]) {
     let mut records: Vec<Record> = texts.iter().filter_map(|it| decoder.decode(it).ok()).collect();
     for record in &records {
         let again = Record::decode(&record.encode().unwrap()).expect("what is written is readable");
-        // Reading a fraction can change its last digit.
-        assert!(again == *record || format!("{record:?}").contains('.'));
+        assert_eq!(again, *record);
     }
     let first = SessionState::fold(id.clone(), records.first()).snapshot(FENCE, Extent::Whole);
     for event in events_after(id.clone(), &records, first.cursor).unwrap_or_default() {
@@ -66,8 +65,13 @@ fn check_recovered(snapshot: &Snapshot, records: &[Record]) {
     assert!(snapshot.messages.iter().all(|row| row.status != RowStatus::Streaming), "{json}");
 }
 
-/// No host ends a task as running, and no loss or repeat of records makes it seem so.
+/// A turn can be one that outlives its host. And no host ends a task as running, nor does any loss
+/// or repeat of records make it seem so.
 fn can_be_settled(records: &[Record]) -> bool {
-    let running = Some(TurnStatus::Running);
-    !records.iter().any(|it| matches!(&it.entry, Entry::TaskEnded(end) if end.status == running))
+    !records.iter().any(|record| match &record.entry {
+        Entry::TurnStarted { continue_within_ms, .. } => continue_within_ms.is_some(),
+        Entry::Asked(approval) => approval.waits,
+        Entry::TaskEnded(end) => end.status == Some(TurnStatus::Running),
+        _ => false,
+    })
 }
