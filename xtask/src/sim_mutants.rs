@@ -56,8 +56,8 @@ const MUTANTS: &[Mutant] = &[
     Mutant {
         name: "a grant for the session covers every command",
         file: "domain/src/state/approvals.rs",
-        sound: "self.granted.contains(&(approval.detail.clone(), approval.cwd.clone()))",
-        broken: "!self.granted.is_empty()",
+        sound: "|grant| self.granted.contains(&grant)",
+        broken: "|_| !self.granted.is_empty()",
         breaks: "Approval",
     },
     Mutant {
