@@ -64,6 +64,7 @@ function attachments(session, all = []) {
  */
 function call(session, first) {
   const [summary, body, live] = [h("summary"), h("div"), code("")];
+  live.hidden = true;
   const details = h("details", { class: "call" }, summary, body, live);
   const element = h("div", {}, details);
   let [row, files] = [first, attachments(session)];

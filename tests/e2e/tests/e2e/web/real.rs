@@ -228,10 +228,10 @@ fn every_screen_shows_a_piece_of_work() {
         .go("see", "./run-tests")
         .pictures("inbox");
     page.go("click", "Allow").go("see", "Nothing waits").go("click", "Why do the retries");
-    page.go("until", ".call > pre:has-text('12 tests found')")
-        .go("click", "Take back")
-        .go("click", "Stop")
-        .go("see", "Interrupted");
+    let output = ".call > pre:has-text('12 tests found')";
+    // After a reload, the output is older than its row on the page.
+    page.go("until", output).go("reload", "");
+    page.go("until", output).go("click", "Take back").go("click", "Stop").go("see", "Interrupted");
     assert_eq!(page.get("value", "Message"), "Then write the changelog");
 
     sandbox.server.push(Reply::error(401, "{}"));
