@@ -59,6 +59,18 @@ pub(super) struct Delta<'a> {
     partial_json: LenientJson<'a>,
 }
 
+impl<'a> Delta<'a> {
+    pub(super) fn of_text(text: LenientJson<'a>) -> Self {
+        Self { text, ..Self::default() }
+    }
+
+    /// Its text, if it has nothing else.
+    pub(super) fn only_text(&self) -> Option<&str> {
+        let others = [&self.thinking, &self.signature, &self.partial_json];
+        others.iter().all(|field| field.text().is_empty()).then(|| self.text.text())
+    }
+}
+
 impl Blocks {
     pub(super) fn start(&mut self, index: Option<u64>, start: &Value) -> Result<(), ModelError> {
         self.budget.add_json(start)?;

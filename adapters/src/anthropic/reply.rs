@@ -15,6 +15,7 @@ use crate::shared::lenient_json::LenientJson;
 use crate::shared::streaming::answer::{self, Fold, not_json, parse, tree};
 use crate::shared::streaming::events::Finish;
 use crate::shared::streaming::frames::Frame;
+use crate::shared::streaming::template::Template;
 
 /// The most that is shown of a word from the server.
 const SHOWN_CHARS: usize = 60;
@@ -26,6 +27,8 @@ pub(super) struct Reply {
     /// Whether the request left out the thinking of earlier replies.
     pub(super) drops_earlier_thinking: bool,
     blocks: Blocks,
+    /// With the index of the block that it adds to.
+    template: Option<(Option<u64>, Template)>,
     tokens: Tokens,
     finish: Option<Finish>,
     is_done: bool,
@@ -59,7 +62,13 @@ impl Fold for Reply {
             // Gateways add this marker even to a stream that broke off upstream.
             Frame::Done => Err(answer::cut(None)),
             Frame::Error(data) => Err(self.failure(&ErrorBody::from_event(data))),
-            Frame::Event(json) => self.read_event(json, &parse(json).map_err(not_json)?),
+            Frame::Event(json) => {
+                match self.template.as_ref().and_then(|(index, it)| Some((*index, it.fill(json)?)))
+                {
+                    Some((index, text)) => self.blocks.add(index, &Delta::of_text(text)),
+                    None => self.read_event(json, &parse(json).map_err(not_json)?),
+                }
+            }
             Frame::Leftover(json) => parse(json).map_or(Ok(()), |it| self.read_event(json, &it)),
             Frame::Document(json) => {
                 answer::document(json)?.map_or(Ok(()), |it| self.read_whole(&it))
@@ -100,7 +109,12 @@ impl Reply {
         let Some(event) = frame.object() else { return Ok(()) };
         let index = event.index.count();
         match (event.kind.text(), event.delta.object()) {
-            ("content_block_delta", Some(delta)) => self.blocks.add(index, delta)?,
+            ("content_block_delta", Some(delta)) => {
+                if let Some(template) = template(json, delta) {
+                    self.template = Some((index, template));
+                }
+                self.blocks.add(index, delta)?;
+            }
             ("content_block_start", _) => self.blocks.start(index, &tree(json)["content_block"])?,
             ("message_start", _) => self.count(&tree(json)["message"]["usage"]),
             ("message_delta", _) => {
@@ -179,6 +193,13 @@ impl Reply {
     fn failure(&self, error_body: &ErrorBody) -> ModelError {
         errors::in_stream(error_body, &self.headers)
     }
+}
+
+/// The server pads an event with spaces before its closing brace.
+fn template(json: &str, delta: &Delta<'_>) -> Option<Template> {
+    let open = json.strip_suffix('}')?;
+    let padding = &open[open.trim_end_matches(' ').len()..];
+    Template::of(json, delta.only_text()?, padding, |it| it == ' ')
 }
 
 fn shown(word: &str) -> String {

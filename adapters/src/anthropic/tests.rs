@@ -83,6 +83,21 @@ fn unknown_events_blocks_and_deltas_are_passed_over() {
 }
 
 #[test]
+fn deltas_that_look_alike_go_to_their_own_blocks() {
+    let more = |index, text: &str| delta(index, json!({ "text": text, "type": "text_delta" }));
+    let (events, _) = read([
+        text(0, ""),
+        more(0, "a"),
+        more(0, "\"b\""),
+        start(1, json!({ "type": "new_block" })),
+        more(1, "hidden"),
+        more(1, "too"),
+        more(0, "c"),
+    ]);
+    assert_eq!(events, [Text("a\"b\"c".into())]);
+}
+
+#[test]
 fn a_reply_is_whole_only_at_message_stop() {
     assert_eq!(read([text(0, "Hi"), ending("end_turn")]).1, Err(StreamCut));
     let marked = format!("data: {}\n\ndata: [DONE]\n\n", call(0, json!({})));

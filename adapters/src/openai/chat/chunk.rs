@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use turnkeep_ports::Usage;
 
 use crate::shared::lenient_json::LenientJson;
+use crate::shared::streaming::template::Template;
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -91,5 +92,27 @@ impl Counts<'_> {
             usage.reasoning_tokens = count(&details.reasoning_tokens);
         }
         usage
+    }
+}
+
+impl Chunk<'_> {
+    /// The template of `json`, which was parsed as this chunk, if it carried text and nothing else.
+    pub(super) fn template(&self, json: &str) -> Option<Template> {
+        let choice = self.choices.object()?;
+        let delta = choice.delta.object()?;
+        let others = [
+            &choice.finish_reason,
+            &choice.native_finish_reason,
+            &delta.refusal,
+            &delta.reasoning,
+            &delta.reasoning_content,
+        ];
+        let only_text = others.iter().all(|field| field.text().is_empty())
+            && delta.tool_calls.object().is_none()
+            && delta.reasoning_details.object().is_none()
+            && delta.extra_content.is_none()
+            && self.usage.object().is_none();
+        let text = only_text.then(|| delta.content.text())?;
+        Template::of(json, text, self.obfuscation.text(), |it| it.is_ascii_alphanumeric())
     }
 }

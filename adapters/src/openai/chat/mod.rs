@@ -5,7 +5,6 @@ mod chunk;
 mod replay;
 mod reply;
 mod request;
-mod template;
 #[cfg(test)]
 mod tests;
 

@@ -6,7 +6,6 @@ use turnkeep_ports::model::{ModelError, ModelEvent};
 use super::calls::{Calls, Fragment};
 use super::chunk::{Choice, Chunk, Delta, Part};
 use super::replay::Replay;
-use super::template::Template;
 use crate::openai::ending;
 use crate::shared::api_error::ErrorBody;
 use crate::shared::http::errors;
@@ -15,6 +14,7 @@ use crate::shared::streaming::answer::{self, Fold, not_json, parse, tree};
 use crate::shared::streaming::events::{Channel, Finish, PendingEvents};
 use crate::shared::streaming::frames::Frame;
 use crate::shared::streaming::reply_limits::Budget;
+use crate::shared::streaming::template::Template;
 
 #[derive(Default)]
 pub(super) struct Reply {
@@ -100,7 +100,7 @@ impl Reply {
                 return Err(self.failure(&ErrorBody::from_json(&flat)));
             }
         }
-        if let Some(template) = Template::of(json, chunk) {
+        if let Some(template) = chunk.template(json) {
             self.template = Some(template);
         }
         self.read_chunk(chunk)

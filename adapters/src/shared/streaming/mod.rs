@@ -7,3 +7,4 @@ pub(crate) mod events;
 pub(crate) mod frames;
 pub(crate) mod reply_limits;
 mod sse;
+pub(crate) mod template;
