@@ -21,6 +21,7 @@ struct Visit<'a> {
 
 struct Walk<'a> {
     root: &'a Value,
+    is_draft_4: bool,
     left: Vec<Visit<'a>>,
     room: usize,
 }
@@ -31,7 +32,8 @@ type Parts<'a> = Vec<(usize, &'a Value)>;
 /// Supposes that every rule can fail. False too if a reference cannot be followed here.
 pub(super) fn can_list_misfits(schema: &Value, value: &Value) -> bool {
     let first = Visit { schema, value, path_bytes: 0, is_alternative: false };
-    Walk { root: schema, left: vec![first], room: MOST_BYTES }.run().is_some()
+    let is_draft_4 = schema["$schema"].as_str().is_some_and(|it| it.contains("draft-04"));
+    Walk { root: schema, is_draft_4, left: vec![first], room: MOST_BYTES }.run().is_some()
 }
 
 impl<'a> Walk<'a> {
@@ -54,13 +56,12 @@ impl<'a> Walk<'a> {
 
     fn apply(&mut self, visit: Visit<'a>, keyword: &str, rule: &'a Value) -> Option<()> {
         let (value, one) = (visit.value, |it| vec![(0, it)]);
-        let is_draft_4 = self.root["$schema"].as_str().is_some_and(|it| it.contains("draft-04"));
         let is_inner = !std::ptr::eq(visit.schema, self.root);
         let (schemas, values) = match keyword {
             "$defs" | "definitions" | "description" | "title" | "examples" => return Some(()),
             // These change what a reference means.
             "$id" | "$schema" if is_inner => return None,
-            "id" if is_inner && is_draft_4 => return None,
+            "id" if is_inner && self.is_draft_4 => return None,
             "$dynamicRef" | "$recursiveRef" => return None,
             "$ref" => {
                 let pointer = rule.as_str()?.strip_prefix('#').filter(|it| !it.contains('%'))?;
@@ -93,13 +94,12 @@ impl<'a> Walk<'a> {
             "enum" if !value.is_null() && rule.as_array()?.contains(value) => {
                 return self.spend(rule.as_array()?.len());
             }
-            _ => {
-                // A misfit holds a copy of its rule.
-                self.spend(size(rule))?;
-                let lists = if keyword == "dependentRequired" { parts(rule) } else { one(rule) };
-                let names = lists.iter().filter(|_| keyword.ends_with("equired"));
-                return self.fail(visit, names.map(|it| parts(it.1).len()).sum::<usize>().max(1));
+            "required" => return self.fail_by(visit, rule, parts(rule).len()),
+            "dependentRequired" => {
+                let names = parts(rule).iter().map(|(_, list)| parts(list).len()).sum();
+                return self.fail_by(visit, rule, names);
             }
+            _ => return self.fail_by(visit, rule, 1),
         };
         self.enter(visit, &schemas, &values)
     }
@@ -121,6 +121,12 @@ impl<'a> Walk<'a> {
             }));
         }
         Some(())
+    }
+
+    fn fail_by(&mut self, visit: Visit<'_>, rule: &Value, misfits: usize) -> Option<()> {
+        // A misfit holds a copy of its rule.
+        self.spend(size(rule))?;
+        self.fail(visit, misfits)
     }
 
     fn fail(&mut self, visit: Visit<'_>, misfits: usize) -> Option<()> {
