@@ -8,7 +8,7 @@ use turnkeep_domain::journal::{Entry, Origin, Record, Route, Stamp};
 use turnkeep_domain::machine::{Machine, Now, Seed};
 use turnkeep_domain::state::{Checkpoint, Extent, PageReader, SessionState};
 use turnkeep_ports::HostId;
-use turnkeep_ports::journal::{Damage, Journal, JournalStore, Ownership};
+use turnkeep_ports::journal::{Damage, Journal, JournalStore, Ownership, StoreError};
 
 use super::clock::{Clock, unix_ms};
 use super::decoding::{self, Stored};
@@ -114,7 +114,7 @@ impl Archive {
         // Nothing runs without an owner, and the first record has the folder.
         if let Some(loader) = self.loader(session)
             && !self.is_owned(session).await?
-            && let Some(origin) = loader.origin().await?
+            && let Some(origin) = loader.origin().await.map_err(|error| refusal(session, error))?
         {
             return Ok((origin.cwd, Vec::new()));
         }
@@ -230,7 +230,9 @@ impl Archive {
         session: &SessionId,
         take: impl FnMut(Record),
     ) -> Result<Stored, Error> {
-        decoding::decode(session, self.load(session).await?, take).await
+        decoding::decode(self.load(session).await?, take)
+            .await
+            .map_err(|error| refusal(session, error))
     }
 
     pub(super) fn loader<'a>(&'a self, session: &'a SessionId) -> Option<Loader<'a>> {
@@ -243,7 +245,8 @@ impl Archive {
         session: &SessionId,
         need: Option<&Need>,
     ) -> Result<(Checkpoint, Stored), Error> {
-        let (folded, stored) = self.fold_even_a_draft(session, need).await?;
+        let (folded, stored) =
+            self.fold_even_a_draft(session, need).await.map_err(|error| refusal(session, error))?;
         check_whole(&folded.state).map(|()| (folded, stored))
     }
 
@@ -251,11 +254,9 @@ impl Archive {
         &self,
         session: &SessionId,
         need: Option<&Need>,
-    ) -> Result<(Checkpoint, Stored), Error> {
+    ) -> Result<(Checkpoint, Stored), StoreError> {
         if let Some(loader) = self.loader(session) {
-            let ownership = loader.store.ownership(session).await;
-            let Ownership { fence, owned, .. } =
-                ownership.map_err(|error| refusal(session, error))?;
+            let Ownership { fence, owned, .. } = loader.store.ownership(session).await?;
             let mut loaded = match need {
                 Some(need) => loader.load(need).await?,
                 None => None,
@@ -267,7 +268,7 @@ impl Archive {
                 return Ok((loaded.checkpoint, Stored { damage: Vec::new(), fence, owned }));
             }
         }
-        let (loaded, stored) = decoding::fold(session, self.load(session).await?).await?;
+        let (loaded, stored) = decoding::fold(session, self.store.read(session).await?).await?;
         Ok((loaded.checkpoint, stored))
     }
 

@@ -6,9 +6,8 @@ use turnkeep_domain::journal::{DecodeError, Decoder, FORMAT_VERSION, Record};
 use turnkeep_domain::state::Checkpoint;
 use turnkeep_ports::journal::{Damage, Journal, StoreError};
 
-use super::journal::refusal;
 use super::loading::Loaded;
-use crate::{Error, Fence, SessionId};
+use crate::{Fence, SessionId};
 
 const LONG_JOURNALS_AT_ONCE: usize = 4;
 
@@ -47,18 +46,20 @@ impl DecodingQueue {
     }
 }
 
-pub(super) async fn fold(session: &SessionId, journal: Journal) -> Result<(Loaded, Stored), Error> {
+pub(super) async fn fold(
+    session: &SessionId,
+    journal: Journal,
+) -> Result<(Loaded, Stored), StoreError> {
     let mut checkpoint = Checkpoint::empty(session.clone());
-    let stored = decode(session, journal, |record| checkpoint.state.apply(&record)).await?;
+    let stored = decode(journal, |record| checkpoint.state.apply(&record)).await?;
     Ok((Loaded::new(checkpoint, 0), stored))
 }
 
 /// Gives each record to `take` as it is decoded, so that no list of them has to be built.
 pub(super) async fn decode(
-    session: &SessionId,
     journal: Journal,
     mut take: impl FnMut(Record),
-) -> Result<Stored, Error> {
+) -> Result<Stored, StoreError> {
     let mut stored = Stored { damage: journal.damage, fence: journal.fence, owned: journal.owned };
     let mut decoder = Decoder::default();
     for (number, text) in (1_u64..).zip(journal.records) {
@@ -67,7 +68,7 @@ pub(super) async fn decode(
         match decoder.decode(&text) {
             Ok(record) => take(record),
             Err(DecodeError::Newer(found)) => {
-                return Err(refusal(session, StoreError::newer_format(found, FORMAT_VERSION)));
+                return Err(StoreError::newer_format(found, FORMAT_VERSION));
             }
             Err(error @ DecodeError::Malformed) => {
                 stored.damage.push(Damage::new(format!("record {number}"), error.to_string()));

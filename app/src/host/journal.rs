@@ -170,13 +170,6 @@ pub(super) fn refusal(session: &SessionId, error: StoreError) -> Error {
 }
 
 pub(super) fn unavailable(error: impl fmt::Display) -> Error {
-    Error::new(ErrorKind::StorageUnavailable, error.to_string()).with_hint(OUTAGE_HINT)
-}
-
-const OUTAGE_HINT: &str = "check that the storage is set up, reachable and writable, and has space";
-
-/// Whether the store failed, and not just one session in it. Both have the same kind.
-#[cfg(feature = "gateway")]
-pub(super) fn is_outage(error: &Error) -> bool {
-    error.hint.as_deref() == Some(OUTAGE_HINT)
+    Error::new(ErrorKind::StorageUnavailable, error.to_string())
+        .with_hint("check that the storage is set up, reachable and writable, and has space")
 }

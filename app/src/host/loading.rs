@@ -6,10 +6,9 @@
 use tokio::task::coop;
 use turnkeep_domain::journal::{Decoder, Record};
 use turnkeep_domain::state::{Checkpoint, Depth, Mark, PageReader, Segment, SessionState, Sizes};
-use turnkeep_ports::journal::SeekableJournal;
+use turnkeep_ports::journal::{SeekableJournal, StoreError};
 
-use super::journal::refusal;
-use crate::{Error, MessagePage, SessionId};
+use crate::{MessagePage, SessionId};
 
 /// A journal that fits in this much is read without asking for its checkpoint.
 const SHORT_JOURNAL_BYTES: usize = 32 << 10;
@@ -93,10 +92,10 @@ impl Reading {
 
 impl Loader<'_> {
     /// From the checkpoint and the records after it, unless the journal is short.
-    pub async fn load(self, need: &Need) -> Result<Option<Loaded>, Error> {
-        let first = self.store.read_from(self.session, 0, SHORT_JOURNAL_BYTES).await;
+    pub async fn load(self, need: &Need) -> Result<Option<Loaded>, StoreError> {
+        let first = self.store.read_from(self.session, 0, SHORT_JOURNAL_BYTES).await?;
         let mut reading = Reading::new(0, u64::MAX);
-        match first.map_err(|error| refusal(self.session, error))? {
+        match first {
             Some(whole) if whole.next.is_none() => {
                 let Some(records) = decode(whole.records, &mut reading) else { return Ok(None) };
                 let mut checkpoint = Checkpoint::empty(self.session.clone());
@@ -113,7 +112,7 @@ impl Loader<'_> {
     }
 
     /// From every record, a stretch at a time.
-    pub async fn fold(self) -> Result<Option<Loaded>, Error> {
+    pub async fn fold(self) -> Result<Option<Loaded>, StoreError> {
         let mut reading = Reading::new(0, u64::MAX);
         let checkpoint = self.fold_with(&mut reading).await?;
         Ok(checkpoint
@@ -121,7 +120,7 @@ impl Loader<'_> {
     }
 
     /// Brings the stored checkpoint up to the record `seq`, and gives its recent marks.
-    pub async fn save(self, seq: u64, is_anew: bool) -> Result<Option<Vec<Mark>>, Error> {
+    pub async fn save(self, seq: u64, is_anew: bool) -> Result<Option<Vec<Mark>>, StoreError> {
         let mut reading = Reading::new(0, seq);
         let resumed = if is_anew { None } else { self.resume(&mut reading).await? };
         let checkpoint = match resumed {
@@ -136,13 +135,12 @@ impl Loader<'_> {
     }
 
     /// Stores `checkpoint`, and gives its recent marks.
-    pub async fn store(self, checkpoint: Checkpoint) -> Result<Option<Vec<Mark>>, Error> {
+    pub async fn store(self, checkpoint: Checkpoint) -> Result<Option<Vec<Mark>>, StoreError> {
         let marks = checkpoint.marks.iter().rev().take(Sizes::USUAL.rows).rev().copied().collect();
         let Ok((segments, head)) = checkpoint.encode(Sizes::USUAL) else { return Ok(None) };
         let segments = segments.into_iter().map(|segment| (part_of(segment.number), segment.text));
         for (part, text) in segments.chain([(HEAD, head)]) {
-            let put = self.store.put_checkpoint(self.session, part, text).await;
-            put.map_err(|error| refusal(self.session, error))?;
+            self.store.put_checkpoint(self.session, part, text).await?;
         }
         Ok(Some(marks))
     }
@@ -166,13 +164,16 @@ impl Loader<'_> {
     }
 
     /// The next records of `reading`, each with its position.
-    pub async fn next(self, reading: &mut Reading) -> Result<Option<Vec<(u64, Record)>>, Error> {
+    pub async fn next(
+        self,
+        reading: &mut Reading,
+    ) -> Result<Option<Vec<(u64, Record)>>, StoreError> {
         self.next_bytes(reading, STRETCH_BYTES).await
     }
 
     /// What the session was created with.
     #[cfg(feature = "gateway")]
-    pub async fn origin(self) -> Result<Option<turnkeep_domain::journal::Origin>, Error> {
+    pub async fn origin(self) -> Result<Option<turnkeep_domain::journal::Origin>, StoreError> {
         use turnkeep_domain::journal::Entry;
         let first = self.next_bytes(&mut Reading::new(0, u64::MAX), 1).await?;
         Ok(match first.and_then(|records| records.into_iter().next()) {
@@ -185,19 +186,18 @@ impl Loader<'_> {
         self,
         reading: &mut Reading,
         bytes: usize,
-    ) -> Result<Option<Vec<(u64, Record)>>, Error> {
+    ) -> Result<Option<Vec<(u64, Record)>>, StoreError> {
         let Some(position) = reading.next else { return Ok(Some(Vec::new())) };
         // A store may answer at once, and a long journal must not hold up the other sessions.
         coop::consume_budget().await;
-        let stretch = self.store.read_from(self.session, position, bytes).await;
-        let stretch = stretch.map_err(|error| refusal(self.session, error))?;
+        let stretch = self.store.read_from(self.session, position, bytes).await?;
         Ok(stretch.and_then(|stretch| {
             reading.next = stretch.next;
             decode(stretch.records, reading)
         }))
     }
 
-    async fn resume(self, reading: &mut Reading) -> Result<Option<Loaded>, Error> {
+    async fn resume(self, reading: &mut Reading) -> Result<Option<Loaded>, StoreError> {
         let Some(mut checkpoint) = self.head().await else { return Ok(None) };
         let last = checkpoint.state.latest;
         reading.next = Some(checkpoint.position);
@@ -210,7 +210,7 @@ impl Loader<'_> {
         Ok(applied.map(|()| Loaded::new(checkpoint, last.seq)))
     }
 
-    async fn fold_with(self, reading: &mut Reading) -> Result<Option<Checkpoint>, Error> {
+    async fn fold_with(self, reading: &mut Reading) -> Result<Option<Checkpoint>, StoreError> {
         let mut checkpoint = Checkpoint::empty(self.session.clone());
         Ok(self.apply_all(&mut checkpoint, Vec::new(), reading).await?.map(|()| checkpoint))
     }
@@ -221,7 +221,7 @@ impl Loader<'_> {
         checkpoint: &mut Checkpoint,
         mut records: Vec<(u64, Record)>,
         reading: &mut Reading,
-    ) -> Result<Option<()>, Error> {
+    ) -> Result<Option<()>, StoreError> {
         loop {
             for (position, record) in records {
                 if checkpoint.lacks_past_of(&record.entry)

@@ -4,6 +4,7 @@ use turnkeep_domain::journal::Record;
 use turnkeep_domain::state::{LacksPast, Mark, Replay};
 
 use super::archive::Archive;
+use super::journal::refusal;
 use super::loading::Reading;
 use crate::{Cursor, Error, Event, SessionId};
 
@@ -97,7 +98,8 @@ impl Replayer {
             }
         };
         let Some(loader) = self.archive.loader(&self.session) else { return Ok(None) };
-        let Some(records) = loader.next(reading).await? else { return Ok(None) };
+        let records = loader.next(reading).await.map_err(|error| refusal(&self.session, error))?;
+        let Some(records) = records else { return Ok(None) };
         let first = records.first().map(|(_, record)| record.stamp);
         let fits = mark.is_none_or(|mark| first == Some(mark.stamp));
         Ok(fits.then(|| records.into_iter().map(|(_, record)| record).collect()))

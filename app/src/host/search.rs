@@ -2,10 +2,10 @@
 
 use futures_util::future::join_all;
 use turnkeep_domain::state::Query;
-use turnkeep_ports::journal::{ListPlace, Summary};
+use turnkeep_ports::journal::{ListPlace, StoreError, Summary};
 
 use super::archive::Archive;
-use super::journal::is_outage;
+use super::journal::unavailable;
 use super::loading::Need;
 use crate::Error;
 
@@ -32,7 +32,8 @@ impl Archive {
             tokio::spawn(async move {
                 match archive.matching_line(&place, &summary, &query).await {
                     Ok(line) => line.is_some().then_some(Ok(Found { place, summary, line })),
-                    Err(error) => is_outage(&error).then_some(Err(error)),
+                    Err(outage @ StoreError::Unavailable(_)) => Some(Err(unavailable(outage))),
+                    Err(_) => None,
                 }
             })
         };
@@ -45,8 +46,11 @@ impl Archive {
         place: &ListPlace,
         summary: &Summary,
         query: &Query,
-    ) -> Result<Option<String>, Error> {
-        let state = self.fold(&place.session, Some(&Need::WHOLE)).await?.0.state;
+    ) -> Result<Option<String>, StoreError> {
+        let state = self.fold_even_a_draft(&place.session, Some(&Need::WHOLE)).await?.0.state;
+        if state.is_draft() {
+            return Ok(None);
+        }
         let index = self.store.indexed().and_then(|index| index.word_index());
         // The words of a session with work can change while its place does not.
         if let Some(index) = index.filter(|_| summary.due_ms.is_none())

@@ -95,15 +95,20 @@ impl Archive {
         filled.map(|()| true)
     }
 
+    async fn is_draft(&self, id: &SessionId) -> Result<bool, Error> {
+        let folded = self.fold_even_a_draft(id, Some(&Need::RECENT)).await;
+        Ok(folded.map_err(|error| refusal(id, error))?.0.state.is_draft())
+    }
+
     /// Says whether it was a draft. One that is being written is locked, and so stays.
     pub(crate) async fn remove_if_draft(&self, id: &SessionId) -> Result<bool, Error> {
-        if !self.fold_even_a_draft(id, Some(&Need::RECENT)).await?.0.state.is_draft() {
+        if !self.is_draft(id).await? {
             return Ok(false);
         }
         // Under a lease it cannot become whole, between this second look and its removal.
         let lease = self.store.acquire(id, &HostId::from_number(random_id())).await;
         let lease = lease.map_err(|error| refusal(id, error))?;
-        let is_draft = self.fold_even_a_draft(id, Some(&Need::RECENT)).await?.0.state.is_draft();
+        let is_draft = self.is_draft(id).await?;
         self.store.release(id, lease.fence()).await.map_err(|error| refusal(id, error))?;
         drop(lease);
         if is_draft {

@@ -60,7 +60,7 @@ impl Host {
             return Err(no_session(session));
         }
         if let Some(loader) = self.archive().loader(session).filter(|_| !is_to_be_driven)
-            && let Some(origin) = loader.origin().await?
+            && let Some(origin) = loader.origin().await.map_err(|error| refusal(session, error))?
         {
             let (owner, metadata) = (origin.owner, origin.metadata);
             return Ok(Arc::new(Standing { owner, metadata, ..Standing::default() }));

@@ -42,14 +42,15 @@ impl Shared {
 
     async fn load_even_a_draft(&self, id: &SessionId, need: &Need) -> Result<Loaded, Error> {
         let _timer = self.metrics.time(StorageCall::Load);
+        let refuse = |error| refusal(id, error);
         if let Some(loader) = self.archive.loader(id) {
-            if let Some(loaded) = loader.load(need).await? {
+            if let Some(loaded) = loader.load(need).await.map_err(refuse)? {
                 return Ok(loaded);
             }
             let _place = self.decoding.place().await;
             // A shutdown must not wait for the whole queue, only to let those sessions go.
             self.registry.check_open()?;
-            if let Some(loaded) = loader.fold().await? {
+            if let Some(loaded) = loader.fold().await.map_err(refuse)? {
                 return Ok(loaded);
             }
         }
@@ -58,9 +59,9 @@ impl Shared {
         if place.is_some() {
             self.registry.check_open()?;
         }
-        let (loaded, stored) = decoding::fold(id, journal).await?;
+        let (loaded, stored) = decoding::fold(id, journal).await.map_err(refuse)?;
         let damage = stored.damage.into_iter().next();
-        damage.map_or(Ok(loaded), |damage| Err(refusal(id, StoreError::Damaged(damage))))
+        damage.map_or(Ok(loaded), |damage| Err(refuse(StoreError::Damaged(damage))))
     }
 
     /// The answer to a Stop that `error` kept from the journal. Where a restart could undo that

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio::task::JoinSet;
 use turnkeep_domain::state::{Mark, SessionState};
+use turnkeep_ports::journal::StoreError;
 
 use super::actor::SessionActor;
 use crate::host::journal::unavailable;
@@ -115,7 +116,7 @@ async fn save(shared: &Shared, id: &SessionId, seq: u64, is_anew: bool) -> Optio
     or_warn(id, shared.archive.loader(id)?.save(seq, is_anew).await)
 }
 
-fn or_warn<T>(id: &SessionId, saved: Result<Option<T>, Error>) -> Option<T> {
+fn or_warn<T>(id: &SessionId, saved: Result<Option<T>, StoreError>) -> Option<T> {
     saved
         .inspect_err(|error| tracing::warn!(session_id = %id, %error, "no checkpoint was stored"))
         .ok()?
