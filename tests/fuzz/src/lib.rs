@@ -51,6 +51,13 @@ fn has(input: &[u8], word: &str) -> bool {
     input.windows(word.len()).any(|window| window == word.as_bytes())
 }
 
+const PRIVATE: &str = "what the user wrote, which no error may quote";
+
+/// `input` with [`PRIVATE`] for `§`. A search could otherwise spell it out anywhere.
+fn with_private(input: &[u8]) -> Vec<u8> {
+    expand(input, "§", PRIVATE, 16)
+}
+
 /// `input` with `text` for each of the first `most` times that it has `mark`.
 fn expand(mut input: &[u8], mark: &str, text: &str, most: usize) -> Vec<u8> {
     let mut expanded = Vec::new();

@@ -127,6 +127,15 @@ fn first_line(program: &str, args: &[&str]) -> Option<String> {
 mod tests {
     use super::*;
 
+    const LONG: Scenario = Scenario {
+        name: "long",
+        api: Api::Chat,
+        deltas: 1,
+        most_mib: 15.0,
+        rounds: 3,
+        targets: &[],
+    };
+
     fn measured(contender: &'static str, times: [u64; 3], peak_mib: f64) -> Measurement {
         let times = times.map(Duration::from_millis).into();
         Measurement { contender, version: "1".into(), times, peak_mib }
@@ -134,20 +143,12 @@ mod tests {
 
     #[test]
     fn a_baseline_may_be_five_percent_faster() {
-        let scenario = Scenario {
-            name: "long",
-            api: Api::Chat,
-            deltas: 1,
-            most_mib: 15.0,
-            rounds: 3,
-            targets: &[],
-        };
         for (median, outcome) in
             [(104, "1.04, target at most 1.05: met"), (106, "1.06, target at most 1.05: missed")]
         {
             let results =
                 [measured(PRODUCT, [1, median, 900], 9.0), measured(BASELINE, [99, 100, 101], 9.0)];
-            let table = table(&scenario, &results);
+            let table = table(&LONG, &results);
             assert!(table.contains(&format!("baseline's: {outcome}")), "{table}");
         }
     }
@@ -161,14 +162,7 @@ mod tests {
     #[test]
     fn targets_are_judged_on_medians_and_an_absent_peer_is_named() {
         let targets = &[("aichat", 0.25), ("curl", 3.0)];
-        let scenario = Scenario {
-            name: "long",
-            api: Api::Chat,
-            deltas: 1,
-            most_mib: 15.0,
-            rounds: 3,
-            targets,
-        };
+        let scenario = Scenario { targets, ..LONG };
         let results =
             [measured("turnkeep", [1, 20, 900], 15.5), measured("curl", [9, 10, 11], 9.0)];
         let table = table(&scenario, &results);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use turnkeep::cli::parsers::acp_refusal;
 
-use crate::{Parser, expand};
+use crate::{PRIVATE, Parser, with_private};
 
 pub const PARSER: Parser = Parser {
     name: "acp",
@@ -11,10 +11,6 @@ pub const PARSER: Parser = Parser {
     seeds: || REQUESTS.lines().map(|it| format!(r#"{{"jsonrpc":"2.0","id":1,{it}}}"#)).collect(),
     words: "\"§\"|session/load|session/resume|session/close|initialize|audio|null|\\ud800|iVBORw0KGgo=|JVBERi0=|\\u0000",
 };
-
-/// Stands for [`PRIVATE`], which a search could otherwise spell out anywhere.
-const MARK: &str = "§";
-const PRIVATE: &str = "what the user wrote, which no error may quote";
 
 const REQUESTS: &str = r#""method":"session/new","params":{"cwd":"/a","mcpServers":[{"name":"a","command":"b","args":["§"],"env":[{"name":"A","value":"§"}]},{"name":"b","url":"§","headers":[]}]}
 "method":"session/prompt","params":{"sessionId":"a","prompt":[{"type":"text","text":"§"},{"type":"resource_link","uri":"file:///a"},{"type":"resource","resource":{"uri":"file:///b","text":"§"}}]}
@@ -24,7 +20,7 @@ const REQUESTS: &str = r#""method":"session/new","params":{"cwd":"/a","mcpServer
 "method":"session/cancel","params":{"sessionId":"a"}"#;
 
 fn check(input: &[u8]) {
-    let Some(refusal) = acp_refusal(&expand(input, MARK, PRIVATE, 16)) else { return };
+    let Some(refusal) = acp_refusal(&with_private(input)) else { return };
     let refusal: Value = serde_json::from_str(&refusal).unwrap();
     // The answer to a bad envelope has the error inside it.
     let error = refusal.get("error").unwrap_or(&refusal);

@@ -1,5 +1,7 @@
 //! A checkpoint's head, and then its segments, a line each. All get good checksums.
 
+use std::sync::LazyLock;
+
 use serde_json::Value;
 use turnkeep::Fence;
 use turnkeep_domain::journal::Record;
@@ -44,8 +46,8 @@ fn seed(records: &[String]) -> String {
 }
 
 fn sealed(json: &str) -> String {
-    let empty = encoded(&[]).remove(0);
-    let version = empty.split(' ').next().unwrap();
+    static EMPTY: LazyLock<String> = LazyLock::new(|| encoded(&[]).remove(0));
+    let version = EMPTY.split(' ').next().unwrap();
     format!("{version} {}\n{json}", crc32fast::hash(json.as_bytes()))
 }
 

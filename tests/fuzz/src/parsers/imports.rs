@@ -4,8 +4,8 @@ use turnkeep::cli::parsers::imported_state;
 use turnkeep::{Attachment, ErrorKind, Fence, Snapshot};
 use turnkeep_domain::state::Extent;
 
-use super::journal::sessions;
-use crate::{Parser, expand};
+use super::journal::{assert_harmless, sessions};
+use crate::{PRIVATE, Parser, with_private};
 
 pub const PARSER: Parser = Parser {
     name: "imports",
@@ -13,10 +13,6 @@ pub const PARSER: Parser = Parser {
     seeds,
     words: "\"§\"|\n{\"end\":{\"lines\":2}}\n|\r\n|\n\n|{\"output\":{\"metadata\":{},\"payloads\":[\"YQ==\"]}}\n|row_|18446744073709551615",
 };
-
-/// Stands for [`PRIVATE`], which a search could otherwise spell out anywhere.
-const MARK: &str = "§";
-const PRIVATE: &str = "what the user wrote, which no error may quote";
 
 fn seeds() -> Vec<String> {
     let file = Attachment::new(b"a".to_vec()).unwrap();
@@ -30,7 +26,7 @@ fn seeds() -> Vec<String> {
 }
 
 fn whole(input: &[u8]) -> String {
-    let text = String::from_utf8_lossy(&expand(input, MARK, PRIVATE, 16)).into_owned();
+    let text = String::from_utf8_lossy(&with_private(input)).into_owned();
     let lines = text.lines().filter(|line| !line.trim().is_empty()).count() + 1;
     if text.contains("{\"end\"") {
         text
@@ -42,11 +38,7 @@ fn whole(input: &[u8]) -> String {
 fn check(input: &[u8]) {
     match imported_state(&whole(input)) {
         Ok(state) => {
-            assert!(
-                state.approve.is_none() && state.route.endpoint.is_none(),
-                "it brought a right"
-            );
-            assert!(!state.has_queued_work() && !state.has_live_turn(), "it brought work");
+            assert_harmless(&state);
             let json =
                 serde_json::to_string(&state.snapshot(Fence::new(1), Extent::Whole)).unwrap();
             serde_json::from_str::<Snapshot>(&json).expect("a client can read the snapshot");

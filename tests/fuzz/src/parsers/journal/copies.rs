@@ -15,8 +15,7 @@ pub fn check(records: &[Record], state: &SessionState) {
 
     // Only an import brings records that no host wrote, so only what it lets in must make sense.
     let Ok(Seed { records, state }) = Seed::of_export(id(), records.to_vec(), 0) else { return };
-    assert!(state.approve.is_none() && state.route.endpoint.is_none(), "an import brought a right");
-    assert!(!state.has_queued_work() && !state.has_live_turn(), "an import brought work");
+    assert_harmless(&state);
     let shown = Machine::as_if_recovered(state.clone(), Fence::new(1), 0);
     serde_json::to_string(&shown.snapshot(Fence::new(1), Extent::Whole)).unwrap();
 
@@ -32,4 +31,10 @@ pub fn check(records: &[Record], state: &SessionState) {
     }
     let rows = |state: &SessionState| state.snapshot(Fence::new(1), Extent::Whole).messages;
     assert_eq!(rows(&read.state), rows(&state));
+}
+
+pub fn assert_harmless(imported: &SessionState) {
+    let has_rights = imported.approve.is_some() || imported.route.endpoint.is_some();
+    assert!(!has_rights, "an import brought a right");
+    assert!(!imported.has_queued_work() && !imported.has_live_turn(), "an import brought work");
 }

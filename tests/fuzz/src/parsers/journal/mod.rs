@@ -6,6 +6,7 @@ mod copies;
 mod file;
 mod records;
 
+pub use self::copies::assert_harmless;
 use crate::Parser;
 
 pub const PARSER: Parser = Parser {
