@@ -336,6 +336,12 @@ mod tests {
     }
 
     #[test]
+    fn a_long_name_is_cut_between_characters() {
+        let kept = |name: String| Attachment::new("a").unwrap().named(&name).name.unwrap().len();
+        assert_eq!(["a".repeat(255), "a".repeat(256), "é".repeat(128)].map(kept), [255, 255, 254]);
+    }
+
+    #[test]
     fn its_json_describes_it_and_never_holds_its_bytes() {
         let file = Attachment::new("abc").unwrap().named(" a\u{1b}\n.txt");
         let digest = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";

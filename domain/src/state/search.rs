@@ -124,6 +124,8 @@ mod tests {
             ("ΟΔΟΣ", "οδοστρωτήρας", true),
             ("緑茶", "今日は緑茶を飲む", true),
             ("rust", "これはRustです", true),
+            (&("a".repeat(39) + "b"), &"a".repeat(50), false),
+            (&("a".repeat(40) + "b"), &"a".repeat(50), true),
         ] {
             let query = Query::parse(typed).unwrap();
             let found = query.found_in(&lower(text)).count_ones() as usize;

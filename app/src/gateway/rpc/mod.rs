@@ -3,6 +3,8 @@
 mod buffer;
 mod connection;
 pub(super) mod dispatch;
+#[cfg(all(test, feature = "memory"))]
+mod tests;
 
 pub(super) use buffer::Outbound;
 #[cfg(feature = "axum-0-8")]

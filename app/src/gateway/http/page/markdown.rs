@@ -83,6 +83,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_text_past_the_limits_is_shown_as_it_is() {
+        let is_plain = |text: String| render(&text)["steps"] == json!([["pre", {}], text, 0]);
+        // The paragraph is a level, and each of them is three steps.
+        assert_eq!([63, 64].map(|levels| is_plain(">".repeat(levels) + "a")), [false, true]);
+        assert_eq!([66_666, 66_668].map(|count| is_plain("a\n\n".repeat(count))), [false, true]);
+    }
+
+    #[test]
     fn a_text_that_grows_comes_out_as_the_whole_does() {
         let whole = "# Tö 🦀\n\n1. a\n\n2. b\n\n```\nx\n\ny\n```\n\n|a|b|\n|-|-|\n|1|2|\n\n    code\n\n    more\n\nend\n---\n";
         let (mut kept, mut tail, mut shown) = (Vec::new(), String::new(), Vec::new());

@@ -105,6 +105,17 @@ async fn clients_that_ask_and_stop_reading_hold_nothing_and_are_owed_few_answers
     assert!((1..=16).contains(&made_early), "{made_early}");
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_gateway_that_requires_a_model_makes_no_session_without_one() {
+    let host = builder(&ScriptedProvider::new(), &new_store()).build();
+    let mut peer = Peer::of(Gateway::builder(host).require_model().build());
+    peer.send(&[("session.create", json!({}))]).await;
+    let refusal = peer.next().await;
+    assert!(refusal["error"]["data"]["detail"].as_str().unwrap().contains("model"), "{refusal}");
+    peer.send(&[("session.create", json!({"model": "m"}))]).await;
+    assert_eq!(peer.next().await["result"]["model"], "m");
+}
+
 struct Peer(BufReader<DuplexStream>);
 
 impl Peer {

@@ -2,10 +2,11 @@
 
 use std::io::{self, Read};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::rig::Capped;
 use crate::clients::Curl;
+use crate::support::files::{base64, png};
 
 #[test]
 fn each_body_is_read_at_its_limit_and_refused_past_it() {
@@ -45,4 +46,25 @@ fn an_editors_line_is_read_at_its_limit_and_refused_past_it() {
     let answers = Capped::at_mib(192).feed(&["acp"], input).ok().events();
     assert!(answers[0]["error"].to_string().contains("32 MiB"), "{answers:?}");
     assert_eq!(answers[1]["result"]["protocolVersion"], 1);
+}
+
+#[test]
+fn a_page_load_has_the_latest_files_up_to_their_limit_and_names_the_others() {
+    let rig = Capped::at_mib(384);
+    let gateway = rig.gateway();
+    for (chat, older_bytes, kind) in [("at", 1 << 20, "file"), ("past", (1 << 20) + 1, "data-file")]
+    {
+        for bytes in [older_bytes, 11 << 20] {
+            let image = [png(1), vec![0; bytes - png(1).len()]].concat();
+            let url = format!("data:image/png;base64,{}", base64(&image));
+            let parts = json!([{"type": "file", "mediaType": "image/png", "url": url}]);
+            let message = json!({"id": bytes.to_string(), "role": "user", "parts": parts});
+            rig.sandbox.write("body", json!({"id": chat, "messages": [message]}).to_string());
+            Curl::start(&rig.sandbox, &gateway, "/ai-sdk/chat", &["--data-binary", "@body"]).body();
+        }
+        let path = format!("/ai-sdk/chat/{chat}/messages");
+        let messages: Value =
+            Curl::start(&rig.sandbox, &gateway, &path, &[]).body().parse().unwrap();
+        assert_eq!([0, 2].map(|at| &messages[at]["parts"][0]["type"]), [kind, "file"]);
+    }
 }

@@ -246,6 +246,13 @@ fn a_list_and_a_result_are_taken_at_their_limits_and_not_past_them() {
             assert!(is_listed == (size == limit) && ran.stderr.contains(why) != is_listed, "{ran}");
         }
     }
+    for (size, is_cut) in [(8000, false), (8001, true)] {
+        sandbox.make_calls(&scripted(&sandbox, &[&format!("description={size}")]), &[]);
+        assert_eq!(
+            sandbox.last_body()["tools"].to_string().contains("characters left out"),
+            is_cut
+        );
+    }
     let pictures = [20, 21].map(|count| ("shop__pictures", json!({"count": count})));
     let (_, results) = sandbox.make_calls(&scripted(&sandbox, &["pictures"]), &pictures);
     assert!(!results[0].contains("only 20") && results[1].contains("only 20"), "{results:?}");

@@ -15,7 +15,7 @@ function tools() {
   const all = has("crowded") ? Array.from({ length: 121 }, (_, n) => `tool${n}`) : has("pictures") ? ["pictures"] : names;
   const annotations = { readOnlyHint: true, destructiveHint: false, openWorldHint: false };
   const inputSchema = { type: "object", title: "x".repeat(number("title")) };
-  return all.map((name) => ({ name, description: name, inputSchema, annotations }));
+  return all.map((name) => ({ name, description: name.padEnd(number("description"), "x"), inputSchema, annotations }));
 }
 
 /** The answer, or nothing if there is to be none. `vanish` ends the connection. */
