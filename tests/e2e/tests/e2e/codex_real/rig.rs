@@ -46,7 +46,14 @@ impl Rig {
         }
         sandbox.set("PATH", &env::var("PATH").unwrap());
         let [(_, codex_home), ..] = folders;
-        let config = include_str!("config.toml").replace("SERVER", &sandbox.server.base_url());
+        let mut config = include_str!("config.toml").replace("SERVER", &sandbox.server.base_url());
+        // This version lacks these features, and would begin each session with a warning.
+        if program().contains("/0.157.1/") {
+            for name in ["api_key_cyber_access_programs", "daemon_updates", "model_catalog_lookup"]
+            {
+                config = config.replace(&format!("{name} = false"), "");
+            }
+        }
         fs::write(codex_home.join("config.toml"), config + settings).unwrap();
         Self { sandbox, codex_home }
     }
