@@ -19,6 +19,14 @@ const shown = (text) => page.getByText(text).filter({ visible: true }).first();
 const actions = {
   open: (address) => page.goto(address.startsWith("http") ? address : url + address).then(() => {}),
   reload: () => page.reload().then(() => {}),
+  // As on a slow device, all that the gateway says at first is there before the page draws any.
+  async reloadSlowly() {
+    await page.addInitScript(() => {
+      const request = window.requestAnimationFrame;
+      window.requestAnimationFrame = (draw) => request((now) => (now < 1500 ? window.requestAnimationFrame(draw) : draw(now)));
+    });
+    await page.reload();
+  },
   address: () => page.url(),
   fill: (label, text) => page.getByLabel(label, { exact: true }).fill(text),
   value: (label) => page.getByLabel(label, { exact: true }).inputValue(),

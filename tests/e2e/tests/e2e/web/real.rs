@@ -229,8 +229,7 @@ fn every_screen_shows_a_piece_of_work() {
         .pictures("inbox");
     page.go("click", "Allow").go("see", "Nothing waits").go("click", "Why do the retries");
     let output = ".call > pre:has-text('12 tests found')";
-    // After a reload, the output is older than its row on the page.
-    page.go("until", output).go("reload", "");
+    page.go("until", output).go("reloadSlowly", "");
     page.go("until", output).go("click", "Take back").go("click", "Stop").go("see", "Interrupted");
     assert_eq!(page.get("value", "Message"), "Then write the changelog");
 
