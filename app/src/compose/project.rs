@@ -62,7 +62,11 @@ fn read(path: &Utf8Path, root: &Utf8Path) -> Option<String> {
     let mut bytes = Vec::new();
     // Enough to tell that UTF-16 with CRLF is too long as well.
     File::open(real).ok()?.take(5 * NOTES_BYTES as u64).read_to_end(&mut bytes).ok()?;
-    Some(decode_lossy(&bytes).ok()?.text.trim().to_owned()).filter(|text| !text.is_empty())
+    let text = decode_lossy(&bytes).map(|it| it.text.trim().to_owned()).unwrap_or_else(|why| {
+        tracing::warn!(%path, %why, "a project's instructions are left out");
+        format!("[They are left out, since the file is not text: {why}. Tell the user so.]")
+    });
+    Some(text).filter(|text| !text.is_empty())
 }
 
 fn one_line(path: &Utf8Path) -> String {

@@ -38,6 +38,8 @@ fn it_has_the_notes_from_the_root_down_and_stays_the_same() {
     assert_eq!(system_prompt(&sandbox, &["-c"]), prompt);
     let cut = system_prompt(&sandbox, &[]);
     assert!(cut.len() < 34 << 10 && cut.contains("xxx\n[The rest is left out"));
+    sandbox.write("AGENTS.md", "N\0o\0");
+    assert!(system_prompt(&sandbox, &[]).contains("not text: it holds a NUL byte"));
 }
 
 #[test]
