@@ -205,3 +205,13 @@ fn template(json: &str, delta: &Delta<'_>) -> Option<Template> {
 fn shown(word: &str) -> String {
     word.chars().filter(|c| !c.is_control()).take(SHOWN_CHARS).collect()
 }
+
+#[test]
+fn events_with_other_padding_share_a_template() {
+    let padded = |it| format!(r#"{{"delta":{{"text":"a"}}{it}}}"#);
+    let first = padded("   ");
+    let event: Event<'_> = serde_json::from_str(&first).unwrap();
+    let template = template(&first, event.delta.object().unwrap()).unwrap();
+    let fits = |padding| template.fill(&padded(padding)).is_some();
+    assert_eq!(["", " ", r#","index":1 "#].map(fits), [true, true, false]);
+}

@@ -116,3 +116,12 @@ impl Chunk<'_> {
         Template::of(json, text, self.obfuscation.text(), |it| it.is_ascii_alphanumeric())
     }
 }
+
+#[test]
+fn chunks_with_other_padding_share_a_template() {
+    let padded =
+        |it| format!(r#"{{"choices":[{{"delta":{{"content":"a"}}}}],"obfuscation":"{it}"}}"#);
+    let first = padded("Zx9");
+    let template = serde_json::from_str::<Chunk<'_>>(&first).unwrap().template(&first).unwrap();
+    assert!(template.fill(&padded("q")).is_some());
+}
