@@ -21,6 +21,7 @@ mod stalled;
 #[allow(dead_code)]
 #[path = "../commands/targets.rs"]
 mod targets;
+mod tenfold;
 
 use std::time::Duration;
 
@@ -30,7 +31,8 @@ use self::program::Program;
 
 type Scenario = fn(&Program);
 
-const ON_FILES: [(&str, Scenario); 6] = [
+const ON_FILES: [(&str, Scenario); 7] = [
+    ("tenfold", tenfold::measure),
     ("fork", forking::measure),
     ("search", search::measure),
     ("attachment", attachment::measure),

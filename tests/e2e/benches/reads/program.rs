@@ -16,15 +16,17 @@ use crate::targets::at_most;
 /// A binary that needs far too much memory aborts at 4 GiB, and leaves no core file.
 const CAPPED: &str = r#"ulimit -c 0 && ulimit -d 4194304 && exec "$0" "$@""#;
 
+#[derive(Clone)]
 pub struct Program {
     path: Utf8PathBuf,
     pub base_url: String,
     pub is_baseline: bool,
 }
 
-/// A home, which is also its sessions' workspace.
 pub struct Home {
     pub path: Utf8PathBuf,
+    /// Where its sessions work. At first this is the home itself.
+    pub folder: Utf8PathBuf,
     _guard: TempDir,
 }
 
@@ -42,7 +44,7 @@ impl Home {
     pub fn new() -> Self {
         let guard = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let path = Utf8Path::from_path(guard.path()).unwrap().canonicalize_utf8().unwrap();
-        Self { path, _guard: guard }
+        Self { folder: path.clone(), path, _guard: guard }
     }
 }
 
@@ -77,12 +79,16 @@ impl Program {
     }
 
     pub fn start(&self, home: &Home, args: &[&str]) -> Process {
+        self.start_writing(home, args, Stdio::null())
+    }
+
+    pub fn start_writing(&self, home: &Home, args: &[&str], stdout: impl Into<Stdio>) -> Process {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", CAPPED, self.path.as_str()]).args(args);
         command.args(["--model", "any", "--base-url", &self.base_url]);
         command.env_clear().env("PATH", "/usr/bin:/bin").env("TURNKEEP_HOME", &home.path);
-        command.current_dir(&home.path).stdin(Stdio::null());
-        Process(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        command.current_dir(&home.folder).stdin(Stdio::null());
+        Process(command.stdout(stdout).stderr(Stdio::null()).spawn().unwrap())
     }
 
     pub fn serve(&self, home: &Home, more: &[&str]) -> Gateway {
