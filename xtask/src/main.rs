@@ -45,6 +45,7 @@ usage: cargo xtask TASK
   soak kills     kill a gateway on files 5,000 times, while clients retry
   soak restarts  kill two gateways on PostgreSQL 200 times, under 100 conversations
   schema         write docs/gateway.schema.json and the JavaScript client's types
+  layout         write app/layout.ld, which orders the release binary's code
   sim            the delivery simulation; takes --seeds N, --seed S or --mutants
   real codex     the tests against a real Codex, on three versions; takes a FILTER too
   real acp       the tests against five real ACP agents, and one on the ACP SDK; takes a FILTER too
@@ -99,6 +100,7 @@ fn run(args: &[&str]) -> Result {
         ["soak", "kills"] => soak::kills(&Workspace::load()?),
         ["soak", "restarts"] => soak::restarts(&Workspace::load()?),
         ["soak", args @ ..] => soak::run(&Workspace::load()?, args),
+        ["layout"] => bench::layout::write(&Workspace::load()?),
         ["schema"] => schema::run(&Workspace::load()?),
         ["sim", "--mutants"] => sim_mutants::run(&Workspace::load()?),
         ["sim", args @ ..] => sim::run(&Workspace::load()?, args),

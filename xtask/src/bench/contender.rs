@@ -61,6 +61,10 @@ impl Contender {
         programs.into_iter().filter_map(found).collect()
     }
 
+    pub fn product(api: Api, program: &Utf8Path) -> Self {
+        Self { kind: Kind::Turnkeep(api), program: program.to_owned() }
+    }
+
     /// The name of its program.
     pub fn name(&self) -> &'static str {
         self.kind.name()
@@ -86,6 +90,12 @@ impl Contender {
         let (output, peak) = memory::measure(&self.command(server, home)?)?;
         self.verify(&output, server)?;
         Ok(peak)
+    }
+
+    /// Has `outer` start one process, whose output must be right.
+    pub fn run_under(&self, outer: Command, server: &Server, home: &Utf8Path) -> Result {
+        let mut command = process::wrap(outer, &self.command(server, home)?);
+        self.verify(&process::capture(&mut command)?, server)
     }
 
     fn command(&self, server: &Server, home: &Utf8Path) -> Result<Command> {

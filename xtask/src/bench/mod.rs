@@ -2,6 +2,7 @@
 
 mod baseline;
 mod contender;
+pub mod layout;
 pub mod memory;
 pub mod peers;
 mod report;

@@ -21,7 +21,7 @@ const MEMORY_ROUNDS: usize = 5;
 /// Two builds of one program differ by little, so telling them apart takes this many times the rounds.
 const BASELINE_ROUNDS_FACTOR: usize = 3;
 
-const SCENARIOS: &[Scenario] = &[
+pub(super) const SCENARIOS: &[Scenario] = &[
     Scenario {
         name: "one-shot prompt",
         api: Api::Chat,
