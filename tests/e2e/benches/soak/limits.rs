@@ -110,17 +110,22 @@ fn endless_arguments(rig: &Capped) {
 }
 
 fn large_arguments(rig: &Capped) {
-    assert_calls_are_refused(rig, json!({"command": "true", "cwd": words(9 * MIB)}), "64 MiB");
+    assert_calls_are_refused(rig, json!({"cwd": words(9 * MIB)}), "64 MiB");
 }
 
 fn endless_rounds(rig: &Capped) {
-    assert_calls_are_refused(rig, json!({"command": "true"}), "limit of 100");
+    rig.sandbox.configure("default_profile = 'p'\n[profiles.p]\napprove = 'allow'");
+    assert_calls_are_refused(rig, json!({}), "limit of 100");
 }
 
 fn assert_calls_are_refused(rig: &Capped, arguments: Value, limit: &str) {
     let server = ScriptedServer::start().unwrap();
-    let call = Reply::stream().function_call("terminal", arguments).finish();
-    server.set_fallback(move |_| call.clone());
+    server.set_fallback(move |request| {
+        // A model that repeats itself would be stopped for that.
+        let mut arguments = arguments.clone();
+        arguments["command"] = format!("true {}", request.tool_results().len()).into();
+        Reply::stream().function_call("terminal", arguments).finish()
+    });
     rig.assert_server_is_refused(&server.base_url(), limit);
 }
 
