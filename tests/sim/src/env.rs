@@ -18,6 +18,8 @@ pub struct Env {
     pub coverage: Coverage,
     /// What happened, line by line, if anybody wants to read it.
     pub trace: Option<Vec<String>>,
+    /// The time that slow tools have been given, since the last fault or else since the start.
+    pub tool_ms: u64,
     rng: Rng,
     serial: u32,
     /// Per thousand chances, in the order of [`Fault::ALL`].
@@ -44,7 +46,16 @@ impl Env {
             let on: Vec<String> = on.map(|(fault, rate)| format!("{fault:?} {rate}")).collect();
             vec![format!("{config:?}"), format!("faults per thousand: {}", on.join(", "))]
         });
-        Self { now: 0, config, coverage: Coverage::default(), trace, rng, serial: 0, rates }
+        Self {
+            now: 0,
+            config,
+            coverage: Coverage::default(),
+            trace,
+            tool_ms: 0,
+            rng,
+            serial: 0,
+            rates,
+        }
     }
 
     /// Whether `fault` happens at this chance.
@@ -61,6 +72,7 @@ impl Env {
     /// Turns every fault off.
     pub fn heal(&mut self) {
         self.rates.clear();
+        self.tool_ms = 0;
         self.note("fault", || "none from here on".to_owned());
     }
 

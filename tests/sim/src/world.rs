@@ -13,7 +13,8 @@ use crate::oracle::{Invariant, Oracle, Verdict, check_checkpoints, check_forks};
 use crate::provider::{Provider, Providers};
 use crate::store::Store;
 
-/// Simulated milliseconds from the last fault until everything must have settled.
+/// Simulated milliseconds from the last fault until everything must have settled. The time of slow
+/// tools is added, since a queue of turns can call any number of them.
 const SETTLE_WITHIN: u64 = 180_000;
 
 /// Far more than any run needs. This ends a loop that takes no simulated time.
@@ -77,7 +78,7 @@ impl World {
                     check_checkpoints(&self.store, &mut self.env)?;
                     return check_forks(&self.store, &mut self.env);
                 }
-                Some(limit) if self.env.now > limit => break,
+                Some(limit) if self.env.now > limit + self.env.tool_ms => break,
                 _ => {}
             }
         }

@@ -221,6 +221,7 @@ impl Request {
             // So that a cut often meets a call which has started.
             if wire.env.one_in(2) {
                 self.due = wire.env.within(MUST_FINISH_MS);
+                wire.env.tool_ms += self.due - wire.env.now;
             }
         }
     }
