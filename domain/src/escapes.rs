@@ -99,10 +99,7 @@ impl Escapes {
 
 /// How many bytes come before the first that only a terminal reads.
 pub fn text_len(bytes: &[u8]) -> usize {
-    // A block is tested without a branch, which compiles to vector instructions.
-    let is_text =
-        |block: &&[u8; 32]| !block.iter().fold(false, |any, &byte| any | is_control(byte));
-    let skipped = bytes.as_chunks().0.iter().take_while(is_text).count() * 32;
+    let skipped = bytes.as_chunks().0.iter().take_while(|block| !has_control(**block)).count() * 8;
     skipped + bytes[skipped..].iter().take_while(|&&byte| !is_control(byte)).count()
 }
 
@@ -117,4 +114,25 @@ pub fn whole_chars_len(bytes: &[u8]) -> usize {
 
 fn is_control(byte: u8) -> bool {
     ((byte < b' ') & (byte != b'\t') & (byte != b'\n') & (byte != b'\r')) | (byte == 0x7f)
+}
+
+/// [`is_control`] for eight bytes at once, since a build for size makes no vector instructions.
+/// Each test leaves its answer in the top bit of each byte.
+fn has_control(block: [u8; 8]) -> bool {
+    let each = |byte: u8| u64::from_ne_bytes([byte; 8]);
+    let word = u64::from_ne_bytes(block);
+    let low = word & each(0x7f);
+    let is_not = |byte: u8| (low ^ each(byte)) + each(0x7f);
+    let is_below_space = !(low + each(0x80 - b' '));
+    let found = (is_below_space & is_not(b'\t') & is_not(b'\n') & is_not(b'\r')) | !is_not(0x7f);
+    found & !word & each(0x80) != 0
+}
+
+#[test]
+fn a_block_is_judged_as_its_bytes_are() {
+    for (byte, other) in (0..=255).flat_map(|byte| (0..=255).map(move |other| (byte, other))) {
+        let mut block = [other; 8];
+        block[usize::from(other % 8)] = byte;
+        assert_eq!(has_control(block), is_control(byte) || is_control(other), "{block:?}");
+    }
 }
