@@ -28,7 +28,7 @@ mod seat;
 mod shared;
 mod shares;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod watching;
 
 #[cfg(feature = "ai-sdk")]

@@ -73,14 +73,14 @@ impl JournalStore for OneJournal {
     }
 }
 
-struct Rig {
+pub struct Rig {
     host: Host,
-    connection: ServiceConnection,
-    session: SessionId,
+    pub connection: ServiceConnection,
+    pub session: SessionId,
 }
 
 impl Rig {
-    async fn new() -> Self {
+    pub async fn new() -> Self {
         let (provider, store) = (ScriptedProvider::new(), OneJournal::default());
         let host = Host::builder(Arc::new(provider), Arc::new(store)).build();
         let session = host.create_session(NewSession::new()).await.unwrap().0.session_id;

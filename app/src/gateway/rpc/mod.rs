@@ -3,7 +3,7 @@
 mod buffer;
 mod connection;
 pub(super) mod dispatch;
-#[cfg(all(test, feature = "memory"))]
+#[cfg(test)]
 mod tests;
 
 pub(super) use buffer::Outbound;

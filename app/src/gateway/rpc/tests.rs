@@ -1,18 +1,15 @@
 //! A client that is slow to take its answers.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::stream;
 use serde_json::json;
-use turnkeep_adapters::memory::MemoryJournal;
-use turnkeep_testkit::provider::ScriptedProvider;
+use tokio::sync::watch;
 
 use super::connection::Ending;
 use super::{MessageWriter, OnLag, Outbound, RpcConnection};
-use crate::service::ServiceConnection;
-use crate::{Gateway, Host, NewSession};
+use crate::service::tests::Rig;
 
 /// Counts what it is given.
 struct SlowWriter(usize);
@@ -31,10 +28,7 @@ impl MessageWriter for SlowWriter {
 async fn receipts_wait_up_to_their_limit_and_past_it_the_connection_ends() {
     // The first receipt is being written, and the send's own is the one more.
     for (cancels, ending, written) in [(63, Ending::InputEnded, 64), (64, Ending::Lagged, 1)] {
-        let provider = Arc::new(ScriptedProvider::new());
-        let host = Host::builder(provider, Arc::new(MemoryJournal::new())).build();
-        let session = host.create_session(NewSession::new()).await.unwrap().0.session_id;
-        let gateway = Gateway::builder(host).build();
+        let Rig { connection, session, .. } = Rig::new().await;
         let request = |method: &str, mut params: serde_json::Value| {
             (params["session_id"], params["input_id"]) = (json!(session), json!("a"));
             Ok(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string())
@@ -42,8 +36,7 @@ async fn receipts_wait_up_to_their_limit_and_past_it_the_connection_ends() {
         let mut requests = vec![request("prompt.submit", json!({"text": "x".repeat(1 << 20)}))];
         requests.extend((0..cancels).map(|_| request("prompt.cancel", json!({}))));
 
-        let (mut writer, mut is_closing) = (SlowWriter(0), gateway.is_closing.subscribe());
-        let connection = ServiceConnection::local(gateway.service.clone());
+        let (mut writer, (_open, mut is_closing)) = (SlowWriter(0), watch::channel(false));
         let connection = RpcConnection::new(connection, OnLag::Close);
         let Ok(ended) =
             connection.serve(stream::iter(requests), &mut writer, &mut is_closing).await;
