@@ -54,6 +54,10 @@ impl Machine {
         if self.compaction_deadline().is_some_and(|deadline| self.has_come(deadline)) {
             if matches!(self.phase, Phase::CompactionOpening { .. }) {
                 self.in_flight.on_start_abandoned();
+                // A model echoes nothing by which a late compaction could be told from the next turn.
+                if self.provider().is_sent_the_conversation() {
+                    self.retire();
+                }
             }
             let seconds = limits::COMPACTION_OPEN_WAIT.as_secs();
             let message = format!("the provider did not begin within {seconds} s");

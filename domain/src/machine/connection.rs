@@ -65,6 +65,12 @@ impl Machine {
         self.link.is_up()
     }
 
+    /// Lets the provider go, whatever it is doing.
+    pub(super) fn retire(&mut self) {
+        let retire = self.link.retire_if_idle(Need::None, self.now.moment);
+        self.effects.extend(retire.map(Effect::Provider));
+    }
+
     pub(super) fn retire_if_idle(&mut self) {
         let need = match self.audience {
             _ if self.has_work() => Need::Now,

@@ -4,8 +4,8 @@
 
 use std::time::Duration;
 
-use super::parts::{Ending, Need, Phase, Purpose};
-use super::{Audience, Effect, Machine, OnRestart, ProviderCall};
+use super::parts::{Ending, Phase, Purpose};
+use super::{Audience, Machine, OnRestart, ProviderCall};
 use crate::client::{Mode, RowKind, RowStatus, WaitingFor};
 use crate::conversation::{Message, Role};
 use crate::failure::{Failure, FailureReason};
@@ -35,8 +35,7 @@ impl Machine {
 
     /// Drops a request that is only waiting for the host's word on a call.
     pub(super) fn pause_request(&mut self) {
-        let retire = self.link.retire_if_idle(Need::None, self.now.moment);
-        self.effects.extend(retire.map(Effect::Provider));
+        self.retire();
         self.give_up_on_in_flight(None);
         self.pause_turn();
     }
@@ -117,7 +116,7 @@ impl Machine {
             return None;
         }
         let has_opener = self.state.transcript.has_message_in(&live.id)
-            || self.resuming_message(&live.id).is_some();
+            || self.state.submissions.queued().any(|it| it.id == live.id.opener());
         let within = self.continue_within();
         let Some(within) = within.filter(|_| has_opener && live.kind == TurnKind::Conversation)
         else {

@@ -36,7 +36,7 @@ impl Machine {
     /// Does whatever `input` still needs for a complete reply, and gives the receipt to follow.
     pub fn retry(&mut self, input: &InputId) -> Result<Receipt, Error> {
         let message = self.latest_attempt(self.submission(input)?).clone();
-        let status = |turn| self.state.transcript.turn(turn).map(|turn| turn.status);
+        let status = |turn: &TurnId| self.state.transcript.turn(turn).map(|turn| turn.status);
         match &message.state {
             Delivery::Rejected { .. } if message.continues.is_none() => {
                 let (input, resend) = (self.unused_input_id(), Sequel::Resend(message.id.clone()));
@@ -45,7 +45,13 @@ impl Machine {
             }
             // Starting the agent looks for the message. Its turn goes on only if it is found.
             Delivery::Unknown { .. } if self.capabilities().history && !message.dismissed => {
-                self.go_on_from(&message.steered_into.unwrap_or_else(|| message.id.into()))
+                let turn =
+                    message.steered_into.clone().unwrap_or_else(|| message.id.clone().into());
+                // A turn that runs may still echo it, and its end would withdraw a continuation.
+                match status(&turn) {
+                    Some(TurnStatus::Running) => Ok(message.receipt()),
+                    _ => self.go_on_from(&turn),
+                }
             }
             Delivery::Accepted { turn_id }
                 if !matches!(status(turn_id), Some(TurnStatus::Running | TurnStatus::Complete)) =>

@@ -1,6 +1,6 @@
 use insta::assert_snapshot;
 
-use super::rig::{AGENT, Rig, error};
+use super::rig::{AGENT, MODEL, Rig, error};
 use crate::client::ErrorKind;
 use crate::failure::FailureReason;
 use crate::machine::Machine;
@@ -76,6 +76,19 @@ fn a_compaction_that_does_not_open_in_thirty_seconds_releases_the_queue() {
     rig.wait(1);
     assert_eq!(rig.calls(), "start a");
     assert!(rig.transcript().contains("Compaction failed: timeout"));
+}
+
+#[test]
+fn a_model_that_is_late_with_a_compaction_is_let_go_before_the_next_message() {
+    let mut rig = Rig::running(MODEL);
+    rig.say("one");
+    rig.complete();
+    rig.with(Machine::compact).unwrap();
+    rig.send("b");
+    rig.calls();
+    rig.wait(30_000);
+    let calls = rig.calls();
+    assert!(calls.starts_with("retire"), "{calls}");
 }
 
 #[test]

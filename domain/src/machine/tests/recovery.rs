@@ -3,6 +3,7 @@ use insta::assert_snapshot;
 use super::rig::{AGENT, MODEL, Rig, draw, id};
 use crate::client::{ApprovalKind, ErrorKind, Mode, NewTask, Prompt, RowStatus};
 use crate::ids::{Fence, SessionId};
+use crate::journal::Entry;
 use crate::machine::{Machine, OnRestart, Rules};
 use crate::notices::NO_RESULT;
 use crate::provider::{Ask, Capabilities, Handle, Outcome, Report, TextKind, ToolCall};
@@ -148,6 +149,35 @@ fn a_turn_is_continued_only_within_its_time() {
         assert_eq!(next.transcript().contains("more than 60 min old"), !goes_on);
         assert_eq!(draw(&read.snapshot(Fence::default(), Extent::Whole)), next.transcript());
     }
+}
+
+#[test]
+fn a_retry_does_not_get_a_turn_continued_whose_opener_is_unknown() {
+    let rules = || Rules { on_restart: OnRestart::Continue, ..Rules::default() };
+    let mut rig = Rig::with_rules(AGENT, rules());
+    rig.send("a");
+    rig.lose("a");
+    rig.send("b");
+    rig.take("b");
+    rig.with(|machine| machine.retry(&id("a"))).unwrap();
+    rig.open();
+    rig.echo("a");
+    let started = rig.journal.iter().position(|it| matches!(it.entry, Entry::TurnStarted { .. }));
+    let next = Rig::on(rig.journal[..=started.unwrap()].to_vec(), rules());
+    assert!(
+        next.transcript().contains("turn a Interrupted (host_restarted"),
+        "{}",
+        next.transcript()
+    );
+}
+
+#[test]
+fn a_retry_of_an_unknown_steer_queues_nothing_while_its_turn_runs() {
+    let mut rig = Rig::running(AGENT);
+    rig.send("b");
+    rig.lose("b");
+    rig.with(|machine| machine.retry(&id("b"))).unwrap();
+    assert_eq!(rig.states(), "a=accepted b=unknown");
 }
 
 #[test]
