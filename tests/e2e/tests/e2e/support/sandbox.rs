@@ -45,7 +45,10 @@ impl Sandbox {
     }
 
     pub fn unconfigured() -> Self {
-        let temp = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        // An isolated command has a `/tmp` of its own, which would hide all around its folder.
+        let usual = env!("CARGO_TARGET_TMPDIR");
+        let parent = if usual.starts_with("/tmp/") { "/var/tmp" } else { usual };
+        let temp = tempfile::tempdir_in(parent).unwrap();
         let root = Utf8Path::from_path(temp.path()).unwrap().canonicalize_utf8().unwrap();
         let (home, folder) = (root.join("home"), root.join("folder"));
         fs::create_dir(&folder).unwrap();
