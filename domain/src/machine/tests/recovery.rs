@@ -9,6 +9,10 @@ use crate::notices::NO_RESULT;
 use crate::provider::{Ask, Capabilities, Handle, Outcome, Report, TextKind, ToolCall};
 use crate::state::{Extent, SessionState};
 
+fn go_on() -> Rules {
+    Rules { on_restart: OnRestart::Continue, ..Rules::default() }
+}
+
 fn deliver() -> Rules {
     Rules { on_restart: OnRestart::Deliver, ..Rules::default() }
 }
@@ -136,15 +140,14 @@ fn nothing_is_left_running_when_each_record_stands_twice() {
 
 #[test]
 fn a_turn_is_continued_only_within_its_time() {
-    let rules = || Rules { on_restart: OnRestart::Continue, ..Rules::default() };
-    let mut rig = Rig::with_rules(MODEL, rules());
+    let mut rig = Rig::with_rules(MODEL, go_on());
     rig.send("a");
     rig.begin("a");
     rig.say("half");
     for (millis, goes_on) in [(3_600_000, true), (3_600_001, false)] {
         let state = SessionState::fold(SessionId::from_number(1), &rig.journal);
         let read = Machine::as_if_recovered(state, Fence::default(), millis);
-        let mut next = Rig::after(rig.journal.clone(), rules(), millis, None);
+        let mut next = Rig::after(rig.journal.clone(), go_on(), millis, None);
         assert_eq!(next.calls().starts_with("respond a 'half' [Your reply"), goes_on);
         assert_eq!(next.transcript().contains("more than 60 min old"), !goes_on);
         assert_eq!(draw(&read.snapshot(Fence::default(), Extent::Whole)), next.transcript());
@@ -153,8 +156,7 @@ fn a_turn_is_continued_only_within_its_time() {
 
 #[test]
 fn a_retry_does_not_get_a_turn_continued_whose_opener_is_unknown() {
-    let rules = || Rules { on_restart: OnRestart::Continue, ..Rules::default() };
-    let mut rig = Rig::with_rules(AGENT, rules());
+    let mut rig = Rig::with_rules(AGENT, go_on());
     rig.send("a");
     rig.lose("a");
     rig.send("b");
@@ -163,7 +165,7 @@ fn a_retry_does_not_get_a_turn_continued_whose_opener_is_unknown() {
     rig.open();
     rig.echo("a");
     let started = rig.journal.iter().position(|it| matches!(it.entry, Entry::TurnStarted { .. }));
-    let next = Rig::on(rig.journal[..=started.unwrap()].to_vec(), rules());
+    let next = Rig::on(rig.journal[..=started.unwrap()].to_vec(), go_on());
     assert!(
         next.transcript().contains("turn a Interrupted (host_restarted"),
         "{}",
@@ -184,8 +186,7 @@ fn a_retry_of_an_unknown_steer_queues_nothing_while_its_turn_runs() {
 fn a_whole_text_replaces_only_what_was_written_since_the_cut() {
     let mut rig = Rig::running(MODEL);
     rig.say("half");
-    let mut rig =
-        Rig::on(rig.journal, Rules { on_restart: OnRestart::Continue, ..Rules::default() });
+    let mut rig = Rig::on(rig.journal, go_on());
     rig.open();
     rig.say(" draft");
     rig.report(Report::Text(Handle::new(" draft"), TextKind::Reply, " and half".into()));
@@ -198,8 +199,7 @@ fn a_call_from_before_starts_were_stored_is_never_taken_up() {
     let mut call = ToolCall::new("pay", Default::default(), "pay");
     call.call_id = Some("x".into());
     rig.report(Report::ToolStarted(Handle::new("x"), call));
-    let mut rig =
-        Rig::on(rig.journal, Rules { on_restart: OnRestart::Continue, ..Rules::default() });
+    let mut rig = Rig::on(rig.journal, go_on());
     assert_eq!(rig.calls(), format!("respond a ''+x <{NO_RESULT}>"));
 }
 
